@@ -1,0 +1,114 @@
+"""A domain: a system, its red lines, its objective and the laws to compare with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from autoaxiom.language.ir import Expr, Position
+
+Role = Literal["param", "state", "hidden", "aux", "control"]
+
+# What a proof assumes of `t`, and of a symbol without a range.
+UNBOUNDED = 1e12
+# The relative tolerance of a red line at run time.
+TOLERANCE = 1e-9
+# Each distribution's number of arguments. A draw is a rule whose root is one of these.
+DISTRIBUTIONS = {"normal": 2, "uniform": 2, "poisson": 1, "exponential": 1, "bernoulli": 1}
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """A declared name.
+
+    `value` is a param's stated value, a state's initial value (which may be a draw), or the
+    value that `previous` gives for a control at the first step.
+    """
+
+    name: str
+    role: Role
+    value: Expr | None = None
+    bounds: tuple[float, float] | None = None
+    unit: str | None = None
+    about: str = ""
+    length: int | None = None
+    integer: bool = False
+    position: Position | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Law:
+    """Rules for the controls. Only a baseline may also hold locals, draws and states of its own."""
+
+    rules: Mapping[str, Expr]
+    states: Mapping[str, Symbol] = field(default_factory=dict)
+    nexts: Mapping[str, Expr] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return sum(expr.size for expr in (*self.rules.values(), *self.nexts.values()))
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.rules.items()))
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One number for each run, from an expression's value at every step."""
+
+    aggregate: Literal["average", "total", "final", "peak", "quantile"]
+    expr: Expr
+    level: float | None = None
+
+
+@dataclass(frozen=True)
+class Objective:
+    sense: Literal["minimize", "maximize"]
+    expr: Expr
+
+
+@dataclass(frozen=True)
+class Horizon:
+    steps: int
+    dt: float
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    """A recorded column that supplies an aux symbol, one row a step."""
+
+    source: str
+    column: str
+    values: tuple[float, ...] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """A parsed `.axiom` file.
+
+    `rules` holds the fixed rules and the draws, and `law` the starting law. An aux symbol with
+    neither a rule nor a series, and a metric that is None, are supplied by the plant. `limits` are
+    conditions on the metrics' means, which the winner must meet.
+    """
+
+    name: str
+    about: str = ""
+    symbols: Mapping[str, Symbol] = field(default_factory=dict)
+    rules: Mapping[str, Expr] = field(default_factory=dict)
+    nexts: Mapping[str, Expr] = field(default_factory=dict)
+    law: Law = field(default_factory=lambda: Law({}))
+    always: tuple[Expr, ...] = ()
+    monitors: tuple[Expr, ...] = ()
+    eventually: tuple[Expr, ...] = ()
+    baselines: Mapping[str, Law] = field(default_factory=dict)
+    horizon: Horizon | None = None
+    metrics: Mapping[str, Metric | None] = field(default_factory=dict)
+    objective: Objective | None = None
+    limits: tuple[Expr, ...] = ()
+    series: Mapping[str, Series] = field(default_factory=dict)
+    plant: str | None = None
+
+    def with_role(self, *roles: Role) -> list[Symbol]:
+        return [symbol for symbol in self.symbols.values() if symbol.role in roles]
