@@ -1,0 +1,3 @@
+from autoaxiom_api.cli import main
+
+raise SystemExit(main())
