@@ -13,6 +13,9 @@ class Runner(Protocol):
     def map(self, task: Callable[[Job], Answer], jobs: Sequence[Job]) -> list[Answer]:
         """Run a pure, module-level function on each job, and give the answers in the jobs' order."""
 
+    def checkpoint(self) -> None:
+        """Raise if the run should stop. Called twice a second while waiting for a model."""
+
 
 class Replies(Protocol):
     """One experiment's model replies. Several threads may call it at once."""
@@ -28,6 +31,9 @@ class InProcess:
 
     def map(self, task: Callable[[Job], Answer], jobs: Sequence[Job]) -> list[Answer]:
         return [task(job) for job in jobs]
+
+    def checkpoint(self) -> None:
+        """Only Ctrl-C stops a run in this process."""
 
 
 class RepliesInMemory:
