@@ -44,7 +44,7 @@ def checked() -> Iterator[None]:
 def options_of(model: type[BaseModel], *, without: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a command an option for each field of `model`, with the field's default and description.
 
-    The command takes them as `**options`, unchecked, so the command line and the REST body cannot drift apart.
+    The command takes them as `**options`, unchecked, so it cannot drift from the REST body.
     """
 
     def decorate(command: Command) -> Command:
