@@ -171,9 +171,14 @@ def _find_header(rows: list[Row], numeric: list[int], file: str) -> tuple[Row | 
         return None, next((index for index, row in enumerate(above) if not _texts(row, numeric)), len(above))
     worded = [index for index in wide if not has_number(rows[index])]
     last = worded[-1] if worded else wide[0]
-    units = all(_UNIT.fullmatch(cell) for cell in rows[last].cells if cell)
-    under_header = last - 1 in worded and rows[last - 1].line + 1 == rows[last].line
-    return rows[last - 1 if units and under_header else last], last + 1
+    if last - 1 in worded and rows[last - 1].line + 1 == rows[last].line and _is_units(rows[last]):
+        return rows[last - 1], last + 1
+    below = rows[last + 1 : last + 2]
+    return rows[last], last + 1 + any(_is_units(row) and not has_number(row) for row in below)
+
+
+def _is_units(row: Row) -> bool:
+    return all(_UNIT.fullmatch(cell) for cell in row.cells if cell)
 
 
 def _body(rows: list[Row], header: Row | None, numeric: list[int]) -> list[Row]:
