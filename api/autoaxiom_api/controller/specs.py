@@ -1,0 +1,107 @@
+"""What can be asked of the controller. Nothing in a spec names a file, a module or an address."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+
+from autoaxiom.errors import InputError
+from autoaxiom.evolve.options import EvolutionOptions
+from autoaxiom.regress.fit import FitOptions
+from autoaxiom.regress.recovery import RecoveryOptions
+
+MAX_SOURCE = 200_000
+MAX_LAW = 20_000
+
+Name = Annotated[str, Field(min_length=1, max_length=255)]
+DatasetId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class DomainSpec(BaseModel):
+    """Says which domain: a built-in one, or the text of a file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    domain: Name | None = Field(None, description="The name of a built-in domain.")
+    source: str | None = Field(None, max_length=MAX_SOURCE, description="A domain's text, in its place.")
+    series: dict[Name, DatasetId] = Field(
+        {}, max_length=64, description="The uploaded data set for each file that `source` names."
+    )
+    set: dict[Name, float] = Field({}, max_length=256, description="New values for the domain's params.")
+    from_experiment: Name | None = Field(
+        None, description="Take the law from this finished evolution, and its domain unless one is given."
+    )
+
+    @model_validator(mode="after")
+    def _one_domain(self) -> Self:
+        if self.domain is not None and self.source is not None:
+            raise ValueError("give `domain` or `source`, not both")
+        if self.series and self.source is None:
+            raise ValueError("`series` goes with `source`")
+        return self
+
+
+class EvolutionSpec(EvolutionOptions, DomainSpec):
+    """Evolve a proved law."""
+
+    kind: Literal["evolution"] = "evolution"
+    replay: Name | None = Field(
+        None, description="Repeat this llm evolution from its stored replies, with no model and no cost."
+    )
+
+
+class SimulationSpec(DomainSpec):
+    """Simulate one law: `law`, a baseline, or else the domain's starting law."""
+
+    kind: Literal["simulation"] = "simulation"
+    law: str | None = Field(None, max_length=MAX_LAW, description="The law, as in `u = 1.5`.")
+    baseline: Name | None = Field(None, description="The name of one of the domain's baselines.")
+    seeds: int = Field(100, ge=1, le=100_000, description="How many seeds.")
+    seed_set: Literal["search", "choice", "test"] = Field("search", description="Which seeds.")
+    engine: Literal["compiled", "simpy"] = Field("compiled", description="The kernel, or its reference.")
+
+    @model_validator(mode="after")
+    def _one_law(self) -> Self:
+        if self.baseline is not None and (self.law is not None or self.from_experiment is not None):
+            raise ValueError("give a law or a baseline, not both")
+        return self
+
+
+class RecoverySpec(RecoveryOptions):
+    """Count how often the search recovers known formulas."""
+
+    kind: Literal["recovery"] = "recovery"
+
+
+class RegressionSpec(FitOptions):
+    """Fit a formula to an uploaded table."""
+
+    kind: Literal["regression"] = "regression"
+    dataset: DatasetId = Field(description="The id that the upload returned.")
+    decimal: Literal["point", "comma"] | None = Field(None, description="The table's decimal mark.")
+    sheet: Name | None = Field(None, description="The worksheet of an xlsx file.")
+
+
+class VerifySpec(DomainSpec):
+    """Verify a law, or else the domain's starting law. It is answered at once, and not stored."""
+
+    law: str | None = Field(None, max_length=MAX_LAW, description="The law, as in `u = 1.5`.")
+
+
+Spec = Annotated[EvolutionSpec | SimulationSpec | RecoverySpec | RegressionSpec, Field(discriminator="kind")]
+
+_SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
+
+
+def parse_spec(document: Mapping[str, Any]) -> Spec:
+    """The spec that a JSON object describes, such as an experiment's `spec`."""
+    try:
+        return _SPEC.validate_python(document)
+    except ValidationError as error:
+        faults = (
+            ": ".join([*map(str, fault["loc"][1:]), fault["msg"].removeprefix("Value error, ")])
+            for fault in error.errors()
+        )
+        raise InputError("; ".join(faults)) from None

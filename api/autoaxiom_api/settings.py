@@ -1,0 +1,55 @@
+"""The service's settings, read from the environment."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from autoaxiom.errors import InputError
+
+
+class Settings(BaseSettings):
+    """Each field is read from `AUTOAXIOM_<NAME>`, except `ray_address`. An empty variable is unset."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="AUTOAXIOM_", env_ignore_empty=True, populate_by_name=True, allow_inf_nan=False
+    )
+
+    home: Path = Field(
+        default_factory=lambda: user_data_path("autoaxiom"), description="Holds the embedded database."
+    )
+    database_url: SecretStr | None = Field(None, description="A Postgres or SQLite URL.")
+    api_token: SecretStr | None = Field(None, description="Required by the server, and sent by the commands.")
+    allowed_hosts: str = Field("", description="Names that the server answers to, with commas between.")
+    url: str | None = Field(None, description="The server that the commands talk to.")
+    ray_address: str | None = Field(
+        None, validation_alias="RAY_ADDRESS", description="HOST:PORT of a Ray head. Unset starts a local Ray."
+    )
+    workers: int | None = Field(None, ge=1, le=1024, description="Local workers. Unset is one for each core.")
+    max_running: int = Field(32, ge=1, le=1024, description="Experiments that one controller runs at once.")
+    max_queued: int = Field(2000, ge=1, description="Waiting experiments. More are refused.")
+    max_dataset_mb: int = Field(64, ge=1, le=900, description="The largest data set that can be uploaded.")
+    task_seconds: float = Field(3600, gt=0, le=30 * 86_400, description="A task is ended after this long.")
+    lease_seconds: float = Field(
+        10, ge=1, le=3600, description="A silent controller's experiments are taken over after this long."
+    )
+
+    @property
+    def database(self) -> str:
+        """The database's URL: the one set, or else the embedded database's."""
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return f"sqlite:///{self.home.expanduser().absolute() / 'autoaxiom.db'}"
+
+
+def load_settings(**overrides: Any) -> Settings:
+    """Read the settings. A bad one is an `InputError` that names its variable."""
+    try:
+        return Settings(**overrides)
+    except ValidationError as error:
+        faults = (f"AUTOAXIOM_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise InputError("; ".join(faults)) from None

@@ -1,0 +1,181 @@
+"""What the service shows: the JSON of the commands and the routes. A number that is not finite is null."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Kind = Literal["evolution", "simulation", "recovery", "regression"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+FINISHED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
+MAX_PAGE = 1000
+
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    items: list[Item]
+    next: str | None = Field(description="Pass it as `after` for the next page. Null on the last.")
+
+
+class Cost(BaseModel):
+    """Seconds are summed over tasks."""
+
+    llm_seconds: float = 0.0
+    smt_seconds: float = 0.0
+    simulation_seconds: float = 0.0
+    task_seconds: float = Field(0.0, description="All the time spent in workers.")
+    peak_rss_mb: float = Field(0.0, description="The most that a process held during one task, in MiB.")
+    tokens: int = 0
+    usd: float = 0.0
+
+
+class Progress(BaseModel):
+    """Counts an evolution's rounds, or a recovery's runs. The other kinds have one step."""
+
+    done: int
+    total: int
+
+
+class Experiment(BaseModel):
+    id: str
+    kind: Kind
+    status: Status
+    subject: str = Field(description="The name of the domain, the suite or the data set.")
+    spec: dict[str, Any]
+    progress: Progress
+    error: str | None
+    cost: Cost
+    result: dict[str, Any] | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Estimate(BaseModel):
+    """A mean, and the half-width of its 95% interval."""
+
+    mean: float | None
+    ci95: float | None
+
+
+class Axiom(BaseModel):
+    """One law in an evolution's lineage. `parent` is another's `key`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    key: str
+    parent: str | None
+    role: str
+    operator: str | None
+    law: str
+    size: int
+    verdict: dict[str, Any] | None
+    objective: Estimate | None
+    metrics: dict[str, Estimate]
+    annealed: float | None
+    failure: str | None
+
+
+class Round(BaseModel):
+    """`best`, `objective` and `metrics` are those of the best proved law so far, on the search seeds."""
+
+    model_config = ConfigDict(extra="allow")
+
+    number: int
+    axioms: list[Axiom]
+    best: str | None
+    best_law: str | None
+    objective: Estimate | None
+    metrics: dict[str, Estimate]
+    candidates: int
+    simulations: int
+    cost: Cost
+
+
+class Run(BaseModel):
+    """One run of a recovery. `number` is its place in the plan, from 1."""
+
+    model_config = ConfigDict(extra="allow")
+
+    number: int
+    problem: str
+    seed: int
+    recovered: bool
+    seconds: float
+
+
+class Event(BaseModel):
+    """A change to an experiment. Ids count from 1 without gaps.
+
+    `data` holds `status` and `error` for a `status` event; `done` and `total` for `progress`;
+    and those two with `number`, `best_law` and `objective` for `round`.
+    """
+
+    id: int
+    type: Literal["status", "round", "progress"]
+    data: dict[str, Any]
+    created_at: datetime
+
+
+class Dataset(BaseModel):
+    id: str = Field(description="The SHA-256 of the content.")
+    filename: str
+    size: int
+
+
+class DomainCost(BaseModel):
+    """The cost of one round in a domain."""
+
+    domain: str
+    rounds: int
+    llm_seconds: Estimate
+    smt_seconds: Estimate
+    simulation_seconds: Estimate
+    peak_rss_mb: Estimate
+    tokens: int = Field(description="In all.")
+    usd: float = Field(description="In all.")
+
+
+class CostReport(BaseModel):
+    domains: list[DomainCost]
+
+
+class Histogram(BaseModel):
+    """`buckets` are Prometheus's: (upper bound, cumulative count), the last bound being "+Inf"."""
+
+    buckets: list[tuple[str, int]]
+    count: int
+    sum: float
+
+
+class DomainTotals(BaseModel):
+    """Everything that was ever stored for one domain."""
+
+    llm_seconds: Histogram
+    smt_seconds: Histogram
+    simulation_seconds: Histogram
+    peak_rss_bytes: int
+    tokens: int
+    usd: float
+    verdicts: dict[str, int]  # by verdict
+    repairs: dict[str, int]  # by the repaired law's verdict
+
+
+class RecoveryTotals(BaseModel):
+    problem: str
+    method: str
+    runs: int
+    recovered: int
+    seconds: float
+
+
+class Totals(BaseModel):
+    """What `/metrics` exposes. Every key and name in it comes from a bounded set."""
+
+    domains: dict[str, DomainTotals]
+    recoveries: list[RecoveryTotals]
+    experiments: dict[Kind, dict[Status, int]]
+    oldest_queued_seconds: float
