@@ -1,0 +1,186 @@
+"""Everything that can be read from the store."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any, TypeVar, get_args
+
+from sqlalchemy import ColumnElement, Connection, Table, func, select
+
+from autoaxiom.errors import InputError
+from autoaxiom_api import views
+from autoaxiom_api.errors import NotFoundError
+from autoaxiom_api.store import lineage, tables, tallies
+from autoaxiom_api.store.columns import now
+from autoaxiom_api.store.database import Database
+
+Item = TypeVar("Item")
+
+# Rounds, runs and events are numbered in 32 bits, which Postgres holds a parameter to.
+_LAST = 2**31 - 1
+
+
+class Reader:
+    """Pages take `after`, the `next` of the page before. Any thread may call any method."""
+
+    def __init__(self, url: str) -> None:
+        self.database = Database(url)
+
+    def close(self) -> None:
+        self.database.engine.dispose()
+
+    def ping(self) -> None:
+        """Raise `UnavailableError` unless the database answers."""
+        with self.database.reading() as connection:
+            connection.execute(select(1))
+
+    def experiment(self, experiment_id: str) -> views.Experiment:
+        with self.database.reading() as connection:
+            return select_experiment(connection, experiment_id)
+
+    def status(self, experiment_id: str) -> views.Status:
+        with self.database.reading() as connection:
+            return select_status(connection, experiment_id)
+
+    def experiments(
+        self,
+        *,
+        status: views.Status | None = None,
+        kind: views.Kind | None = None,
+        subject: str | None = None,
+        after: str | None = None,
+        limit: int = 50,
+    ) -> views.Page[views.Experiment]:
+        """Newest first."""
+        table, filters = tables.experiments, {"status": status, "kind": kind, "subject": subject}
+        query = select(table).filter_by(
+            **{name: value for name, value in filters.items() if value is not None}
+        )
+        if after is not None:
+            query = query.where(table.c.position < _cursor(after))
+        with self.database.reading() as connection:
+            query = query.order_by(table.c.position.desc()).limit(_size(limit) + 1)
+            rows = connection.execute(query).mappings().all()
+        return _page([as_experiment(row) for row in rows], [row["position"] for row in rows], limit)
+
+    def rounds(
+        self, experiment_id: str, *, after: str | None = None, limit: int = 100
+    ) -> views.Page[views.Round]:
+        with self.database.reading() as connection:
+            select_status(connection, experiment_id)
+            items = lineage.select_rounds(connection, experiment_id, _number(after), _size(limit) + 1)
+        return _page(items, [item.number for item in items], limit)
+
+    def runs(
+        self, experiment_id: str, *, after: str | None = None, limit: int = 100
+    ) -> views.Page[views.Run]:
+        """A recovery's finished runs, in the order of its plan."""
+        rows = self._following(tables.runs.c.number, experiment_id, _number(after), _size(limit) + 1)
+        items = [
+            views.Run(**{name: row[name] for name in views.Run.model_fields}, **row["details"])
+            for row in rows
+        ]
+        return _page(items, [item.number for item in items], limit)
+
+    def events(self, experiment_id: str, *, after: int = 0, limit: int = 1000) -> list[views.Event]:
+        rows = self._following(tables.events.c.id, experiment_id, min(max(after, 0), _LAST), _size(limit))
+        return [views.Event.model_validate(dict(row)) for row in rows]
+
+    def checkpoint(self, experiment_id: str) -> Any:
+        """An unfinished evolution's state after its last stored round, or None."""
+        return self._value(tables.checkpoints, "state", experiment_id=experiment_id)
+
+    def reply(self, experiment_id: str, key: str) -> dict[str, Any] | None:
+        reply: dict[str, Any] | None = self._value(
+            tables.replies, "reply", experiment_id=experiment_id, key=key
+        )
+        return reply
+
+    def dataset(self, dataset_id: str) -> views.Dataset:
+        filename, size = self._of_dataset(dataset_id, "filename", "size")
+        return views.Dataset(id=dataset_id, filename=filename, size=size)
+
+    def dataset_content(self, dataset_id: str) -> bytes:
+        return bytes(self._of_dataset(dataset_id, "content")[0])
+
+    def totals(self) -> views.Totals:
+        columns = tables.experiments.c
+        counts = {kind: dict.fromkeys(get_args(views.Status), 0) for kind in get_args(views.Kind)}
+        by_state = select(columns.kind, columns.status, func.count()).group_by(columns.kind, columns.status)
+        waiting = select(columns.created_at).where(columns.status == "queued").order_by(columns.position)
+        with self.database.reading() as connection:
+            for kind, status, count in connection.execute(by_state):
+                counts[kind][status] = count
+            oldest = connection.scalar(waiting.limit(1))
+            return views.Totals(
+                domains=tallies.domain_totals(connection),
+                recoveries=tallies.recovery_totals(connection),
+                experiments=counts,
+                oldest_queued_seconds=max((now() - oldest).total_seconds(), 0.0) if oldest else 0.0,
+            )
+
+    def cost_report(self) -> views.CostReport:
+        """The mean cost of a round in each domain, from the same tallies as `totals`."""
+        with self.database.reading() as connection:
+            return tallies.cost_report(connection)
+
+    def _following(self, order: Any, experiment_id: str, after: int, limit: int) -> list[Mapping[Any, Any]]:
+        query = select(order.table).filter_by(experiment_id=experiment_id).where(order > after)
+        with self.database.reading() as connection:
+            select_status(connection, experiment_id)
+            return list(connection.execute(query.order_by(order).limit(limit)).mappings())
+
+    def _value(self, table: Table, column: str, **keys: str) -> Any:
+        with self.database.reading() as connection:
+            return connection.scalar(select(table.c[column]).filter_by(**keys))
+
+    def _of_dataset(self, dataset_id: str, *names: str) -> tuple[Any, ...]:
+        query = select(*(tables.datasets.c[name] for name in names)).filter_by(id=dataset_id)
+        with self.database.reading() as connection:
+            row = connection.execute(query).first()
+        if row is None:
+            raise NotFoundError(f"there is no data set {dataset_id[:80]!r}: upload it first")
+        return tuple(row)
+
+
+def select_experiment(connection: Connection, experiment_id: str) -> views.Experiment:
+    return as_experiment(_find(connection, experiment_id, tables.experiments))
+
+
+def select_status(connection: Connection, experiment_id: str) -> views.Status:
+    status: views.Status = _find(connection, experiment_id, tables.experiments.c.status)["status"]
+    return status
+
+
+def as_experiment(row: Mapping[Any, Any]) -> views.Experiment:
+    fields = dict(row)
+    return views.Experiment.model_validate({**fields, "progress": fields, "cost": fields})
+
+
+def _find(connection: Connection, experiment_id: str, what: Table | ColumnElement[Any]) -> Mapping[Any, Any]:
+    row = connection.execute(select(what).filter_by(id=experiment_id)).mappings().first()
+    if row is None:
+        raise NotFoundError(f"there is no experiment {experiment_id[:80]!r}")
+    return row
+
+
+def _cursor(after: str) -> int:
+    if not re.fullmatch("[0-9]{1,18}", after):
+        raise InputError("`after` must be the `next` of an earlier page")
+    return int(after)
+
+
+def _number(after: str | None) -> int:
+    return 0 if after is None else min(_cursor(after), _LAST)
+
+
+def _size(limit: int) -> int:
+    if not 1 <= limit <= views.MAX_PAGE:
+        raise InputError(f"`limit` must be from 1 to {views.MAX_PAGE}")
+    return limit
+
+
+def _page(items: list[Item], cursors: list[int], limit: int) -> views.Page[Item]:
+    """`items` holds one more than the limit if another page follows."""
+    return views.Page(items=items[:limit], next=str(cursors[limit - 1]) if len(items) > limit else None)

@@ -1,0 +1,155 @@
+"""Running totals, so that metrics and the cost report take no longer as rounds pile up."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from itertools import accumulate
+
+from sqlalchemy import Connection, case, select
+
+from autoaxiom_api import views
+from autoaxiom_api.store.database import upsert
+from autoaxiom_api.store.tables import tallies
+
+TIMED = ("llm_seconds", "smt_seconds", "simulation_seconds")
+# Stored tallies are keyed by these bounds, so changing them needs a migration.
+BUCKETS = (
+    *("0.001", "0.005", "0.01", "0.025", "0.05", "0.1", "0.25", "0.5", "1.0", "2.5", "5.0"),
+    *("10.0", "25.0", "60.0", "150.0", "600.0", "+Inf"),
+)
+_RECOVERY = ("runs", "recovered")
+
+# A measure, a label, a bucket and a value.
+Observation = tuple[str, str, str, float]
+
+
+@dataclass
+class Tally:
+    count: int = 0
+    total: float = 0.0
+    squares: float = 0.0
+    peak: float = 0.0
+
+    def __add__(self, other: Tally) -> Tally:
+        sums = self.count + other.count, self.total + other.total, self.squares + other.squares
+        return Tally(*sums, max(self.peak, other.peak))
+
+    def estimate(self) -> views.Estimate:
+        """The mean with Student's 95% interval, which takes two values."""
+        if self.count < 2:
+            return views.Estimate(mean=self.total if self.count else None, ci95=None)
+        from scipy.special import stdtrit
+
+        mean = self.total / self.count
+        variance = max(self.squares - self.total * mean, 0.0) / (self.count - 1)
+        ci95 = float(stdtrit(self.count - 1, 0.975)) * math.sqrt(variance / self.count)
+        return views.Estimate(mean=mean, ci95=ci95)
+
+
+class Measures(defaultdict[str, dict[str, Tally]]):
+    """One label's tallies, by measure and bucket."""
+
+    def __init__(self) -> None:
+        super().__init__(dict)
+
+    def whole(self, measure: str) -> Tally:
+        return sum(self[measure].values(), Tally())
+
+    def counts(self, measure: str) -> dict[str, int]:
+        return {bucket: tally.count for bucket, tally in self[measure].items()}
+
+    def histogram(self, measure: str) -> views.Histogram:
+        counts, whole = self.counts(measure), self.whole(measure)
+        below = accumulate(counts.get(bound, 0) for bound in BUCKETS)
+        buckets = list(zip(BUCKETS, below, strict=True))
+        return views.Histogram(buckets=buckets, count=whole.count, sum=whole.total)
+
+
+def of_round(label: str, round_: views.Round) -> Iterable[Observation]:
+    for measure in TIMED:
+        seconds = getattr(round_.cost, measure)
+        yield measure, label, next(bound for bound in BUCKETS if seconds <= float(bound)), seconds
+    # A round that needed no task held no memory to measure.
+    if round_.cost.peak_rss_mb:
+        yield "peak_rss_mb", label, "", round_.cost.peak_rss_mb
+    for axiom in round_.axioms:
+        if axiom.verdict:
+            yield "verdicts", label, axiom.verdict["verdict"], 1
+            if axiom.role == "repair":
+                yield "repairs", label, axiom.verdict["verdict"], 1
+
+
+def of_run(method: str, run: views.Run) -> Iterable[Observation]:
+    yield "runs", run.problem, method, run.seconds
+    yield "recovered", run.problem, method, run.recovered
+
+
+def add(connection: Connection, observations: Iterable[Observation]) -> None:
+    merged: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
+    for measure, label, bucket, value in observations:
+        merged[measure, label, bucket] += Tally(1, float(value), float(value) ** 2, float(value))
+    insert = upsert(connection, tallies)
+    old, new = tallies.c, insert.excluded
+    changes = {name: old[name] + new[name] for name in ("count", "total", "squares")}
+    changes["peak"] = case((new.peak > old.peak, new.peak), else_=old.peak)
+    # Writers that lock rows in one order cannot deadlock.
+    rows = [
+        {"measure": measure, "label": label, "bucket": bucket, **asdict(merged[measure, label, bucket])}
+        for measure, label, bucket in sorted(merged)
+    ]
+    connection.execute(insert.on_conflict_do_update(index_elements=tallies.primary_key, set_=changes), rows)
+
+
+def _load(connection: Connection, *, recovery: bool) -> dict[str, Measures]:
+    of_recovery = tallies.c.measure.in_(_RECOVERY)
+    query = select(tallies).where(of_recovery if recovery else ~of_recovery).order_by(tallies.c.label)
+    by_label: dict[str, Measures] = defaultdict(Measures)
+    for measure, label, bucket, *figures in connection.execute(query):
+        by_label[label][measure][bucket] = Tally(*figures)
+    return by_label
+
+
+def domain_totals(connection: Connection) -> dict[str, views.DomainTotals]:
+    return {
+        label: views.DomainTotals(
+            **{measure: measures.histogram(measure) for measure in TIMED},
+            peak_rss_bytes=round(measures.whole("peak_rss_mb").peak * 2**20),
+            tokens=round(measures.whole("tokens").total),
+            usd=measures.whole("usd").total,
+            verdicts=measures.counts("verdicts"),
+            repairs=measures.counts("repairs"),
+        )
+        for label, measures in _load(connection, recovery=False).items()
+    }
+
+
+def recovery_totals(connection: Connection) -> list[views.RecoveryTotals]:
+    return [
+        views.RecoveryTotals(
+            problem=problem,
+            method=method,
+            runs=tally.count,
+            recovered=round(measures["recovered"][method].total),
+            seconds=tally.total,
+        )
+        for problem, measures in _load(connection, recovery=True).items()
+        for method, tally in measures["runs"].items()
+    ]
+
+
+def cost_report(connection: Connection) -> views.CostReport:
+    return views.CostReport(
+        domains=[
+            views.DomainCost(
+                domain=label,
+                rounds=measures.whole("smt_seconds").count,
+                **{measure: measures.whole(measure).estimate() for measure in (*TIMED, "peak_rss_mb")},
+                tokens=round(measures.whole("tokens").total),
+                usd=measures.whole("usd").total,
+            )
+            for label, measures in _load(connection, recovery=False).items()
+        ]
+    )
