@@ -39,6 +39,11 @@ class Settings(BaseSettings):
     )
 
     @property
+    def token(self) -> str | None:
+        """Without the line break that a token read from a file ends in."""
+        return (self.api_token.get_secret_value().strip() or None) if self.api_token else None
+
+    @property
     def database(self) -> str:
         """The database's URL: the one set, or else the embedded database's."""
         if self.database_url:

@@ -81,15 +81,25 @@ def estimate(value: Mapping[str, Any] | None) -> str:
 
 
 def table(
-    columns: Sequence[str], rows: Iterable[Sequence[object]], *, title: str = "", right: Sequence[str] = ()
+    columns: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    *,
+    title: str = "",
+    right: Sequence[str] = (),
+    whole: Sequence[str] = (),
 ) -> None:
-    """Print a table after an empty line. `right` names the columns that are aligned to the right."""
+    """Print a table. Columns in `right` are aligned so, and those in `whole` never wrap."""
     from rich import box
     from rich.table import Table
 
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
-        grid.add_column(plain(column), justify="right" if column in right else "left", overflow="fold")
+        grid.add_column(
+            plain(column),
+            justify="right" if column in right else "left",
+            overflow="fold",
+            no_wrap=column in whole,
+        )
     for row in rows:
         grid.add_row(*("-" if cell is None else plain(cell) for cell in row))
     say()

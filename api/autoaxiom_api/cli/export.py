@@ -1,0 +1,81 @@
+"""`export`: a law or a fitted formula as source code."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
+from autoaxiom_api.cli.arguments import LawOption
+from autoaxiom_api.cli.backend import Backend, connect
+from autoaxiom_api.cli.output import JsonFlag, note, plain, print_json
+from autoaxiom_api.cli.sources import SetOption, law_of, load, result_of
+from autoaxiom_api.errors import NotFoundError
+from autoaxiom_api.views import Experiment
+
+Target = Literal["python", "c", "latex", "sympy", "smtlib"]
+
+
+def export(
+    subject: Annotated[
+        str, typer.Argument(metavar="DOMAIN|ID", help="A domain, or a finished evolution or regression.")
+    ],
+    to: Annotated[Target, typer.Option(help="The language. smtlib gives the proof's obligations.")],
+    law: LawOption = None,
+    assignments: SetOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print a law or a formula as source code. A law is verified first, and its code says if it is proved."""
+    with connect() as backend:
+        experiment = _experiment(backend, subject)
+        if experiment is not None and experiment.kind == "regression":
+            if law is not None or assignments:
+                raise InputError("--law and --set are for laws, and this experiment is a regression")
+            source, verdict = _formula(experiment, to), None
+        else:
+            domain, origin = (subject, None) if experiment is None else (None, experiment.id)
+            source, verdict = _law(*load(backend, domain, origin, assignments, law), to)
+    if as_json:
+        print_json({"to": to, "source": source, "verdict": verdict})
+    else:
+        print(plain(source.rstrip("\n")))
+
+
+def _experiment(backend: Backend, subject: str) -> Experiment | None:
+    """None for a domain. Only what could be an id opens the database."""
+    from autoaxiom.domains import builtin_names
+
+    if subject in builtin_names() or Path(subject).exists() or not set(subject) <= set("0123456789abcdef-"):
+        return None
+    try:
+        return backend.experiment(subject)
+    except NotFoundError:
+        raise InputError(f"'{subject}' is not a built-in domain, a file or an experiment") from None
+
+
+def _formula(experiment: Experiment, to: Target) -> str:
+    from autoaxiom.regress.fit import Fit
+
+    if to == "smtlib":
+        raise InputError("a fitted formula has no proof obligations: choose python, c, latex or sympy")
+    return Fit.model_validate(result_of(experiment)).export(to)
+
+
+def _law(domain: Domain, text: str | None, to: Target) -> tuple[str, str]:
+    from autoaxiom.export import export_law
+    from autoaxiom.verify import verify
+
+    law = law_of(domain, text)
+    verdict = verify(domain, law)
+    if verdict.status == "rejected":
+        raise InputError(f"the law is rejected: {verdict.message}")
+    if not verdict.proved:
+        note(f"warning: this law is not proved ({verdict.status}): {verdict.message}", style="yellow")
+    if to == "smtlib":
+        from autoaxiom.export.smtlib import export_obligations
+
+        return export_obligations(domain, law), verdict.status
+    return export_law(domain, law, to, proved=verdict.proved), verdict.status

@@ -1,0 +1,70 @@
+"""An evolution's result, its rounds and their cost."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from autoaxiom_api.cli.output import estimate, number, say, table
+from autoaxiom_api.cli.render.laws import Document, bullets, law
+
+
+def result(document: Document) -> None:
+    models = ", ".join(sorted(set(document["models"].values())))
+    proposer = f"the {document['proposer']} proposer" + (f" ({models})" if models else "")
+    proved = document["verdict"] == "proved"
+    heading = "Proved law" if proved else f"Law NOT proved ({document['verdict']})"
+    say(f"{heading}, {document['size']} nodes, from {proposer}:", style="green" if proved else "red")
+    law(document["law"])
+    _scores(document)
+    table(
+        ("nodes", "objective", "law"),
+        [(point["size"], estimate(point["objective"]), _line(point["law"])) for point in document["front"]],
+        title="Score against size, on the choice seeds",
+        right=("nodes",),
+    )
+    bullets("Notes", document["notes"])
+
+
+def _scores(document: Document) -> None:
+    rivals = [("start", document["start"])]
+    rivals += [(f"baseline {name}", score) for name, score in document["baselines"].items()]
+    rows = [("evolved", estimate(document["objective"]), "", document["verdict"])]
+    rows += [(name, estimate(s), estimate(s["advantage"]), s["verdict"]) for name, s in rivals]
+    better = "lower" if document["sense"] == "minimize" else "higher"
+    say(f"On test seeds that the search never saw (mean ± 95%, {better} is better):", style="bold")
+    table(("law", "objective", "evolved is better by", "verdict"), rows)
+    for name, score in rivals:
+        if score["failure"]:
+            say(f"{name}: {score['failure']}", style="yellow")
+    say()
+    if document["metrics"]:
+        say("Metrics: " + ", ".join(f"{name} {estimate(m)}" for name, m in document["metrics"].items()))
+    if document["sra"] is not None:
+        say(f"SRA: {number(document['sra'], 3)} (the starting law is 0.5, the best baseline 1)")
+
+
+def rounds(items: Sequence[Document]) -> None:
+    rows = [
+        (item["number"], item["candidates"], estimate(item["objective"]), _line(item["best_law"] or "-"))
+        for item in items
+    ]
+    table(("round", "candidates", "objective", "best law"), rows, title="Rounds, on the search seeds")
+
+
+def round_cost(items: Sequence[Document], peak_rss_mb: float) -> None:
+    from autoaxiom.simulate.statistics import mean_ci
+
+    cells = []
+    for column in ("llm_seconds", "smt_seconds", "simulation_seconds"):
+        values = [item["cost"][column] for item in items]
+        mean, half = mean_ci(values) if len(values) > 1 else (values[0], None)
+        cells.append(number(mean, 3) + (f" ± {number(half, 2)}" if half else ""))
+    table(
+        ("LLM (s)", "SMT (s)", "simulation (s)", "peak memory (MB)"),
+        [(*cells, f"{peak_rss_mb:.0f}")],
+        title=f"Cost of a round (mean ± 95% over {len(items)})",
+    )
+
+
+def _line(text: str) -> str:
+    return "; ".join(text.splitlines())

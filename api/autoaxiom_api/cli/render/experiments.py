@@ -1,0 +1,104 @@
+"""An experiment of any kind, and a list of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from autoaxiom_api.cli.output import estimate, note, number, say, table
+from autoaxiom_api.cli.render import evolution, laws
+from autoaxiom_api.cli.render.laws import Document
+from autoaxiom_api.views import Experiment, Kind, Page, Round
+
+
+def _recovery(document: Document) -> None:
+    def row(item: Document, formula: str = "") -> tuple[object, ...]:
+        share = f"{item['recovered'] / item['runs']:.0%}"
+        return (
+            item["name"],
+            item["runs"],
+            item["recovered"],
+            share,
+            number(item["median_seconds"], 3),
+            formula,
+        )
+
+    rows = [row(problem, problem["formula"]) for problem in document["problems"]]
+    if len(rows) > 1:
+        rows += [row({**suite, "name": f"{suite['name']}, in all"}) for suite in document["suites"]]
+    figures = ("runs", "recovered", "rate", "median s")
+    say(f"The method {document['method']} recovered {document['recovered']:,} of {document['runs']:,} runs.")
+    table(("problem", *figures, "best formula found"), rows, right=figures)
+    if document["timed_out"]:
+        say(f"The time limit stopped {document['timed_out']:,} runs, which may not repeat.", style="yellow")
+
+
+def _regression(document: Document) -> None:
+    from autoaxiom.regress.fit import Fit
+    from autoaxiom_api.cli.fit import show_fit
+
+    show_fit(Fit.model_validate(document))
+    laws.bullets("Notes", document["notes"])
+
+
+_RESULTS: dict[Kind, Callable[[Document], None]] = {
+    "evolution": evolution.result,
+    "simulation": laws.simulation,
+    "recovery": _recovery,
+    "regression": _regression,
+}
+_HEADLINES: dict[Kind, Callable[[Document], str]] = {
+    "evolution": lambda result: estimate(result["objective"]),
+    "simulation": lambda result: estimate(result["objective"]),
+    "recovery": lambda result: f"{result['recovered']} of {result['runs']} recovered",
+    "regression": lambda result: f"R² {number(result['r2'], 6)}",
+}
+
+
+def experiment(view: Experiment, rounds: Sequence[Round], *, with_rounds: bool) -> None:
+    stored = [item.model_dump() for item in rounds]
+    if view.result is not None:
+        _RESULTS[view.kind](view.result)
+    elif rounds and rounds[-1].best_law:
+        say(f"The best law so far scores {estimate(stored[-1]['objective'])} on the search seeds:")
+        laws.law(rounds[-1].best_law)
+    if rounds:
+        if with_rounds:
+            evolution.rounds(stored)
+        evolution.round_cost(stored, view.cost.peak_rss_mb)
+    if view.cost.tokens:
+        say(f"The model took {view.cost.tokens:,} tokens and ${view.cost.usd:.2f} in all.")
+    if rounds or view.result is not None:
+        say()
+    say(f"Experiment {view.id} ({view.kind} of {view.subject}): {_standing(view)}")
+    if view.error:
+        say(view.error, style="red")
+
+
+def _standing(view: Experiment) -> str:
+    if view.status != "succeeded":
+        return f"{view.status} at {view.progress.done}/{view.progress.total}"
+    if view.started_at is None or view.finished_at is None:
+        return view.status
+    return f"succeeded in {number((view.finished_at - view.started_at).total_seconds(), 3)} s"
+
+
+def listing(page: Page[Experiment]) -> None:
+    if not page.items:
+        say("No experiments.")
+        return
+    rows = [
+        (
+            view.id,
+            view.created_at.astimezone().strftime("%Y-%m-%d %H:%M"),
+            view.kind,
+            view.subject,
+            view.status,
+            f"{view.progress.done}/{view.progress.total}"
+            if view.result is None
+            else _HEADLINES[view.kind](view.result),
+        )
+        for view in page.items
+    ]
+    table(("id", "created", "kind", "subject", "status", "result"), rows, whole=("id",))
+    if page.next is not None:
+        note(f"There are more: add --after {page.next}")

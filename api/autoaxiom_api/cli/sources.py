@@ -1,0 +1,97 @@
+"""From a command's DOMAIN, `--from` and `--set` to a domain and a law: here, or as a request's fields."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from autoaxiom.errors import InputError
+from autoaxiom_api.cli.backend import Backend
+
+if TYPE_CHECKING:
+    from autoaxiom.language.domain import Domain, Law
+    from autoaxiom_api.views import Experiment
+
+OptionalDomain = Annotated[
+    str | None,
+    typer.Argument(metavar="DOMAIN", help="A built-in domain's name, or an .axiom file.", show_default=False),
+]
+FromOption = Annotated[
+    str | None,
+    typer.Option(
+        "--from", metavar="ID", help="Take this evolution's law, and its domain unless one is given."
+    ),
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a param. Repeat it.")
+]
+
+
+def params(assignments: list[str] | None) -> dict[str, float]:
+    values = {}
+    for assignment in assignments or ():
+        name, _, text = assignment.partition("=")
+        try:
+            values[name.strip()] = float(text)
+        except ValueError:
+            raise InputError(f"--set takes NAME=NUMBER, such as rate=1.5, not '{assignment}'") from None
+    return values
+
+
+def require_domain(domain: str | None, origin: str | None) -> None:
+    if not domain and origin is None:
+        raise InputError("name a DOMAIN: a file, or one of those that `autoaxiom domains` lists")
+
+
+def request_fields(
+    backend: Backend, domain: str | None, origin: str | None, assignments: list[str] | None
+) -> dict[str, Any]:
+    """A file travels as its text, and its series as data sets, so the controller opens no path."""
+    from autoaxiom.domains import builtin_names, load_domain
+
+    require_domain(domain, origin)
+    fields: dict[str, Any] = {"from_experiment": origin, "set": params(assignments)}
+    if domain is None or domain in builtin_names():
+        return fields | {"domain": domain}
+    # Read here first, so that a mistake is reported with the file's name.
+    loaded, path = load_domain(domain), Path(domain)
+    if not path.is_file():
+        raise InputError(f"{path} is not a regular file: save the domain in one")
+    files = dict.fromkeys(series.source for series in loaded.series.values())
+    uploads = {file: backend.upload((path.parent / file).read_bytes(), Path(file).name).id for file in files}
+    return fields | {"source": path.read_text(encoding="utf-8-sig"), "series": uploads}
+
+
+def result_of(experiment: Experiment) -> dict[str, Any]:
+    if experiment.result is None:
+        raise InputError(f"experiment {experiment.id} has no result: its status is {experiment.status}")
+    return experiment.result
+
+
+def load(
+    backend: Backend, domain: str | None, origin: str | None, assignments: list[str] | None, law: str | None
+) -> tuple[Domain, str | None]:
+    """The domain, and the law's text unless it is the starting law."""
+    from autoaxiom.language.settings import with_params
+
+    from autoaxiom.domains import load_domain
+
+    require_domain(domain, origin)
+    values = params(assignments)
+    if origin is None:
+        return with_params(load_domain(str(domain)), values), law
+    experiment = backend.experiment(origin)
+    if experiment.kind != "evolution":
+        raise InputError(f"experiment {experiment.id} is a {experiment.kind}: only an evolution gives a law")
+    from autoaxiom_api.controller.inputs import domain_of
+
+    loaded = load_domain(domain) if domain else domain_of(backend, experiment.spec)
+    return with_params(loaded, values), result_of(experiment)["law"] if law is None else law
+
+
+def law_of(domain: Domain, text: str | None) -> Law:
+    from autoaxiom.language.parser import parse_law
+
+    return domain.law if text is None else parse_law(text)

@@ -1,0 +1,99 @@
+"""The one format of every error response."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from autoaxiom.errors import AutoAxiomError
+from autoaxiom_api.statuses import CODES, status_of
+
+MAX_FAULTS = 20
+MAX_MESSAGE = 2000
+RETRY_SECONDS = 5
+
+_MEANINGS = {
+    400: "The body cannot be read.",
+    401: "The token is missing or wrong.",
+    403: "The Host or the Origin is not allowed.",
+    404: "Nothing has that id.",
+    409: "The request contradicts what is stored.",
+    413: "The body is too large.",
+    422: "A field is wrong, unknown or past its limit.",
+    429: "The queue is full.",
+    503: "The database or the cluster cannot be used just now.",
+}
+
+
+class Fault(BaseModel):
+    field: str = Field(examples=["rounds"])
+    message: str = Field(examples=["Input should be less than or equal to 1000"])
+
+
+class Error(BaseModel):
+    code: str = Field(description="One for each HTTP status.", examples=["invalid"])
+    message: str = Field(examples=["rounds: Input should be less than or equal to 1000"])
+    details: list[Fault] = Field(description="The fields at fault, where they are known.")
+
+
+class Failure(BaseModel):
+    error: Error
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`, for OpenAPI."""
+    return {status: {"model": Failure, "description": _MEANINGS[status]} for status in statuses}
+
+
+def failure(
+    status: int, message: str, details: Sequence[Fault] = (), headers: Mapping[str, str] | None = None
+) -> Response:
+    body = Failure(
+        error=Error(code=CODES.get(status, "error"), message=_short(message), details=list(details))
+    )
+    if status in (429, 503):
+        headers = {"Retry-After": str(RETRY_SECONDS), **(headers or {})}
+    return Response(body.model_dump_json(), status, headers, media_type="application/json")
+
+
+def _short(text: str) -> str:
+    """Messages quote the request, which may be long or hold half of a surrogate pair."""
+    return text[:MAX_MESSAGE].encode(errors="replace").decode()
+
+
+def _fault(error: Mapping[str, Any]) -> Fault:
+    place, *path = error["loc"]
+    if error["type"] == "json_invalid":
+        return Fault(field="body", message=f"not JSON at character {path[0]}: {error['ctx']['error']}")
+    if isinstance(error.get("input"), bytes):
+        return Fault(field="body", message="send JSON, with 'Content-Type: application/json'")
+    # The first step into an experiment's body is its kind, which is no field.
+    if path and path[0] in ("evolution", "simulation", "recovery", "regression"):
+        path = path[1:]
+    field = ".".join(map(str, path)) or place
+    return Fault(field=_short(field), message=_short(error["msg"].removeprefix("Value error, ")))
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(AutoAxiomError)
+    async def refused(request: Request, error: AutoAxiomError) -> Response:
+        return failure(status_of(error), str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        faults = [_fault(fault) for fault in error.errors()[:MAX_FAULTS]]
+        return failure(422, "; ".join(f"{fault.field}: {fault.message}" for fault in faults), faults)
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        return failure(error.status_code, error.detail, headers=error.headers)
+
+    # Starlette raises the error again after this answer, so its traceback reaches the log.
+    @app.exception_handler(Exception)
+    async def crashed(request: Request, error: Exception) -> Response:
+        return failure(500, "the server met a bug: its log has the traceback")

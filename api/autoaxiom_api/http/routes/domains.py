@@ -1,0 +1,65 @@
+"""The built-in domains, and proofs on demand."""
+
+from __future__ import annotations
+
+from threading import BoundedSemaphore
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body
+from fastapi.openapi.models import Example
+from pydantic import BaseModel, ConfigDict, Field
+
+from autoaxiom_api import catalog
+from autoaxiom_api.controller.specs import VerifySpec
+from autoaxiom_api.errors import QueueFullError
+from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.shared import Control, Id
+from autoaxiom_api.views import Page
+
+# A proof holds one of the server's 40 request threads while it waits. The rest are kept for reads.
+MAX_PROOFS = 24
+
+router = APIRouter(tags=["domains"])
+
+EXAMPLES = {
+    "proved": Example(value={"domain": "queueing", "law": "u = clamp(1 + Q_len / 10, 1, 5)"}),
+    "refuted": Example(value={"domain": "queueing", "law": "u = 1 + Q_len / 10"}),
+}
+
+_proofs = BoundedSemaphore(MAX_PROOFS)
+
+
+class Verdict(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    verdict: Literal["proved", "refuted", "unknown", "rejected"]
+    tier: int = Field(description="1 is the static checks, and 2 the proof.")
+    obligation: str | None = Field(description="What could not be proved.")
+    counterexample: dict[str, float] | None = Field(description="Values at which the obligation fails.")
+    pointer: str | None = Field(description="A JSON pointer to the guilty part of the law.")
+    seconds: float
+
+
+@router.post("/verify", response_model=Verdict, responses=documented(400, 404, 409, 413, 429))
+def verify_law(
+    controller: Control, spec: Annotated[VerifySpec, Body(openapi_examples=EXAMPLES)]
+) -> dict[str, Any]:
+    """Prove a law. The answer is 200 whatever the verdict, and nothing is stored."""
+    if not _proofs.acquire(blocking=False):
+        raise QueueFullError(f"{MAX_PROOFS} proofs are under way already: try again shortly")
+    try:
+        return controller.verify(spec)
+    finally:
+        _proofs.release()
+
+
+@router.get("/domains")
+def list_domains() -> Page[catalog.DomainSummary]:
+    """The built-in domains, in one page."""
+    return Page(items=catalog.summaries(), next=None)
+
+
+@router.get("/domains/{name}", responses=documented(404))
+def read_domain(name: Id) -> catalog.DomainDetail:
+    """A built-in domain, with its text."""
+    return catalog.describe(name)

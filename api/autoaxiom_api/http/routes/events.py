@@ -1,0 +1,76 @@
+"""An experiment's events, as a stream. They are read from the database, so any controller can serve them."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
+
+from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.shared import Control, Id
+from autoaxiom_api.store.store import Store
+from autoaxiom_api.views import FINISHED, Event
+
+POLL_SECONDS = 0.25
+# Proxies drop a connection that stays silent.
+KEEP_ALIVE_SECONDS = 15
+
+router = APIRouter(tags=["experiments"])
+
+_EXAMPLE = 'event: status\ndata: {"id": 1, "type": "status", "data": {"status": "queued"}}\nid: 1\n\n'
+_STREAM = {
+    "description": "Each event's `data` is JSON with `id`, `type`, `data` and `created_at`.",
+    "content": {"text/event-stream": {"example": _EXAMPLE}},
+}
+
+
+@router.get(
+    "/experiments/{id}/events", response_class=StreamingResponse, responses={200: _STREAM, **documented(404)}
+)
+def stream_events(
+    request: Request,
+    controller: Control,
+    id: Id,
+    last_event_id: Annotated[int, Header(alias="Last-Event-ID", ge=0, lt=2**31)] = 0,
+    after: Annotated[int, Query(ge=0, lt=2**31, description="The same, for a page's first request.")] = 0,
+) -> StreamingResponse:
+    """Server-sent events `status`, `round` and `progress`, until the experiment has ended."""
+    controller.store.experiment(id)  # a 404 must come before the stream's 200
+    return StreamingResponse(
+        _stream(controller.store, id, max(last_event_id, after), request.app.state.closing),
+        media_type="text/event-stream",
+        headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
+    )
+
+
+def _poll(store: Store, id: str, after: int) -> list[Event] | None:
+    """The next events, or None when there will be no more."""
+    # In this order: an experiment that ends between the two reads still has its last event sent.
+    ended = store.experiment(id).status in FINISHED
+    return store.events(id, after=after) or (None if ended else [])
+
+
+async def _stream(store: Store, id: str, after: int, closing: Callable[[], bool]) -> AsyncIterator[bytes]:
+    kept_alive = time.monotonic()
+    while not closing():
+        try:
+            events = await run_in_threadpool(_poll, store, id, after)
+        except UnavailableError:
+            events = []  # the experiment outlasts a restart of the database, and so does its stream
+        if events is None:
+            return
+        for event in events:
+            after = event.id
+            yield format_sse_event(data_str=event.model_dump_json(), event=event.type, id=str(event.id))
+        if time.monotonic() - kept_alive > KEEP_ALIVE_SECONDS:
+            kept_alive = time.monotonic()
+            yield format_sse_event(comment="keep-alive")
+        if not events:
+            await asyncio.sleep(POLL_SECONDS)

@@ -1,0 +1,115 @@
+"""Submitting, reading, cancelling and resuming experiments."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Header, Query, Response
+from fastapi.openapi.models import Example
+
+from autoaxiom_api.controller.specs import Spec
+from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, Limit
+from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
+
+router = APIRouter(prefix="/experiments", tags=["experiments"])
+
+_TANK = """domain tank
+state level = 5 in 0..10
+control valve in 0..1
+valve = 0.5
+inflow ~ uniform(0, 1)
+next level = clamp(level + inflow - valve, 0, 10)
+simulate 200 steps of 1
+metric miss = average(abs(level - 5))
+minimize miss
+"""
+EXAMPLES = {
+    "evolution": Example(
+        summary="Evolve a law for a built-in domain",
+        value={"kind": "evolution", "domain": "queueing", "rounds": 15, "seed": 0},
+    ),
+    "source": Example(
+        summary="Evolve a law for your own domain", value={"kind": "evolution", "source": _TANK, "rounds": 5}
+    ),
+    "simulation": Example(
+        summary="Score one law", value={"kind": "simulation", "domain": "queueing", "law": "u = 1.5"}
+    ),
+    "recovery": Example(
+        summary="Recover a benchmark formula", value={"kind": "recovery", "suite": "nguyen-1", "runs": 10}
+    ),
+    "regression": Example(
+        summary="Fit an uploaded table",
+        description="`dataset` is the `id` that `POST /v1/datasets` gave.",
+        value={"kind": "regression", "dataset": "0" * 64, "target": "y"},
+    ),
+}
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        pattern=TEXT,
+        description="Sent again with the same body, it gives the same experiment; with another, 409.",
+    ),
+]
+
+
+@router.post("", status_code=202, responses=documented(400, 404, 409, 413, 429))
+def submit_experiment(
+    controller: Control,
+    response: Response,
+    spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
+    idempotency_key: IdempotencyKey = None,
+) -> Experiment:
+    """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""
+    experiment = controller.submit(spec, idempotency_key=idempotency_key)
+    response.headers["Location"] = f"/v1/experiments/{experiment.id}"
+    return experiment
+
+
+@router.get("")
+def list_experiments(
+    controller: Control,
+    status: Status | None = None,
+    kind: Kind | None = None,
+    subject: Annotated[
+        str | None, Query(max_length=255, pattern=TEXT, description="A domain, a suite or a data set's name.")
+    ] = None,
+    after: After = None,
+    limit: Limit = 50,
+) -> Page[Experiment]:
+    """Experiments, newest first."""
+    return controller.store.experiments(status=status, kind=kind, subject=subject, after=after, limit=limit)
+
+
+@router.get("/{id}", responses=documented(404))
+def read_experiment(controller: Control, id: Id) -> Experiment:
+    """An experiment. It has a `result` once it has succeeded, and an `error` if it failed."""
+    return controller.store.experiment(id)
+
+
+@router.get("/{id}/rounds", responses=documented(404))
+def list_rounds(controller: Control, id: Id, after: After = None, limit: Limit = 100) -> Page[Round]:
+    """An evolution's rounds so far, in order, with their axioms, verdicts, metrics and cost."""
+    return controller.store.rounds(id, after=after, limit=limit)
+
+
+@router.get("/{id}/runs", responses=documented(404))
+def list_runs(controller: Control, id: Id, after: After = None, limit: Limit = 100) -> Page[Run]:
+    """A recovery's runs so far."""
+    return controller.store.runs(id, after=after, limit=limit)
+
+
+@router.post("/{id}/cancel", responses=documented(404, 409))
+def cancel_experiment(controller: Control, id: Id) -> Experiment:
+    """Stop an experiment. What it has stored is kept."""
+    return controller.cancel(id)
+
+
+@router.post("/{id}/resume", responses=documented(404, 409, 429))
+def resume_experiment(controller: Control, id: Id) -> Experiment:
+    """Queue a cancelled or failed experiment again, to go on from what it has stored."""
+    return controller.resume(id)

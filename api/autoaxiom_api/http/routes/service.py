@@ -1,0 +1,40 @@
+"""The service's health, and what its work has cost."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.shared import Control
+from autoaxiom_api.views import CostReport
+
+health = APIRouter(tags=["service"])
+reports = APIRouter(tags=["service"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@health.get("/healthz")
+async def alive() -> Health:
+    """The process answers."""
+    return Health(status="ok")
+
+
+@health.get("/readyz", responses=documented(503))
+def ready(controller: Control) -> Health:
+    """The database answers, and there are workers."""
+    if missing := [part for part, up in controller.readiness().items() if not up]:
+        raise UnavailableError(f"waiting for the {' and the '.join(missing)}")
+    return Health(status="ok")
+
+
+@reports.get("/cost-report")
+def read_cost_report(controller: Control) -> CostReport:
+    """The cost of one round in each domain: the mean and its 95% interval over every stored round."""
+    return controller.store.cost_report()
