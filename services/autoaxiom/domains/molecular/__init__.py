@@ -1,0 +1,1 @@
+"""Drug-like molecules, grown one fragment at a time."""
