@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from autoaxiom.language.ir import Expr, Position
 
@@ -35,6 +35,7 @@ class Symbol:
     length: int | None = None
     integer: bool = False
     position: Position | None = field(default=None, compare=False)
+    notes: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,25 @@ class Series:
     values: tuple[float, ...] = field(repr=False)
 
 
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """What lies just past one end of a field: its value (Dirichlet) or its slope (Neumann)."""
+
+    kind: Literal["dirichlet", "neumann"]
+    value: Expr
+
+
 @dataclass(frozen=True, eq=False)
 class Domain:
     """A parsed `.axiom` file.
 
     `rules` holds the fixed rules and the draws, and `law` the starting law. An aux symbol with
     neither a rule nor a series, and a metric that is None, are supplied by the plant. `limits` are
-    conditions on the metrics' means, which the winner must meet.
+    conditions on the metrics' means, which the winner must meet. `notes` keeps what the JSON form held
+    beyond the model itself, such as its vocabulary.
     """
 
     name: str
@@ -109,6 +122,8 @@ class Domain:
     limits: tuple[Expr, ...] = ()
     series: Mapping[str, Series] = field(default_factory=dict)
     plant: str | None = None
+    boundaries: Mapping[tuple[str, Side], Boundary] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def with_role(self, *roles: Role) -> list[Symbol]:
         return [symbol for symbol in self.symbols.values() if symbol.role in roles]

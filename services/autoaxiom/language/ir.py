@@ -33,10 +33,17 @@ class Expr:
     position: Position | None = field(default=None, repr=False)
     notes: Mapping[str, Any] | None = field(default=None, repr=False)
     size: int = field(init=False, repr=False)
+    depth: int = field(init=False, repr=False)
     _hash: int = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "size", 1 + sum(arg.size for arg in self.args))
+        size = depth = 0
+        for arg in self.args:
+            size += arg.size
+            if arg.depth > depth:
+                depth = arg.depth
+        object.__setattr__(self, "size", size + 1)
+        object.__setattr__(self, "depth", depth + 1)
         object.__setattr__(self, "_hash", hash((self.op, self.args, self.value, self.name)))
 
     def __hash__(self) -> int:

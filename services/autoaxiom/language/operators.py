@@ -90,3 +90,19 @@ def apply(op: str, *args: float) -> float:
     except (ValueError, OverflowError, ZeroDivisionError):
         return math.nan
     return result if math.isfinite(result) else math.nan
+
+
+def constant_value(expr: Expr) -> float:
+    """The value of a scalar expression that reads no symbol. Anything else, or a fault, is NaN."""
+    if expr.op == "const":
+        return expr.value
+    if expr.op not in OPERATORS or len(expr.args) != len(OPERATORS[expr.op].takes):
+        return math.nan
+    args = [constant_value(arg) for arg in expr.args]
+    if math.isnan(args[0]):
+        return math.nan
+    if expr.op == "if":
+        return args[1] if args[0] else args[2]
+    if expr.op in ("and", "or") and bool(args[0]) == (expr.op == "or"):
+        return args[0]
+    return math.nan if any(map(math.isnan, args)) else apply(expr.op, *args)

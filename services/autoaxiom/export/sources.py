@@ -1,0 +1,73 @@
+"""A law or a formula as source text in a chosen format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from autoaxiom.errors import InputError
+from autoaxiom.export.c import write_c
+from autoaxiom.export.program import Program, program_of
+from autoaxiom.export.python import write_python
+from autoaxiom.export.symbolic import sympy_law, sympy_name, sympy_text
+from autoaxiom.export.tex import latex, latex_law
+from autoaxiom.language.check import check_law
+from autoaxiom.language.domain import Domain, Law, Symbol
+from autoaxiom.language.flatten import flatten
+from autoaxiom.language.ir import Expr, symbols
+from autoaxiom.language.limits import MAX_FLAT_NODES
+from autoaxiom.language.printer import show
+
+FORMATS = ("python", "c", "latex", "sympy")
+_WRITERS = {"python": write_python, "c": write_c}
+
+
+def _check_format(to: str) -> None:
+    if to not in FORMATS:
+        raise InputError(f"cannot export to '{to}'; the formats are {', '.join(FORMATS)}")
+
+
+def export_law(domain: Domain, law: Law, to: str, *, proved: bool) -> str:
+    """A law or a baseline that passes Tier I. Unless it is `proved`, the text says that it is not."""
+    _check_format(to)
+    if faults := check_law(domain, law, baseline=True):
+        raise InputError(f"the law cannot be exported: {faults[0]}")
+    if not law.rules:
+        raise InputError(f"{domain.name} has no control, so there is no law to export")
+    if to in _WRITERS:
+        return _WRITERS[to](program_of(domain, law, proved=proved))
+    if to == "latex":
+        return "% NOT PROVED\n" * (not proved) + latex_law(domain, law)
+    if law.states or not law.rules.keys() <= domain.symbols.keys():
+        raise InputError(
+            "a baseline with states or locals is not one formula; export it to python, c or latex"
+        )
+    if flatten(domain, law).law.size > MAX_FLAT_NODES:
+        raise InputError(
+            "with its vectors written out, this law is too long for SymPy; export it to python or c"
+        )
+    texts = sympy_law(domain, law)
+    entries = ",\n ".join(f"{sympy_name(control)}: {text}" for control, text in texts.items())
+    # sympify joins lines, so a comment can only come last.
+    return (
+        (f"{{{entries}}}" if len(texts) > 1 else next(iter(texts.values())))
+        + "  # NOT PROVED" * (not proved)
+        + "\n"
+    )
+
+
+def export_formula(expr: Expr, variables: Mapping[str, str] | Iterable[str], to: str) -> str:
+    """`variables` are the function's arguments, in order; a mapping gives each one's column."""
+    _check_format(to)
+    if to not in _WRITERS:
+        return (latex(expr) if to == "latex" else sympy_text(expr)) + "\n"
+    columns = variables if isinstance(variables, Mapping) else {name: name for name in variables}
+    if unknown := [name for name in symbols(expr) if name not in columns]:
+        raise InputError(f"the formula reads '{unknown[0]}', which is not one of its variables")
+    inputs = [Symbol(name, "aux", about=column * (column != name)) for name, column in columns.items()]
+    result = "result"
+    while result in columns:
+        result += "_"
+    description = ["A formula fitted by AutoAxiom. It holds as far as its data do.", "", f"    {show(expr)}"]
+    return _WRITERS[to](
+        Program("formula", description, inputs, {result: expr}, [Symbol(result, "control")], {})
+    )

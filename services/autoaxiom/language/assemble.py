@@ -1,0 +1,202 @@
+"""Statements in any order become one Domain or Law. `when` and element rules are lowered here."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from autoaxiom.errors import InputError, SourceError
+from autoaxiom.language import build
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Symbol
+from autoaxiom.language.ir import Expr, Position, const, sym
+from autoaxiom.language.operators import constant_value
+from autoaxiom.language.series import read_series
+from autoaxiom.language.statements import Declaration, Rule, Setting, Statement, refuse
+
+_LISTS = ("always", "monitors", "eventually", "limits")
+_TABLES = ("symbols", "rules", "nexts", "baselines", "metrics", "series", "boundaries", "notes")
+_STATEMENT = {
+    "name": "domain",
+    "horizon": "simulate",
+    "baselines": "baseline",
+    "metrics": "metric",
+    "boundaries": "boundary",
+}
+
+
+def assemble_law(statements: Sequence[Statement]) -> Law:
+    for statement in statements:
+        if isinstance(statement, Setting) or (
+            isinstance(statement, Declaration) and statement.symbol.role != "state"
+        ):
+            refuse(
+                "a law holds only rules",
+                statement.position,
+                "a baseline may add 'state', 'next', locals and draws",
+            )
+    return Law(_rules(statements, "rule", {}), _symbols(statements), _rules(statements, "next", {}))
+
+
+def assemble_domain(
+    statements: Sequence[Statement],
+    name: str,
+    resolve_use: Callable[[str], Domain] | None,
+    resolve_series: Callable[[str], bytes] | None,
+) -> Domain:
+    """`name` serves when the statements give none."""
+    parts: dict[str, Any] = {"name": name, **dict.fromkeys(_LISTS, ()), **{table: {} for table in _TABLES}}
+    settings = [statement for statement in statements if isinstance(statement, Setting)]
+    for setting in settings:
+        if setting.field == "use":
+            _take_over(parts, _used(setting, resolve_use))
+    _apply(parts, [setting for setting in settings if setting.field != "use"])
+
+    declared = _symbols(statements)
+    parts["symbols"] |= declared
+    for symbol in declared.values():
+        # A new role ends the inherited rules that only the old role could have.
+        parts["series"].pop(symbol.name, None)
+        if symbol.role not in ("aux", "control"):
+            parts["rules"].pop(symbol.name, None)
+        if symbol.role not in ("state", "hidden"):
+            parts["nexts"].pop(symbol.name, None)
+    for statement in statements:
+        if isinstance(statement, Rule) and statement.kind == "rule":
+            parts["series"].pop(statement.name, None)
+    for statement in statements:
+        if isinstance(statement, Declaration) and statement.series:
+            parts["series"][statement.symbol.name] = read_series(statement, resolve_series)
+            parts["rules"].pop(statement.symbol.name, None)
+
+    parts["nexts"] = _rules(statements, "next", parts["nexts"])
+    rules = _rules(statements, "rule", parts["rules"])
+    controls = [symbol.name for symbol in parts["symbols"].values() if symbol.role == "control"]
+    parts["law"] = Law({control: rules.pop(control) for control in controls if control in rules})
+    return Domain(**parts | {"rules": rules})
+
+
+def _used(setting: Setting, resolve_use: Callable[[str], Domain] | None) -> Domain:
+    if resolve_use is None:
+        refuse("'use' is not available here", setting.position, "write the domain out in full")
+    try:
+        return resolve_use(setting.value)
+    except SourceError:
+        raise
+    except InputError as error:
+        refuse(str(error), setting.position)
+
+
+def _take_over(parts: dict[str, Any], base: Domain) -> None:
+    for field in fields(base):
+        value = getattr(base, field.name)
+        if field.name in _LISTS:
+            parts[field.name] += tuple(item for item in value if item not in parts[field.name])
+        elif field.name in _TABLES:
+            parts[field.name] |= value
+        elif field.name == "law":
+            parts["rules"] |= value.rules
+        elif value is not None:
+            parts[field.name] = value
+
+
+def _apply(parts: dict[str, Any], settings: Iterable[Setting]) -> None:
+    seen: dict[Any, Position] = {}
+    for setting in settings:
+        field, key, value = setting.field, setting.key, setting.value
+        if field in _LISTS:
+            parts[field] += (value,)
+            continue
+        what = _STATEMENT.get(field, field) + (f" '{key}'" if isinstance(key, str) else "")
+        _once(seen, (field, key), f"the {what} is given twice", setting.position)
+        if field in _TABLES:
+            parts[field][key] = assemble_law(value) if field == "baselines" else value
+        else:
+            parts[field] = value
+
+
+def _once(seen: dict[Any, Position], key: Any, message: str, position: Position) -> None:
+    if key in seen:
+        refuse(message, position, f"the first is on line {seen[key].line}")
+    seen[key] = position
+
+
+def _symbols(statements: Iterable[Statement]) -> dict[str, Symbol]:
+    symbols: dict[str, Symbol] = {}
+    seen: dict[Any, Position] = {}
+    for statement in statements:
+        if isinstance(statement, Declaration):
+            symbol = statement.symbol
+            _once(seen, symbol.name, f"'{symbol.name}' is declared twice", statement.position)
+            if symbol.value and symbol.value.args and not math.isnan(value := constant_value(symbol.value)):
+                symbol = replace(symbol, value=replace(const(value), position=symbol.value.position))
+            symbols[symbol.name] = symbol
+    return symbols
+
+
+def _rules(statements: Iterable[Statement], kind: str, inherited: Mapping[str, Expr]) -> dict[str, Expr]:
+    by_name: dict[str, list[Rule]] = defaultdict(list)
+    for statement in statements:
+        if isinstance(statement, Rule) and statement.kind == kind:
+            by_name[statement.name].append(statement)
+    return {**inherited, **{name: _merge(rules, inherited.get(name)) for name, rules in by_name.items()}}
+
+
+def _merge(rules: Sequence[Rule], inherited: Expr | None) -> Expr:
+    """All the rules for one name, as one expression."""
+    first = rules[0]
+    by_element: dict[int | None, list[Rule]] = defaultdict(list)
+    for rule in rules:
+        by_element[rule.element].append(rule)
+    whole = by_element.pop(None, [])
+    if by_element:
+        if any(rule.guard is None for rule in whole):
+            refuse(
+                f"'{first.name}' is set both whole and by element",
+                first.position,
+                f"use if(index({first.name}) == 0, a, b)",
+            )
+        if missing := [index for index in range(len(by_element)) if index not in by_element]:
+            refuse(f"{first.name}[{missing[0]}] has no rule", first.position, "set every element, from 0")
+        elements = [_override(by_element[index], None) for index in range(len(by_element))]
+        inherited = build.node("vector", elements, first.position)
+    elif inherited is None and first.kind == "next":
+        inherited = replace(sym(first.name), position=first.position)
+    return _override(whole, inherited)
+
+
+def _override(rules: Sequence[Rule], plain: Expr | None) -> Expr:
+    """The plain rule under its `when`s, of which the first that holds wins."""
+    seen: dict[Any, Position] = {}
+    for rule in rules:
+        if rule.guard is None:
+            _once(seen, None, f"'{'next ' * (rule.kind == 'next')}{rule.name}' has two rules", rule.position)
+            plain = rule.expr
+    if plain is None:
+        name = rules[0].name
+        refuse(
+            f"'{name}' has no value when no 'when' holds",
+            rules[0].position,
+            f"add a plain rule: {name} = ...",
+        )
+    for rule in reversed(rules):
+        if rule.guard is not None:
+            plain = _choose(rule.guard, rule.expr, plain, rule.position)
+    return plain
+
+
+def _choose(guard: Expr, new: Expr, old: Expr, position: Position) -> Expr:
+    if new.op not in DISTRIBUTIONS and old.op not in DISTRIBUTIONS:
+        # The note lets the JSON form write the rule back as it was given.
+        return replace(build.node("if", (guard, new, old), position), notes={"guarded": True})
+    if (new.op, len(new.args)) != (old.op, len(old.args)):
+        refuse(
+            "'when' can change a draw's arguments, but not its distribution",
+            position,
+            "name two draws and choose with if()",
+        )
+    return new.with_args(
+        tuple(build.node("if", (guard, a, b), position) for a, b in zip(new.args, old.args, strict=True))
+    )

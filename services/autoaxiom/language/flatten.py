@@ -1,0 +1,137 @@
+"""A domain and a law as one closed loop of scalar rules, for the prover, simulators and exports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from autoaxiom.language.check import law_scope
+from autoaxiom.language.domain import Domain, Law, Symbol
+from autoaxiom.language.forms import in_order, needs
+from autoaxiom.language.ir import Expr, call, const
+from autoaxiom.language.lower import Elements, Lowering, element_names, fold, spread
+from autoaxiom.language.operators import constant_value
+from autoaxiom.language.shapes import Inference
+from autoaxiom.language.validate import analyse
+
+
+@dataclass(frozen=True)
+class _Plant:
+    """All that does not depend on the law: the flat domain, and its rules under their source names."""
+
+    flat: Domain
+    rules: Mapping[str, Mapping[str, Expr]]
+    known: Mapping[str, Elements]
+    stated: Mapping[str, Elements]
+
+
+def flatten(domain: Domain, law: Law) -> Domain:
+    """The closed loop of a law that passes Tier I.
+
+    `rules` holds every rule and draw, the law's too, in dependency order. Vectors become the symbols
+    `x[0]`, `x[1]`, ..., and `previous` and `ewma` become states. The law reads each param's stated
+    value, while the plant keeps the symbol. Only scalar operators remain, with distributions at the
+    root of a draw and `next(state)` in conditions.
+    """
+    plant = _plant(domain)
+    flat, scope = plant.flat, analyse(domain).scope
+    if law.states or not law.rules.keys() <= domain.symbols.keys():
+        scope = law_scope(domain, law, Inference(), baseline=True)
+    lowering = Lowering(scope, {**plant.known, **plant.stated})
+
+    graph = {name: needs(expr, domain.boundaries) for name, expr in law.rules.items()}
+    rules: dict[str, Expr] = {}
+    controls: dict[str, Expr] = {}
+    for name in in_order({**analyse(domain).graph, **graph}):
+        group = _rule(lowering, name, law.rules[name]) if name in graph else plant.rules[name]
+        rules |= group
+        if name in graph and name in domain.symbols:
+            controls |= group
+    symbols = _symbols(lowering, law.states.values())
+    nexts = _nexts(lowering, law.nexts)
+    for name, (symbol, update) in lowering.memory.items():
+        if name not in flat.symbols:
+            symbols[name], nexts[name] = symbol, update
+    return replace(
+        flat,
+        symbols={**flat.symbols, **symbols} if symbols else flat.symbols,
+        rules=rules,
+        nexts={**flat.nexts, **nexts} if nexts else flat.nexts,
+        law=Law(controls),
+    )
+
+
+def elements(domain: Domain, expr: Expr) -> tuple[Expr, ...]:
+    """The scalar elements of an expression over the domain's names: one for a scalar."""
+    return Lowering(analyse(domain).scope, _plant(domain).known).elements(expr)
+
+
+@lru_cache(maxsize=64)
+def _plant(domain: Domain) -> _Plant:
+    analysis = analyse(domain)
+    known = {"dt": (const(domain.horizon.dt if domain.horizon else 1),)}
+    lowering = Lowering(analysis.scope, known)
+    rules = {name: _rule(lowering, name, domain.rules[name]) for name in analysis.graph}
+    symbols = _symbols(lowering, domain.symbols.values())
+    nexts = _nexts(lowering, domain.nexts)
+    # Metrics have names of their own, which may be those of vectors.
+    scoring = Lowering(
+        analysis.scope, {**known, **{name: (Expr("sym", name=name),) for name in domain.metrics}}
+    )
+    objective = domain.objective
+    flat = replace(
+        domain,
+        always=tuple(part for condition in domain.always for part in lowering.elements(condition)),
+        monitors=tuple(part for condition in domain.monitors for part in lowering.elements(condition)),
+        eventually=tuple(fold("and", lowering.elements(condition)) for condition in domain.eventually),
+        metrics={
+            name: metric and replace(metric, expr=lowering.elements(metric.expr)[0])
+            for name, metric in domain.metrics.items()
+        },
+        objective=objective and replace(objective, expr=scoring.elements(objective.expr)[0]),
+        limits=tuple(scoring.elements(limit)[0] for limit in domain.limits),
+        baselines={},
+        boundaries={},
+    )
+    for name, (symbol, update) in lowering.memory.items():
+        symbols[name], nexts[name] = symbol, update
+    stated = {
+        param.name: tuple(symbols[name].value or const(0) for name in element_names(param.name, param.length))
+        for param in domain.with_role("param")
+    }
+    return _Plant(replace(flat, symbols=symbols, nexts=nexts), rules, lowering.known, stated)
+
+
+def _assigned(lowering: Lowering, name: str, expr: Expr) -> dict[str, Expr]:
+    shape = lowering.scope.shapes[name]
+    length = shape.length if shape else None
+    return dict(zip(element_names(name, length), spread(lowering.elements(expr), length), strict=True))
+
+
+def _rule(lowering: Lowering, name: str, expr: Expr) -> dict[str, Expr]:
+    rules = _assigned(lowering, name, expr)
+    shape, symbol = lowering.scope.shapes[name], lowering.scope.symbols.get(name)
+    if shape and shape.type == "bool":
+        # A named condition is written out where it is used, so that every symbol is a number.
+        lowering.known[name] = tuple(rules.values())
+        return {}
+    return {flat: call("round", rule) for flat, rule in rules.items()} if symbol and symbol.integer else rules
+
+
+def _nexts(lowering: Lowering, nexts: Mapping[str, Expr]) -> dict[str, Expr]:
+    return {
+        flat: rule for name, expr in nexts.items() for flat, rule in _assigned(lowering, name, expr).items()
+    }
+
+
+def _symbols(lowering: Lowering, declared: Iterable[Symbol]) -> dict[str, Symbol]:
+    symbols = {}
+    for symbol in declared:
+        values = _assigned(lowering, symbol.name, symbol.value) if symbol.value else {}
+        for name in element_names(symbol.name, symbol.length):
+            value = values.get(name)
+            if value and symbol.role == "param":
+                value = const(constant_value(value))
+            symbols[name] = replace(symbol, name=name, value=value, length=None)
+    return symbols

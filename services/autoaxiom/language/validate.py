@@ -1,0 +1,244 @@
+"""Checking a domain's own statements, and what `check` and `flatten` then know about it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from graphlib import CycleError
+
+from autoaxiom.errors import InputError, did_you_mean
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Symbol
+from autoaxiom.language.faults import Fault
+from autoaxiom.language.forms import STENCILS, in_order, needs
+from autoaxiom.language.ir import Expr, Position, distinct
+from autoaxiom.language.lower import Lowering
+from autoaxiom.language.measure import declared_units, unit_faults
+from autoaxiom.language.operators import constant_value
+from autoaxiom.language.shapes import NUMBER, Inference, Scope, Shape
+from autoaxiom.language.statements import refuse
+from autoaxiom.language.units import Unit, parse_unit
+
+BUILT_IN = ("t", "dt")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Every name's shape and unit, and the names that each fixed rule needs, in dependency order."""
+
+    scope: Scope
+    units: Mapping[str, Unit]
+    graph: Mapping[str, list[str]]
+
+
+def shapes_of(symbols: Iterable[Symbol]) -> dict[str, Shape | None]:
+    return {symbol.name: Shape("real", symbol.length) for symbol in symbols}
+
+
+def describe_cycle(error: CycleError) -> tuple[list[str], str]:
+    names = error.args[1][::-1]
+    return names, f"these depend on each other in a cycle: {' -> '.join(names[:20])}"
+
+
+def initial_scope(scope: Scope, symbol: Symbol) -> Scope:
+    """A param's value reads nothing, and an initial value reads params."""
+    if symbol.role == "param":
+        allowed, why = set(), "a param's value is a number, and cannot read '{}'; a rule can"
+    else:
+        allowed = {name for name, other in scope.symbols.items() if other.role == "param"} | {"dt"}
+        why = "an initial value reads only params, not '{}'"
+        why += f"; write the rule '{symbol.name} = ...' on its own line" * (symbol.role in ("aux", "control"))
+    barred = (
+        {name: why.replace("{}", name) for name in scope.shapes if name not in allowed}
+        if _reads(symbol)
+        else {}
+    )
+    return replace(scope, barred=barred, memory_allowed=False)
+
+
+def _reads(symbol: Symbol) -> bool:
+    return symbol.value is not None and symbol.value.op != "const"
+
+
+def _raise_first(faults: list[Fault]) -> None:
+    if faults:
+        refuse(faults[0].message, faults[0].position, faults[0].hint)
+
+
+@lru_cache(maxsize=64)
+def analyse(domain: Domain) -> Analysis:
+    graph = {name: needs(expr, domain.boundaries) for name, expr in domain.rules.items()}
+    try:
+        order = in_order(graph)
+    except CycleError as error:
+        names, message = describe_cycle(error)
+        refuse(
+            message, domain.rules[names[0]].position, "a state with 'next' carries a value to the next step"
+        )
+    shapes = {
+        **dict.fromkeys(domain.rules),
+        **shapes_of(domain.symbols.values()),
+        **dict.fromkeys(BUILT_IN, NUMBER),
+    }
+    scope = Scope(shapes, domain.symbols, domain.boundaries)
+    inference = Inference()
+    for name in order:
+        if wanted := shapes[name]:
+            inference.expect(domain.rules[name], wanted, scope, name, f"'{name}'", draw=True)
+        else:
+            shapes[name] = inference.shape(domain.rules[name], scope, name, draw=True)
+        _raise_first(inference.faults)
+    return Analysis(scope, declared_units(domain), {name: graph[name] for name in order})
+
+
+def validate(domain: Domain, start: Position) -> None:
+    """Raise SourceError for the first mistake. `start` stands in where a statement has no position."""
+    if not domain.symbols:
+        refuse(
+            "this declares nothing", start, "a domain needs at least a control, such as 'control u in 0..1'"
+        )
+    for symbol in domain.symbols.values():
+        _check_declaration(domain, symbol)
+    if domain.horizon:
+        _check_unit(domain.horizon.unit, start)
+    _check_targets(domain)
+    analysis = analyse(domain)
+    _check_expressions(domain, analysis)
+    _check_objective(domain, analysis, start)
+    for symbol in domain.with_role("param"):
+        _check_param(analysis, symbol)
+
+
+def _check_unit(unit: str | None, position: Position | None) -> None:
+    try:
+        if unit:
+            parse_unit(unit)
+    except InputError as error:
+        refuse(str(error), position)
+
+
+def _check_declaration(domain: Domain, symbol: Symbol) -> None:
+    name, role, where = symbol.name, symbol.role, symbol.position
+    if name in BUILT_IN:
+        refuse(f"'{name}' is built in", where, "choose another name")
+    _check_unit(symbol.unit, where)
+    if symbol.value is None and (role == "param" or (role in ("state", "hidden") and not domain.plant)):
+        refuse(f"the {role} '{name}' has no value", where, f"write: {role} {name} = 0")
+    if role == "aux" and symbol.value and name not in domain.rules and not domain.plant:
+        refuse(
+            f"'{name}' has an initial value but no rule",
+            where,
+            f"write the rule '{name} = ...' on its own line",
+        )
+    if symbol.integer and role != "control":
+        refuse("only a control can be declared integer", where, "use round() in its rule")
+    if symbol.integer and symbol.bounds and math.ceil(symbol.bounds[0]) > symbol.bounds[1]:
+        refuse(f"the range of '{name}' holds no whole number", where)
+    if symbol.integer and symbol.value and symbol.value.op == "const" and symbol.value.value % 1:
+        refuse(f"the initial value of '{name}' must be a whole number", where)
+    if name in domain.series and symbol.length:
+        refuse("a series is one number a step, not a vector", where)
+
+
+def _check_targets(domain: Domain) -> None:
+    for name, expr in domain.rules.items():
+        role = domain.symbols[name].role if name in domain.symbols else "aux"
+        if name in BUILT_IN or name in domain.series:
+            refuse(
+                f"'{name}' is {'built in' if name in BUILT_IN else 'a series'}, so no rule can set it",
+                expr.position,
+            )
+        if role != "aux":
+            hint = "declare it as aux" if role == "param" else f"write 'next {name} = ...'"
+            refuse(
+                f"'{name}' is a {role.replace('hidden', 'hidden state')}, so no rule can set it",
+                expr.position,
+                hint,
+            )
+    states = [symbol.name for symbol in domain.with_role("state", "hidden")]
+    for name, expr in domain.nexts.items():
+        if name not in states:
+            hint = did_you_mean(name, states) or f"declare it: state {name} = 0"
+            refuse(f"'next' is for states, and '{name}' is not one", expr.position, hint)
+    for (name, _), end in domain.boundaries.items():
+        if name not in domain.symbols or not domain.symbols[name].length:
+            refuse(f"a boundary is for a declared vector, and '{name}' is not one", end.value.position)
+        if any(node.op in STENCILS for node in distinct(end.value)):
+            refuse("a boundary's value cannot use grad, laplacian or shift", end.value.position)
+
+
+def _check_expressions(domain: Domain, analysis: Analysis) -> None:
+    scope, inference = analysis.scope, Inference()
+
+    def check(
+        expr: Expr, wanted: Shape, what: str, within: Scope = scope, owner: str = "", draw: bool = False
+    ) -> None:
+        inference.expect(expr, wanted, within, "", what, draw=draw)
+        _raise_first(inference.faults)
+        _raise_first(unit_faults(expr, analysis.units, owner))
+
+    for name, expr in domain.rules.items():
+        _raise_first(unit_faults(expr, analysis.units, name))
+    for (name, _), end in domain.boundaries.items():
+        check(end.value, NUMBER, "a boundary's value", owner=name if end.kind == "dirichlet" else "")
+    for name, symbol in domain.symbols.items():
+        if symbol.value:
+            draw, within = symbol.role in ("state", "hidden"), initial_scope(scope, symbol)
+            check(symbol.value, Shape("real", symbol.length), f"the value of '{name}'", within, name, draw)
+    for name, expr in domain.nexts.items():
+        check(expr, Shape("real", domain.symbols[name].length), f"'next {name}'", owner=name)
+    for name, metric in domain.metrics.items():
+        if metric:
+            check(metric.expr, NUMBER, f"what the metric '{name}' measures")
+    for keyword, conditions in (
+        ("always", domain.always),
+        ("monitor", domain.monitors),
+        ("eventually", domain.eventually),
+    ):
+        within = replace(scope, next_allowed=keyword != "eventually")
+        for condition in conditions:
+            length = (Inference().shape(condition, within) or NUMBER).length
+            check(condition, Shape("bool", length), f"what '{keyword}' holds", within)
+
+
+def _check_objective(domain: Domain, analysis: Analysis, start: Position) -> None:
+    params = {symbol.name: symbol for symbol in domain.with_role("param")}
+    for name, metric in domain.metrics.items():
+        where = metric.expr.position if metric else start
+        if name in params or name in BUILT_IN:
+            refuse(f"the metric '{name}' has the name of a param", where, "rename one of them")
+        if metric is None and not domain.plant:
+            refuse(
+                f"the metric '{name}' has no definition, and no plant supplies it",
+                where,
+                f"metric {name} = average(...)",
+            )
+    shapes = {**shapes_of(params.values()), **dict.fromkeys([*domain.metrics, "dt"], NUMBER)}
+    barred = {
+        name: f"an objective or a limit reads metrics and params, not '{name}'; define 'metric m = average({name})'"
+        for name in analysis.scope.shapes
+        if name not in shapes
+    }
+    scope, inference = Scope(shapes, params, barred=barred, memory_allowed=False), Inference()
+    units = {name: unit for name, unit in analysis.units.items() if name in params}
+    wanted = [(limit, Shape("bool"), "a limit") for limit in domain.limits]
+    for expr, shape, what in wanted + (
+        [(domain.objective.expr, NUMBER, "the objective")] if domain.objective else []
+    ):
+        inference.expect(expr, shape, scope, "", what)
+        _raise_first(inference.faults)
+        _raise_first(unit_faults(expr, units))
+
+
+def _check_param(analysis: Analysis, symbol: Symbol) -> None:
+    assert symbol.value is not None and symbol.value.op not in DISTRIBUTIONS
+    low, high = symbol.bounds or (-math.inf, math.inf)
+    for value in map(constant_value, Lowering(analysis.scope).elements(symbol.value)):
+        if math.isnan(value):
+            refuse(f"the value of '{symbol.name}' is undefined", symbol.position)
+        if not low <= value <= high:
+            refuse(
+                f"the value of '{symbol.name}', {value:g}, is outside its range {low:g}..{high:g}",
+                symbol.position,
+            )
