@@ -1,0 +1,89 @@
+"""Finding the sub-expression of a law, as it was written, that a failure comes from."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from autoaxiom.language.domain import Law
+from autoaxiom.language.ir import Expr, Path, distinct
+from autoaxiom.verify.arithmetic import DOUBLES, REALS
+from autoaxiom.verify.decision import Failure
+from autoaxiom.verify.logic import BRANCHING
+from autoaxiom.verify.probe import Witness
+
+
+class Site(NamedTuple):
+    """A node of the law, and what it became in the closed loop."""
+
+    control: str
+    path: Path
+    inlined: Expr
+
+
+def base_name(name: str) -> str:
+    return name.partition("[")[0]
+
+
+def faulty_node(failure: Failure) -> Expr | None:
+    """The closed loop's node that is undefined, or that could not be shown to be defined.
+
+    The probe must last have run on the counter-example, if there is one.
+    """
+    probe, claim, outcome = failure.probe, failure.obligation.claim, failure.outcome
+    if not isinstance(outcome, Witness):
+        suspects = (
+            failure.scopes.whole(failure.obligation, n).enclose(claim).suspect for n in (REALS, DOUBLES)
+        )
+        return next(filter(None, suspects), None)
+    if outcome.pole or not math.isnan(probe[claim][0]):
+        return outcome.pole
+    node = claim
+    while faulty := [
+        i for i in _taken(node, lambda arg: probe[arg][0]) if math.isnan(probe[node.args[i]][0])
+    ]:
+        node = node.args[faulty[0]]
+    return node
+
+
+def _taken(node: Expr, value: Callable[[Expr], float]) -> list[int]:
+    """The indices of the arguments that are evaluated."""
+    if node.op not in BRANCHING:
+        return list(range(len(node.args)))
+    test = value(node.args[0])
+    if node.op == "if" and not math.isnan(test):
+        return [0, 1 if test else 2]
+    return [0, 1] if test == (node.op == "and") else [0]
+
+
+def blame(failure: Failure, law: Law, fault: Expr | None) -> Site | None:
+    """The node that faults; otherwise the branch that gave a control its value."""
+    flat, inlined, probe = failure.loop.flat, failure.loop.now.inlined, failure.probe
+    refuted, reached = isinstance(failure.outcome, Witness), set(probe.nodes)
+
+    def guilty(node: Expr) -> bool:
+        return node in inlined and (fault in distinct(inlined[node]) if fault else inlined[node] in reached)
+
+    own = [name for name in flat.rules if base_name(name) in law.rules and guilty(flat.rules[name])]
+    if not own:
+        return None
+    # Rules are in dependency order, so the first to hold the fault is where it arises.
+    name = failure.obligation.symbol if failure.obligation.symbol in own and not fault else own[0]
+    node, written, path = flat.rules[name], law.rules[base_name(name)], []
+    if name in flat.symbols and flat.symbols[name].integer:
+        node = node.args[0]
+    if written.op == "vector":
+        path.append(int(name[name.index("[") + 1 : -1]))
+        written = written.args[path[0]]
+    while (node.op, len(node.args)) == (written.op, len(written.args)) and inlined[node] is not fault:
+        taken = _taken(node, lambda arg: probe[inlined[arg]][0]) if refuted else range(len(node.args))
+        if fault:
+            inside = [index for index in taken if guilty(node.args[index])]
+        else:
+            inside = list(taken)[1:] if refuted and node.op == "if" else []
+        if not inside:
+            break
+        path.append(inside[0])
+        node, written = node.args[inside[0]], written.args[inside[0]]
+    return Site(base_name(name), tuple(path), inlined[node])

@@ -1,0 +1,162 @@
+"""Deciding one obligation, by the cheapest means that can. Every limit counts work, not time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from autoaxiom.language.ir import Expr, sym
+from autoaxiom.verify import solver
+from autoaxiom.verify.arithmetic import DOUBLES, REALS, Arithmetic
+from autoaxiom.verify.bisection import Bisection, doubt, needs_truth
+from autoaxiom.verify.closed_loop import ClosedLoop, Input
+from autoaxiom.verify.encoding import Encoding
+from autoaxiom.verify.obligations import Obligation
+from autoaxiom.verify.poles import find_pole
+from autoaxiom.verify.probe import Probe, Witness, finite
+from autoaxiom.verify.rounding import RoundedEncoding
+from autoaxiom.verify.scope import Scope
+from autoaxiom.verify.smt import every
+
+# Why an obligation stayed open: over the reals, only in doubles, or because a solver was ended.
+Doubt = Literal["effort", "rounding", "overran"]
+
+# Each stage: nodes of interval evaluation, then questions to Z3, then its resource units for each.
+STAGES = ((300, 4, 30_000), (12_000, 12, 60_000))
+# After this many open obligations, the rest are not searched for a counter-example.
+_MOST_DOUBTS = 3
+
+
+def violation(encoding: Encoding, obligation: Obligation) -> str:
+    """A condition that holds wherever the obligation fails."""
+    for root in obligation.roots:
+        encoding.add(root)
+    claim, given = obligation.claim, obligation.given
+    truth = encoding.value[claim] if needs_truth(obligation, encoding.scope.numbers) else "true"
+    hypothesis = () if given is None else (encoding.defined[given], encoding.value[given])
+    return every(*hypothesis, f"(not {every(encoding.defined[claim], truth)})")
+
+
+def ask(encoding: Encoding, condition: str, effort: int) -> solver.Answer:
+    script = "\n".join([*encoding.lines, f"(assert {condition})"])
+    answer = solver.solve(script, effort)
+    if answer.status == "unknown" and encoding.nonlinear and not encoding.whole:
+        return solver.solve(script, effort, "qfnra-nlsat")
+    return answer
+
+
+class Scopes:
+    """The intervals that a loop's obligations share. Make it once all of them have been listed."""
+
+    def __init__(self, loop: ClosedLoop) -> None:
+        self.inputs = loop.inputs
+        self._made: dict[tuple[Arithmetic, frozenset[Expr], Expr | None], Scope | None] = {}
+        self._boxes = {
+            REALS: {name: values[:2] for name, values in loop.inputs.items()},
+            DOUBLES: {name: finite(values)[:2] for name, values in loop.inputs.items()},
+        }
+
+    def whole(self, obligation: Obligation, numbers: Arithmetic) -> Scope:
+        key = numbers, obligation.total, None
+        scope = self._made[key] = self._made.get(key) or Scope(
+            self._boxes[numbers], numbers, obligation.total
+        )
+        return scope
+
+    def under_hypothesis(self, obligation: Obligation, numbers: Arithmetic) -> Scope | None:
+        key, whole = (numbers, obligation.total, obligation.given), self.whole(obligation, numbers)
+        if key not in self._made and obligation.given is not None:
+            self._made[key] = whole.assuming(obligation.given)
+        return self._made[key]
+
+    def in_doubt(self, obligation: Obligation) -> list[Arithmetic]:
+        return [n for n in (REALS, DOUBLES) if doubt(obligation, self.under_hypothesis(obligation, n))]
+
+
+class Decision:
+    """An obligation that intervals left open over some of the number systems."""
+
+    def __init__(self, obligation: Obligation, scopes: Scopes, systems: list[Arithmetic]) -> None:
+        self.obligation, self._scopes, self._systems = obligation, scopes, systems
+        self.probe = Probe(obligation, scopes.inputs)
+        if obligation.given is not None and (scope := scopes.under_hypothesis(obligation, REALS)):
+            # Random points would seldom meet a hypothesis about many inputs.
+            for name, values in self.probe.inputs.items():
+                if not values.integer:
+                    self.probe.inputs[name] = Input(*scope.enclose(sym(name))[:2])
+
+    def sample(self) -> Witness | None:
+        points, scope = self.probe.samples(), self._scopes.whole(self.obligation, REALS)
+        found = self.probe.failure(points)
+        if found is None and scope.enclose(self.obligation.claim).suspect:
+            return find_pole(self.probe, scope, points)
+        return found
+
+    def settle(self) -> Witness | Doubt | None:
+        """A counter-example, the reason for giving up, or None for a proof."""
+        verdict: Doubt | None = None
+        for numbers in self._systems:
+            outcome = next(filter(None, self._attempts(self._scopes.whole(self.obligation, numbers))), False)
+            if isinstance(outcome, Witness) or outcome == "overran":
+                return outcome
+            if not outcome:
+                verdict = verdict or ("effort" if numbers is REALS else "rounding")
+        return verdict
+
+    def _attempts(self, scope: Scope) -> Iterator[Witness | bool | Literal["overran"]]:
+        bisection = Bisection(self.probe, scope)
+        encoding = (Encoding if scope.numbers is REALS else RoundedEncoding)(scope, self._scopes.inputs)
+        condition, overran, refinable = "", False, True
+        for work, questions, effort in STAGES:
+            yield bisection.run(work)
+            condition = condition or violation(encoding, self.obligation)
+            for _ in range(questions if refinable and not overran else 0):
+                status, model = ask(encoding, condition, effort)
+                yield status == "unsat"
+                overran = status == "overran"
+                if status != "sat":
+                    break
+                point = {name: model.get(variable, 0.0) for name, variable in encoding.variables.items()}
+                yield self._replay(point, scope, encoding.exact) or False
+                if not (refinable := encoding.refine(model)):
+                    break
+        yield overran and "overran"
+
+    def _replay(self, point: dict[str, float], scope: Scope, certain: bool) -> Witness | None:
+        probe, points = self.probe, self.probe.near(point)
+        if found := probe.failure(points) or find_pole(probe, scope, points):
+            return found
+        # A violation within the run-time tolerance counts only if it is no artefact of rounding.
+        found = probe.failure(points, strict=True)
+        if found is None or certain:
+            return found
+        there = Scope({name: (x, x) for name, x in found.point.items()}, REALS)
+        return found if there.enclose(self.obligation.claim).high == 0 else None
+
+
+class Failure(NamedTuple):
+    """An obligation that was not proved, with a counter-example or the reason for having none."""
+
+    loop: ClosedLoop
+    obligation: Obligation
+    probe: Probe
+    scopes: Scopes
+    outcome: Witness | Doubt
+
+
+def first_failure(loop: ClosedLoop, obligations: list[Obligation]) -> Failure | None:
+    """Every obligation gets the cheap tests before any gets the dear ones. A refutation beats a doubt."""
+    scopes, decisions = Scopes(loop), []
+    for obligation in obligations:
+        if systems := scopes.in_doubt(obligation):
+            decisions.append(decision := Decision(obligation, scopes, systems))
+            if witness := decision.sample():
+                return Failure(loop, obligation, decision.probe, scopes, witness)
+    doubts: list[Failure] = []
+    for decision in decisions:
+        if len(doubts) < _MOST_DOUBTS and (outcome := decision.settle()):
+            failure = Failure(loop, decision.obligation, decision.probe, scopes, outcome)
+            if isinstance(outcome, Witness):
+                return failure
+            doubts.append(failure)
+    return doubts[0] if doubts else None

@@ -1,0 +1,219 @@
+"""Expressions as polynomial constraints over the reals, in SMT-LIB.
+
+Each node has a value and a condition for being defined. Whatever is asserted of a node is asserted
+under that condition, and is true of the function that it stands for. So the real behaviour at any
+input is a model of the assertions, and `unsat` is a proof.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+
+from autoaxiom.language.ir import Expr, distinct, symbols
+from autoaxiom.language.operators import OPERATORS
+from autoaxiom.verify.closed_loop import Input
+from autoaxiom.verify.curves import SLOPES, Curve, X, related
+from autoaxiom.verify.logic import BRANCHING, whole_exponent
+from autoaxiom.verify.scope import Enclosure, Scope
+from autoaxiom.verify.smt import absolute, every, implies, loosened, number, within
+
+# Operators that are terms as they stand.
+TERMS: dict[str, Callable[..., str]] = {
+    **{op: f"({op} {{}} {{}})".format for op in ("+", "-", "*", "<", "<=", ">", ">=", "and", "or")},
+    "==": "(= {} {})".format,
+    "!=": "(distinct {} {})".format,
+    "not": "(not {})".format,
+    "neg": "(- {})".format,
+    "if": "(ite {} {} {})".format,
+    "abs": absolute,
+    "min": "(ite (< {0} {1}) {0} {1})".format,
+    "max": "(ite (> {0} {1}) {0} {1})".format,
+    "clamp": "(ite (< {0} {1}) {1} (ite (> {0} {2}) {2} {0}))".format,
+}
+# Operators whose value {v} is the solution of a constraint. {k} is a whole number.
+SOLUTIONS = {
+    "/": "(= (* {v} {1}) {0})",
+    "sqrt": "(and (>= {v} 0.0) (= (* {v} {v}) {0}))",
+    "floor": "(and (= {v} {k}) (<= {v} {0}) (< {0} (+ {v} 1.0)))",
+    "ceil": "(and (= {v} {k}) (>= {v} {0}) (> {0} (- {v} 1.0)))",
+    "round": "(or (and (= {v} (* 2.0 {k})) (<= (- {v} 0.5) {0}) (<= {0} (+ {v} 0.5)))"
+    " (and (= {v} (+ (* 2.0 {k}) 1.0)) (< (- {v} 0.5) {0}) (< {0} (+ {v} 0.5))))",
+}
+# Where an operator is defined, given that its arguments are.
+_DOMAINS = {
+    "/": "(distinct {1} 0.0)",
+    "log": "(> {0} 0.0)",
+    "sqrt": "(>= {0} 0.0)",
+    "asin": "(and (<= (- 1.0) {0}) (<= {0} 1.0))",
+    "clamp": "(<= {1} {2})",
+    "^": "(or (> {0} 0.0) (and (= {0} 0.0) (>= {1} 0.0)))",
+}
+_STRICTLY = {
+    "exp": "(> {v} 0.0)",
+    "sigmoid": "(and (> {v} 0.0) (< {v} 1.0))",
+    "tanh": "(and (> {v} (- 1.0)) (< {v} 1.0))",
+    "^": "(=> (> {0} 0.0) (> {v} 0.0))",
+}
+_HIGHEST_DEGREE = 8
+_MOST_RELATED = 12
+
+
+class Encoding:
+    """Unless `standalone`, it leans on the scope's intervals to skip what they have settled."""
+
+    def __init__(self, scope: Scope, inputs: Mapping[str, Input], *, standalone: bool = False) -> None:
+        self.scope, self._inputs, self._standalone = scope, inputs, standalone
+        self.lines: list[str] = []
+        self.value: dict[Expr, str] = {}
+        self.defined: dict[Expr, str] = {}
+        self.variables: dict[str, str] = {}
+        self.curves: list[Curve] = []
+        # Whether a model of the assertions is a behaviour of the expressions.
+        self.exact = True
+        self.nonlinear = self.whole = False
+
+    def add(self, root: Expr) -> None:
+        for node in distinct(root):
+            if node in self.value:
+                continue
+            if node.args:
+                self._operation(node, [self.value[arg] for arg in node.args])
+            else:
+                constant = number(self.scope.numbers.exactly(node.value))
+                self.value[node], self.defined[node] = (
+                    self._input(node.name) if node.name else constant,
+                    "true",
+                )
+
+    def assume(self, fact: str) -> None:
+        if fact != "true":
+            self.lines.append(f"(assert {fact})")
+
+    def declare(self, sort: str = "Real", comment: str = "") -> str:
+        name = f"v{len(self.lines)}"
+        self.lines.append(f"(declare-const {name} {sort}){comment and ' ; '}{comment}")
+        self.whole |= sort == "Int"
+        return f"(to_real {name})" if sort == "Int" else name
+
+    def name(self, term: str, sort: str) -> str:
+        if not term.startswith("("):
+            return term
+        name = f"d{len(self.lines)}"
+        self.lines.append(f"(define-fun {name} () {sort} {term})")
+        return name
+
+    def refine(self, model: Mapping[str, float]) -> bool:
+        """Add knots where the model is off a curve. False if there was nothing to add."""
+        before = len(self.lines)
+        for curve in self.curves:
+            x = model.get(curve.argument, 0.0)
+            if not curve.is_met(x, model.get(curve.value, 0.0)):
+                index = sum(knot < x for knot in curve.knots)
+                # Models hug the knots, so the piece is also halved.
+                middle = curve.knots[index - 1] / 2 + curve.knots[index] / 2
+                for knot in (x, middle if math.isfinite(middle) else 2 * x):
+                    for fact in curve.split(knot):
+                        self.assume(fact)
+        return len(self.lines) > before
+
+    def _input(self, name: str) -> str:
+        variable = self.variables[name] = self.declare(comment=name)
+        ends = (self.scope.numbers.exactly(x) if math.isfinite(x) else None for x in self.scope.box[name])
+        self.assume(within(variable, *ends))
+        if self._inputs[name].integer:
+            self.assume(f"(= {variable} {self.declare('Int')})")
+        return variable
+
+    def _operation(self, node: Expr, args: list[str]) -> None:
+        bounds, is_condition = self.scope.enclose(node), OPERATORS[node.op].gives == "bool"
+        settled = bounds.suspect is None and not self._standalone
+        if settled and node not in self.scope.total:
+            reached = "true"
+        else:
+            reached = self.name(every(self._arguments_defined(node, args), self._domain(node, args)), "Bool")
+        if node in self.scope.total:
+            self.assume(reached)
+        if is_condition:
+            decided = settled and bounds.low == bounds.high
+            term = ("true" if bounds.low else "false") if decided else TERMS[node.op](*args)
+            self.value[node], self.defined[node] = self.name(term, "Bool"), reached
+            return
+        self.value[node], self.defined[node] = self._rounded(node, self._exact(node, args, reached), reached)
+        if node.op in SLOPES or not self._standalone:
+            self.assume(implies(self.defined[node], self._bounded(self.value[node], bounds)))
+
+    def _rounded(self, node: Expr, exact: str, defined: str) -> tuple[str, str]:
+        """The node's value and its condition for being defined. The reals neither round nor overflow."""
+        return exact, defined
+
+    def _bounded(self, value: str, bounds: Enclosure) -> str:
+        return within(
+            value, loosened(bounds.low, up=False, digits=6), loosened(bounds.high, up=True, digits=6)
+        )
+
+    def _arguments_defined(self, node: Expr, args: list[str]) -> str:
+        first, *others = (self.defined[arg] for arg in node.args)
+        if node.op not in BRANCHING:
+            return every(first, *others)
+        guards = {"if": (args[0], f"(not {args[0]})"), "and": (args[0],), "or": (f"(not {args[0]})",)}
+        return every(first, *map(implies, guards[node.op], others))
+
+    def _domain(self, node: Expr, args: list[str]) -> str:
+        if (exponent := whole_exponent(node)) is not None:
+            return "true" if exponent >= 0 else f"(distinct {args[0]} 0.0)"
+        if node.op == "tan":
+            if self.scope.enclose(node).suspect is None:
+                return "true"
+            # Between the two nearest poles it is defined. Elsewhere the solver may pick either answer.
+            self.exact, quarter = False, Fraction(157079632679, 10**11)
+            return f"(or {within(args[0], -quarter, quarter)} {self.declare('Bool')})"
+        return _DOMAINS.get(node.op, "true").format(*args)
+
+    def _exact(self, node: Expr, args: list[str], defined: str) -> str:
+        op, exponent = node.op, whole_exponent(node)
+        constant = [arg.op == "const" for arg in node.args]
+        self.nonlinear |= (
+            op in ("sqrt", "^") or (op == "*" and not any(constant)) or (op == "/" and not constant[1])
+        )
+        if op in TERMS:
+            return self.name(TERMS[op](*args), "Real")
+        if exponent is not None and abs(exponent) <= _HIGHEST_DEGREE:
+            power = self.name(
+                f"(* 1.0 {' '.join([args[0]] * int(abs(exponent)))})" if exponent else "1.0", "Real"
+            )
+            if exponent >= 0:
+                return power
+            op, args = "/", ["1.0", power]
+        value = self.declare(comment=op)
+        if op in SOLUTIONS:
+            whole = self.declare("Int") if "{k}" in SOLUTIONS[op] else ""
+            self.assume(implies(defined, SOLUTIONS[op].format(*args, v=value, k=whole)))
+            return value
+        self.exact = False
+        self.assume(implies(defined, _STRICTLY.get(op, "true").format(*args, v=value)))
+        self._curve(node, args, value, defined)
+        return value
+
+    def _curve(self, node: Expr, args: list[str], value: str, defined: str) -> None:
+        varying = [index for index, arg in enumerate(node.args) if len(args) == 1 or symbols(arg)]
+        if len(varying) != 1:
+            return
+        (index,) = varying
+        function = Expr(node.op, (*node.args[:index], X, *node.args[index + 1 :]))
+        if node.op == "^" and not self._takes_as_written(node.args[1 - index]):
+            return
+        curve = Curve(function, self.declare(comment=f"the argument of {node.op}"), value, defined)
+        self.assume(f"(= {curve.argument} {args[index]})")
+        low, high, _ = self.scope.enclose(node.args[index])
+        for knot in (float(node.op == "log"), low, high):
+            for fact in curve.split(knot):
+                self.assume(fact)
+        for other in self.curves[-_MOST_RELATED:]:
+            self.assume(related(other, curve))
+        self.curves.append(curve)
+
+    def _takes_as_written(self, constant: Expr) -> bool:
+        """Whether a curve, which is over the reals, can follow a power with this constant in it."""
+        return abs(constant.value) < 1e7

@@ -1,0 +1,132 @@
+"""What must be proved of a law, and what a proof assumes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain
+from autoaxiom.language.ir import Expr, call, const, distinct, sym
+from autoaxiom.language.printer import show
+from autoaxiom.verify.closed_loop import ClosedLoop, Step, declared
+from autoaxiom.verify.logic import conjuncts, joined
+
+Kind = Literal["defined", "range", "always", "invariant", "initial"]
+# A part of an `always`, and whether it is an invariant.
+Line = tuple[Expr, bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Obligation:
+    """Wherever `given` holds, `claim` is defined and, unless the kind is `defined`, true.
+
+    `written` is the claim before the rules were inlined, and `symbol` the name that it is about, if
+    there is just one. The nodes in `total` are left to the obligations that say they are defined.
+    """
+
+    kind: Kind
+    written: Expr
+    claim: Expr
+    step: Step
+    symbol: str = ""
+    given: Expr | None = None
+    total: frozenset[Expr] = frozenset()
+
+    @property
+    def roots(self) -> tuple[Expr, ...]:
+        return (self.claim,) if self.given is None else (self.claim, self.given)
+
+    def title(self, flat: Domain) -> str:
+        if self.kind == "defined":
+            return f"{self.symbol} is defined"
+        text = _range(flat, self.symbol) if self.symbol else f"always({show(self.written)})"
+        return f"{text} at the start" if self.kind == "initial" else text
+
+
+def _range(flat: Domain, name: str) -> str:
+    low, high, _ = declared(flat.symbols[name])
+    return f"{name} in {show(const(low))}..{show(const(high))}"
+
+
+def _in_range(flat: Domain, name: str) -> list[Expr]:
+    bounds = flat.symbols[name].bounds or declared(flat.symbols[name])
+    return [call(">=", sym(name), bounds[0]), call("<=", sym(name), bounds[1])]
+
+
+def _is_invariant(flat: Domain, line: Expr) -> bool:
+    """Whether the line is about states alone, once the fixed rules that it reads are written out."""
+    pending, seen, about_states = [line], set(), False
+    while pending:
+        for node in distinct(pending.pop()):
+            if node.op == "next" or node.op in DISTRIBUTIONS:
+                return False
+            if node.op != "sym" or node.name in seen:
+                continue
+            seen.add(node.name)
+            role = flat.symbols[node.name].role if node.name in flat.symbols else None
+            if role == "control" or (role == "aux" and node.name not in flat.rules):
+                return False
+            if node.name in flat.rules:
+                pending.append(flat.rules[node.name])
+            about_states |= role in ("state", "hidden")
+    return about_states
+
+
+def red_lines(flat: Domain) -> list[Line]:
+    """Split into conjuncts, so that a part about states alone cannot hide beside one about a control."""
+    return [(part, _is_invariant(flat, part)) for line in flat.always for part in conjuncts(line)]
+
+
+def initial_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation]:
+    """The first state meets the assumptions and the invariants, which shows that they can be met."""
+    flat, start = loop.flat, loop.start
+    for symbol in flat.with_role("param", "state", "hidden"):
+        value = symbol.value
+        if value is None or (symbol.bounds is None and value.op in DISTRIBUTIONS):
+            continue
+        stated = start.inline(value if symbol.role == "param" else sym(symbol.name))
+        for bound in _in_range(flat, symbol.name):
+            yield Obligation("initial", bound, loop.call(bound.op, stated, bound.args[1]), start, symbol.name)
+    for line, invariant in lines:
+        if invariant:
+            yield Obligation("initial", line, start.inline(line), start)
+
+
+def step_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation]:
+    flat, now = loop.flat, loop.now
+    controls = [symbol.name for symbol in flat.with_role("control")]
+    for name in controls:
+        yield Obligation("defined", sym(name), now.inline(sym(name)), now, name)
+    total = frozenset(now.values[name] for name in controls)
+    sensors = [s.name for s in flat.with_role("aux") if s.name in flat.rules and s.bounds]
+    for name in (*controls, *sensors):
+        if flat.symbols[name].bounds:
+            for bound in _in_range(flat, name):
+                yield Obligation("range", bound, now.inline(bound), now, name, total=total)
+    # The invariants are proved together, so each may lean on all of them one step earlier.
+    held = [now.inline(line) for line, invariant in lines if invariant]
+    given = joined("and", held) if held else None
+    for line, invariant in lines:
+        if invariant:
+            yield Obligation("invariant", line, now.later.inline(line), now, given=given, total=total)
+        else:
+            yield Obligation("always", line, now.inline(line), now, total=total)
+
+
+def assumptions(flat: Domain) -> tuple[str, ...]:
+    """In words. The elements of a vector share one line."""
+    lines = {}
+    for name, symbol in flat.symbols.items():
+        if name in flat.rules or (symbol.role == "param" and symbol.bounds is None):
+            continue
+        lines[_whole(name, _range(flat, name)) + (", whole numbers" if symbol.integer else "")] = None
+    for name, rule in flat.rules.items():
+        if rule.op in DISTRIBUTIONS:
+            support = "its whole support" if name.endswith("]") else f"the whole support of {show(rule)}"
+            lines[_whole(name, f"{name} takes any value in {support}")] = None
+    return (*lines, "t in 0..1e12")
+
+
+def _whole(name: str, text: str) -> str:
+    return text.replace(name, name[: name.rindex("[")], 1) if name.endswith("]") else text

@@ -1,0 +1,156 @@
+"""Repair: change a law as little as it takes, one failure at a time, and prove it again."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from autoaxiom.language.check import check_law
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.ir import Expr, const, distinct, node_at, rewrite
+from autoaxiom.language.printer import show
+from autoaxiom.verify.arithmetic import REALS
+from autoaxiom.verify.blame import base_name, blame, faulty_node
+from autoaxiom.verify.closed_loop import declared
+from autoaxiom.verify.decision import Failure
+from autoaxiom.verify.guards import guarded
+from autoaxiom.verify.mending import mended
+from autoaxiom.verify.probe import Witness
+from autoaxiom.verify.prover import Finding, examine
+from autoaxiom.verify.saturate import saturate
+from autoaxiom.verify.shields import shielded
+from autoaxiom.verify.verdict import Verdict
+
+# Proofs that one repair may spend.
+_MOST_PROOFS = 40
+REPLACED = "found no smaller repair, and replaced the whole law by the fallback"
+
+Edits = Iterator[tuple[Law, str]]
+
+
+@dataclass(frozen=True)
+class Repair:
+    """`verdict` is that of `law`, and its `seconds` those of the whole repair.
+
+    If nothing could be proved, the law is the one given and there are no steps.
+    """
+
+    law: Law
+    verdict: Verdict
+    steps: tuple[str, ...] = ()
+
+
+def repair(domain: Domain, law: Law, *, fallback: Law | None = None) -> Repair:
+    """A proved law that agrees with `law` wherever that was safe, as far as one can be found.
+
+    `fallback` is a proved law to use where nothing smaller helps. By default it is the starting law,
+    or else an end of the controls' ranges, if one of those is proved.
+    """
+    began = time.perf_counter()
+    finding = examine(domain, law)
+    result = _Search(domain, fallback).run(law, finding, ())
+    if result is None:
+        spares = (spare for spare in (fallback, _safe_law(domain)) if spare)
+        proofs = (Repair(spare, examine(domain, spare).verdict, (REPLACED,)) for spare in spares)
+        result = next((proof for proof in proofs if proof.verdict.proved), Repair(law, finding.verdict))
+    return replace(result, verdict=replace(result.verdict, seconds=time.perf_counter() - began))
+
+
+def _range_ends(domain: Domain) -> list[Law]:
+    """Each control at its lower end, at its upper end, and as near to zero as it can be."""
+    spans = {symbol.name: declared(symbol) for symbol in domain.with_role("control")}
+    ends = [
+        Law({name: const(min(max(aim, low), high)) for name, (low, high, _) in spans.items()})
+        for aim in (-math.inf, math.inf, 0.0)
+    ]
+    return ends if all(symbol.bounds for symbol in domain.with_role("control")) else ends[::-1]
+
+
+@lru_cache(maxsize=32)
+def _safe_law(domain: Domain) -> Law | None:
+    return next(
+        (law for law in (domain.law, *_range_ends(domain)) if examine(domain, law).verdict.proved), None
+    )
+
+
+class _Search:
+    """Depth first through the edits. The first edit nearly always leads to a proof."""
+
+    def __init__(self, domain: Domain, fallback: Law | None) -> None:
+        self._domain, self._fallback = domain, fallback
+        self._tried: set[Law] = set()
+
+    def _spare(self) -> Law:
+        usable = self._fallback and not check_law(self._domain, self._fallback)
+        return (self._fallback if usable else _safe_law(self._domain)) or _range_ends(self._domain)[0]
+
+    def run(self, law: Law, finding: Finding, steps: tuple[str, ...]) -> Repair | None:
+        if finding.verdict.proved:
+            return Repair(law, finding.verdict, steps)
+        self._tried.add(law)
+        for edited, step in self._edits(law, finding):
+            if len(self._tried) > _MOST_PROOFS:
+                break
+            # The same cure twice means that it did not work.
+            if edited in self._tried or steps.count(step) > 2:
+                continue
+            after = examine(self._domain, edited)
+            if self._is_progress(finding, after) and (found := self.run(edited, after, (*steps, step))):
+                return found
+        return None
+
+    @staticmethod
+    def _is_progress(before: Finding, after: Finding) -> bool:
+        if not after.faults or not before.faults:
+            return not after.faults
+        old, new = before.faults[0], after.faults[0]
+        same_place = new.control == old.control and new.path[: len(old.path)] == old.path
+        return not same_place or old.kind in ("forbidden_write", "unknown_symbol", "unknown_function")
+
+    def _edits(self, law: Law, finding: Finding) -> Edits:
+        if finding.faults:
+            yield from mended(self._domain, law, finding.faults[0], self._spare())
+        if (failure := finding.failure) is None:
+            return
+        obligation = failure.obligation
+        if fault := faulty_node(failure):
+            yield from _guards(law, failure, fault)
+        if obligation.kind == "range" and obligation.symbol in failure.loop.flat.law.rules:
+            yield _saturated(law, failure)
+        elif obligation.kind != "defined":
+            yield from shielded(self._domain, law, failure, finding.verdict.counterexample or {}, self._spare)
+
+
+def _saturated(law: Law, failure: Failure) -> tuple[Law, str]:
+    obligation = failure.obligation
+    name, (low, high, _) = (
+        base_name(obligation.symbol),
+        declared(failure.loop.flat.symbols[obligation.symbol]),
+    )
+    if obligation.written.op == "<=":
+        rule, step = saturate(law.rules[name], high=high), f"capped {name} at {show(const(high))}"
+    else:
+        rule, step = saturate(law.rules[name], low=low), f"raised {name} to at least {show(const(low))}"
+    return Law({**law.rules, name: rule}), step
+
+
+def _guards(law: Law, failure: Failure, fault: Expr) -> Edits:
+    if (site := blame(failure, law, fault)) is None:
+        return
+    rule = law.rules[site.control]
+    node, present = node_at(rule, site.path), set(distinct(rule))
+    replacements = [const(0)]
+    if site.inlined is fault and (node.op, len(node.args)) == (fault.op, len(fault.args)):
+        scope = failure.scopes.whole(failure.obligation, REALS)
+        at = spans = [scope.enclose(arg)[:2] for arg in fault.args]
+        if isinstance(failure.outcome, Witness):
+            at = [(float(failure.probe[arg][0]),) * 2 for arg in fault.args]
+        replacements = list(guarded(node, spans, at))
+    for new in replacements:
+        if new != node and not (new.op == "if" and new in present):
+            # An earlier guard may have copied the node into its condition.
+            edited = rewrite(rule, lambda old, new=new: new if old == node else old)  # type: ignore[misc]
+            yield Law({**law.rules, site.control: edited}), f"replaced '{show(node)}' by '{show(new)}'"
