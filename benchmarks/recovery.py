@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from autoaxiom.language.parser import parse_expr
 
+from autoaxiom.language.parser import parse_expr
 from autoaxiom.regress.problem import Found
 from autoaxiom.regress.recovery import (
     RecoveryOptions,

@@ -69,7 +69,7 @@ def _slope(op: int, x: float, y: float, result: float) -> float:
 
 
 @kernel
-def _reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats) -> None:
+def reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats) -> None:
     """Fill `d` with the weighted output's derivative by each register that depends on a constant."""
     n = np.uint64(len(w))
     for register in range(len(active)):
@@ -200,7 +200,7 @@ def minimize(
     gradient, step, trial = np.empty(k), np.empty(k), np.empty(k)
     damping, used = 1e-4, 1
     for _ in range(iterations):
-        _reverse(moving, r, d, active, out, w)
+        reverse(moving, r, d, active, out, w)
         for i in range(k):
             gradient[i] = dot(d[slots[i]], residual)
             for j in range(i + 1):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from autoaxiom.language.parser import parse_expr
 from scipy.interpolate import pade
 from scipy.special import factorial
 
 from autoaxiom.language.ir import call, const, sym
+from autoaxiom.language.parser import parse_expr
 from autoaxiom.regress.judge import _precisely, is_recovered
 from autoaxiom.regress.problem import SEARCH_OPERATORS
 from autoaxiom.runtime.tape import evaluate

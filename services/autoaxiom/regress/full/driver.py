@@ -1,0 +1,152 @@
+"""One search from start to finish: sampling, restarts, when to stop, and the choice of an answer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from autoaxiom.errors import InputError
+from autoaxiom.language.ir import Expr, distinct, substitute
+from autoaxiom.regress.full.choice import choose, error_models, looks_like_noise
+from autoaxiom.regress.full.columns import choose_columns, choose_rows, dimensionless_groups
+from autoaxiom.regress.full.convert import Writer, read, variable
+from autoaxiom.regress.full.explore import Explorer
+from autoaxiom.regress.full.form import columns_of
+from autoaxiom.regress.full.library import monomials
+from autoaxiom.regress.full.pool import Pool
+from autoaxiom.regress.full.sample import Sample
+from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
+
+EVALUATIONS = 6_000_000
+EVALUATIONS_PER_SECOND = 400_000  # more than a core does, so that a long time limit is put to use
+SEARCH_ROWS = 160
+CHOICE_ROWS = 2000
+# Evaluations without a shorter description before giving up, once the residual looks like noise.
+PATIENCE = 600_000
+_SWEEPS = (6, 6, 12, 6, 6, 24)  # between restarts
+_ENUMERATED = {0: 25_000, 1: 250_000}  # formulas, by restart
+
+
+def search(task: Task, budget: Budget, seed: int) -> Found:
+    """The formula with the shortest description of the rows, and the front of size against error."""
+    meter = Meter(budget, max(EVALUATIONS, int(EVALUATIONS_PER_SECOND * (budget.seconds or 0))))
+    # Most candidates are undefined somewhere. That is found from their values, not from warnings.
+    with np.errstate(all="ignore"):
+        front, best = _Search(task, meter, np.random.default_rng(seed)).run()
+    return Found(best, front, meter.evaluations, meter.timed_out)
+
+
+class _Search:
+    def __init__(self, task: Task, meter: Meter, random: np.random.Generator) -> None:
+        self.task, self.meter, self.random = task, meter, random
+        used = [node.op for node in distinct(task.start) if node.args] if task.start else []
+        if unknown := [op for op in used if op not in (*SEARCH_OPERATORS, "neg")]:
+            raise InputError(f"the starting formula uses '{unknown[0]}', which the search cannot work with")
+        self.writer = Writer(task.names, {*task.operators, *used})
+        weights = np.ones(len(task.y)) if task.weights is None else task.weights
+        counted = weights > 0
+        self.x = np.ascontiguousarray(task.x[counted].T, dtype=np.float64)
+        self.y, self.w = task.y[counted].astype(np.float64), np.sqrt(weights[counted], dtype=np.float64)
+        self.pools: list[Pool] = []
+
+    def samples(self, count: int) -> list[Sample]:
+        """The same rows under each model of the errors. The user's weights are the only model, if given."""
+        rows = choose_rows(np.vstack([self.y, self.x]), count, self.random)
+        x, y = self.x[:, rows], self.y[rows]
+        models = error_models(y) if self.task.weights is None else [self.w[rows]]
+        return [Sample(x, y, w, self.meter) for w in models]
+
+    def run(self) -> tuple[list[Expr], Expr]:
+        samples = self.samples(SEARCH_ROWS)
+        wide = samples if len(self.y) <= SEARCH_ROWS else self.samples(CHOICE_ROWS)
+        columns = choose_columns(wide[0].x, wide[0].y)
+        pool = self._pool(samples[-1])
+        if columns and not pool.finished:
+            self._explore(pool, samples, columns)
+        if columns and wide is not samples and not self.pools[-1].finished:
+            self._refine(wide, columns)
+        return choose(self.pools, wide, Sample(self.x, self.y, self.w, self.meter), self.task.weights is None)
+
+    def _pool(self, sample: Sample) -> Pool:
+        self.pools.append(Pool(sample, self.writer, self.task.max_size))
+        return self.pools[-1]
+
+    def _leader(self) -> Pool:
+        return min(self.pools, key=lambda pool: pool.best.length)
+
+    def _explore(self, pool: Pool, samples: Sequence[Sample], columns: list[int]) -> None:
+        explorer = Explorer(pool, columns, self.random)
+        if self.task.start is not None:
+            indexed = {name: variable(index) for index, name in enumerate(self.task.names)}
+            pool.offer(read(substitute(self.task.start, indexed)), iterations=100)
+        explorer.offer(explorer.direct())
+        if self.task.dimensions is not None and not pool.finished:
+            explorer.offer(self._by_dimensions(pool.sample, columns))
+        record, since, restart = math.inf, self.meter.evaluations, 0
+        while True:
+            if restart in _ENUMERATED:
+                explorer.offer(explorer.enumerated(_ENUMERATED[restart]))
+            for _ in range(_SWEEPS[restart % len(_SWEEPS)]):
+                if pool.finished:
+                    return
+                explorer.sweep()
+                leader = self._leader()
+                if leader.best.length < record - 2:
+                    record, since = leader.best.length, self.meter.evaluations
+                if restart and self.meter.evaluations - since > PATIENCE and looks_like_noise(leader):
+                    return
+            if pool.finished:
+                return
+            restart += 1
+            explorer = self._restart(restart, samples, columns)
+            pool = explorer.pool
+
+    def _restart(self, number: int, samples: Sequence[Sample], columns: list[int]) -> Explorer:
+        """In turn: afresh, and from the best so far. Mostly on only the columns that it reads."""
+        leader = self._leader()
+        noisy = looks_like_noise(leader)
+        pool = self._pool(
+            leader.sample if noisy and number > 2 else samples[(number // 2 + 1 + number % 2) % len(samples)]
+        )
+        needed = sorted(columns_of(leader.best.form))
+        explorer = Explorer(pool, needed if needed and number % 4 != 0 else columns, self.random)
+        if number % 3 == 2:
+            for candidate in leader.front():
+                pool.offer(candidate.form)
+        if number < 3:
+            explorer.offer(explorer.direct())
+        return explorer
+
+    def _refine(self, samples: Sequence[Sample], columns: list[int]) -> None:
+        """More rows show effects that the noise hid."""
+        leader = self._leader()
+        model = min(samples, key=lambda sample: sample.fit(leader.best.form).length)
+        pool = self._pool(model)
+        for candidate in leader.front():
+            pool.offer(candidate.form)
+        explorer = Explorer(pool, columns, self.random)
+        for _ in range(3):
+            before = pool.best.length
+            explorer.improve(pool.best)
+            if pool.best.length > before - 2:
+                break
+
+    def _by_dimensions(self, sample: Sample, columns: list[int]) -> list[Expr]:
+        """Buckingham's theorem: the target over a monomial of its dimension depends on fewer, pure numbers."""
+        dimensions = self.task.dimensions or ()
+        reduction = dimensionless_groups([dimensions[index] for index in columns], dimensions[-1])
+        if reduction is None:
+            return []
+        terms = monomials(sample.x, columns, np.vstack(reduction))
+        x, y = terms.values[1:].T, sample.y / terms.values[0]
+        if not (np.isfinite(x).all() and np.isfinite(y).all()):
+            return []
+        groups = {str(index): terms.expr(index + 1) for index in range(x.shape[1])}
+        task = Task(x, y, tuple(groups), self.task.operators, self.task.max_size)
+        limit = self.meter.limit
+        self.meter.limit = self.meter.evaluations + min(self.meter.left // 3, PATIENCE)
+        front, _ = _Search(task, self.meter, self.random).run()
+        self.meter.limit = limit
+        return [terms.expr(0) * substitute(expr, groups) for expr in reversed(front)]

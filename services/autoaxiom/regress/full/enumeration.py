@@ -1,0 +1,111 @@
+"""Every small formula without constants, from cheap to dear, less those equal on the data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autoaxiom.language.ir import Expr, call, const
+from autoaxiom.regress.full.library import Library, Terms, Z, applied, values_of
+from autoaxiom.regress.problem import Floats
+
+Ints = NDArray[np.int64]
+ROWS = 32
+
+
+class _Unary(NamedTuple):
+    """`nesting` is how many transcendental functions may lie inside; None if it is not one itself."""
+
+    shape: Expr
+    cost: int
+    nesting: int | None = None
+
+
+_UNARY = (
+    _Unary(Z**2, 2), _Unary(Z**3, 3), _Unary(Z + 1, 3), _Unary(const(1) - Z, 3), _Unary(const(1) / Z, 3),
+    _Unary(call("sqrt", Z), 3), _Unary(call("abs", Z), 3), _Unary(call("exp", -Z), 4, 1),
+    *(_Unary(call(op, Z), 3, 1) for op in ("exp", "log")),
+    *(_Unary(call(op, Z), 3, 0) for op in ("sin", "cos")),
+    *(_Unary(call(op, Z), 4, 0) for op in ("tan", "tanh", "asin", "sinh", "cosh")),
+)  # fmt: skip
+_BINARY = {"*": np.multiply, "/": np.divide, "+": np.add, "-": np.subtract}
+_COLUMN_COST, _BINARY_COST, _MOST_COST = 2, 1, 30
+_BLOCK = 20_000
+
+
+class Enumeration:
+    """Works on the sample's first ROWS rows. `grow` goes on from where it stopped."""
+
+    def __init__(self, library: Library) -> None:
+        self.library, self.meter = library, library.sample.meter
+        self.values = library.singles.values[:, :ROWS].copy()
+        self.count = count = len(self.values)
+        self._unary = [unary for unary in _UNARY if library.allows(unary.shape)]
+        self._binary = [op for op in _BINARY if op in library.writer.operators]
+        self._probe = np.random.default_rng(0).uniform(0.5, 1.5, self.values.shape[1])
+        self._seen = np.sort(self._keys(self.values))
+        # For each formula: its operator's index, its arguments, and its depth in transcendental functions.
+        self._made = np.column_stack([np.full(count, -1), np.arange(count), np.zeros((count, 2), np.int64)])
+        self._levels = {_COLUMN_COST: np.arange(count)}
+        self._blocks = self._generate()
+
+    def grow(self, count: int) -> Terms:
+        spare = count + _BLOCK - len(self.values)
+        self.values = np.concatenate([self.values, np.empty((spare, self.values.shape[1]))])
+        self._made = np.concatenate([self._made, np.empty((spare, 4), np.int64)])
+        while self.count < count and not self.meter.exhausted and (block := next(self._blocks, None)):
+            self._keep(*block)
+        return Terms(self.values[: self.count], self._expr)
+
+    def _expr(self, index: int) -> Expr:
+        op, a, b, _ = self._made[index].tolist()
+        if op < 0:
+            return self.library.singles.expr(a)
+        if op < len(self._unary):
+            return applied(self._unary[op].shape, self._expr(a))
+        return call(self._binary[op - len(self._unary)], self._expr(a), self._expr(b))
+
+    def _keys(self, values: Floats) -> Ints:
+        """A projection, less its last 16 bits."""
+        return ((values @ self._probe).view(np.int64) + (1 << 15)) >> 16
+
+    def _keep(self, values: Floats, op: int, a: Ints, b: Ints, depth: Ints) -> None:
+        self.meter.spend(len(values) // 4)
+        keys, first = np.unique(self._keys(values), return_index=True)
+        at = np.searchsorted(self._seen, keys)
+        size = np.einsum("ij,ij->i", values, values)
+        varies = size - values.sum(axis=1) ** 2 / values.shape[1] > 1e-13 * size
+        fresh = (self._seen[at % len(self._seen)] != keys) & (varies & (size < 1e200))[first]
+        self._seen = np.insert(self._seen, at[fresh], keys[fresh])
+        kept = np.sort(first[fresh])
+        start, self.count = self.count, self.count + len(kept)
+        self.values[start : self.count] = values[kept]
+        self._made[start : self.count] = np.column_stack(
+            [np.full(len(kept), op), a[kept], b[kept], depth[kept]]
+        )
+
+    def _generate(self) -> Iterator[tuple[Floats, int, Ints, Ints, Ints]]:
+        nothing = np.arange(0)
+        for cost in range(_COLUMN_COST + 1, _MOST_COST):
+            start = self.count
+            for op, name in enumerate(self._binary, len(self._unary)):
+                for left_cost, left in self._levels.items():
+                    right_cost = cost - _BINARY_COST - left_cost
+                    if name in "+*" and left_cost > right_cost:
+                        continue
+                    right = self._levels.get(right_cost, nothing)
+                    for first in range(0, len(left) * len(right), _BLOCK):
+                        pairs = np.arange(first, min(first + _BLOCK, len(left) * len(right)))
+                        a, b = left[pairs // len(right)], right[pairs % len(right)]
+                        depth = np.maximum(self._made[a, 3], self._made[b, 3])
+                        yield _BINARY[name](self.values[a], self.values[b]), op, a, b, depth
+            for op, (shape, price, nesting) in enumerate(self._unary):
+                inner = self._levels.get(cost - price, nothing)
+                inner = inner if nesting is None else inner[self._made[inner, 3] <= nesting]
+                for first in range(0, len(inner), _BLOCK):
+                    a = inner[first : first + _BLOCK]
+                    yield values_of(shape, self.values[a]), op, a, a, self._made[a, 3] + (nesting is not None)
+            self._levels[cost] = np.arange(start, self.count)

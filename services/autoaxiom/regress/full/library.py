@@ -1,0 +1,178 @@
+"""Candidate terms in bulk: monomials, and simple shapes of them at many scales."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from autoaxiom.language.ir import Expr, call, const, substitute
+from autoaxiom.regress.full.convert import Writer, read, variable
+from autoaxiom.regress.full.sample import Sample
+from autoaxiom.regress.problem import Floats
+from autoaxiom.runtime.tape import evaluate
+
+Z = variable(0)
+_ONE, _EXP = const(1), call("exp", Z)
+_EXPONENT_COSTS = {1: 1.0, 2: 1.6, 3: 2.4, 0.5: 2.4, 4: 3.0, 5: 3.8, 6: 4.0}
+
+
+class Shape(NamedTuple):
+    """A function of Z. `reach` is the most that its argument should span; some also need a centre."""
+
+    expr: Expr
+    reach: float = 10.0
+    shifted: float = 0.0  # the share of draws that move the centre into the data
+
+
+ADDENDS = (
+    Shape(_EXP), Shape(_ONE / (_ONE + Z)), Shape(call("log", _ONE + Z)), Shape(call("sqrt", _ONE + Z)),
+    Shape(call("sin", Z), 40, 0.3), Shape(call("cos", Z), 40, 0.3), Shape(call("exp", -(Z**2)), 5, 0.8),
+    Shape(_ONE / (_ONE + _EXP), 8, 0.7), Shape(_ONE / (_ONE + Z**2), 8, 0.5), Shape(call("tanh", Z), 5, 0.3),
+    Shape(call("abs", Z), 1, 0.8), Shape(call("tan", Z), 1), Shape(call("asin", Z), 1),
+    Shape(call("sinh", Z), 4), Shape(call("cosh", Z), 4),
+)  # fmt: skip
+FACTORS = (
+    Shape(_ONE + Z), Shape(_ONE + Z), Shape(_EXP - 1), Shape(_EXP + 1, 8, 0.3), Shape(call("log", _ONE + Z)),
+    Shape(call("sin", Z)), Shape(call("cos", Z)), Shape(call("tanh", Z), 3), Shape(call("asin", Z), 1),
+)  # fmt: skip
+
+
+class Terms(NamedTuple):
+    """A row of `values` for each term, cheap ones first. `expr` builds one on demand."""
+
+    values: Floats
+    expr: Callable[[int], Expr]
+
+    def __add__(self, other: Terms) -> Terms:  # type: ignore[override]
+        count = len(self.values)
+        joined = np.concatenate([self.values, other.values])
+        return Terms(joined, lambda i: self.expr(i) if i < count else other.expr(i - count))
+
+    def where(self, keep: np.typing.NDArray[np.bool_]) -> Terms:
+        kept = np.flatnonzero(keep)
+        return Terms(self.values[kept], lambda i: self.expr(int(kept[i])))
+
+    def usable(self) -> Terms:
+        """Without those that are undefined, zero, or too large or small to square."""
+        size = np.einsum("ij,ij->i", self.values, self.values)
+        return self.where((size > 1e-250) & (size < 1e250))
+
+    def logs(self) -> Terms:
+        """The logarithms of the sizes. `expr` leaves out the sign, for a caller that exponentiates."""
+        return Terms(np.log(np.abs(self.values)), lambda i: call("log", self.expr(i))).usable()
+
+
+def applied(shape: Expr, argument: Expr) -> Expr:
+    return substitute(shape, {Z.name: argument})
+
+
+def values_of(shape: Expr, arguments: Floats) -> Floats:
+    return evaluate([shape], {Z.name: arguments.ravel()}).reshape(arguments.shape)
+
+
+def monomial(columns: Sequence[int], exponents: Floats) -> Expr:
+    powers = [variable(c) ** float(p) for c, p in zip(columns, exponents, strict=True) if p]
+    return reduce(Expr.__mul__, powers, _ONE)
+
+
+def monomials(x: Floats, columns: Sequence[int], exponents: Floats) -> Terms:
+    values = np.ones((len(exponents), x.shape[1]))
+    for index, powers in zip(columns, exponents.T, strict=True):
+        different, which = np.unique(powers, return_inverse=True)
+        values *= (x[index] ** different[:, None])[which]
+    return Terms(values, lambda i: monomial(columns, exponents[i]))
+
+
+@cache
+def cheapest_exponents(columns: int, count: int, inverses: bool = True, roots: bool = True) -> Floats:
+    options = {0.0: 0.0} | {float(p): c for p, c in _EXPONENT_COSTS.items() if roots or p != 0.5}
+    options |= {-p: c + 0.1 for p, c in options.items() if p and inverses}
+    exponents, costs = np.zeros((1, 0)), np.zeros(1)
+    for _ in range(columns):
+        total = (costs[:, None] + list(options.values())).ravel()
+        kept = np.argsort(total, kind="stable")[:count]
+        old, new = np.divmod(kept, len(options))
+        exponents, costs = np.column_stack([exponents[old], np.array(list(options))[new]]), total[kept]
+    return exponents
+
+
+class Library:
+    """The terms over some of a sample's columns, within the task's operators."""
+
+    def __init__(self, sample: Sample, columns: Sequence[int], writer: Writer) -> None:
+        self.sample, self.columns, self.writer = sample, columns, writer
+        exponents = cheapest_exponents(
+            len(columns), min(1600, 200 * len(columns)), self.allows(_ONE / Z), self.allows(call("sqrt", Z))
+        )
+        self.monomials = monomials(sample.x, columns, exponents).usable()
+        self.singles = Terms(sample.x[list(columns)], lambda i: variable(columns[i]))
+        pairs = list(combinations(columns, 2))
+        gaps = np.array([sample.x[a] - sample.x[b] for a, b in pairs]).reshape(-1, sample.rows)
+        self.gaps = Terms(gaps, lambda i: variable(pairs[i][0]) - variable(pairs[i][1]))
+        varying = self.monomials.where(np.ptp(self.monomials.values, axis=1) > 0)
+        self.arguments = (self.singles + self.gaps + varying).usable()
+        sample.meter.spend(len(self.arguments.values))
+
+    def allows(self, shape: Expr) -> bool:
+        return self.writer.write(read(shape)) is not None
+
+    def mapped(self, shape: Expr, terms: Terms) -> Terms:
+        return Terms(values_of(shape, terms.values), lambda i: applied(shape, terms.expr(i))).usable()
+
+    def functions(self) -> Terms:
+        """Plain functions of one column, or of the difference of two."""
+        shapes = [call(op, Z) for op in ("sin", "cos", "log", "exp")] + [call("exp", -Z)]
+        of_gaps = [Z**2, call("sin", Z), call("cos", Z)]
+        parts = [self.mapped(shape, self.singles) for shape in shapes if self.allows(shape)]
+        parts += [self.mapped(shape, self.gaps) for shape in of_gaps if self.allows(shape)]
+        return reduce(Terms.__add__, parts, self.singles)
+
+    def products(self, count: int) -> Terms:
+        """Monomials times plain functions."""
+        functions, rows = self.functions(), self.sample.rows
+        functions = functions.where(np.arange(len(functions.values)) >= len(self.columns))
+        width = max(1, len(functions.values))
+        values = (self.monomials.values[: count // width, None] * functions.values).reshape(-1, rows)
+        self.sample.meter.spend(len(values))
+        return Terms(values, lambda i: self.monomials.expr(i // width) * functions.expr(i % width)).usable()
+
+    def draw(
+        self, shapes: Sequence[Shape], count: int, random: np.random.Generator, times: float = 0.0
+    ) -> Terms:
+        """Random shapes of scaled arguments. The share `times` are also multiplied by a monomial."""
+        allowed = [shape for shape in shapes if self.allows(shape.expr)] or [Shape(Z)]
+        self.sample.meter.spend(count)
+        parts = [self._draw(shape, count // len(allowed), random, times) for shape in allowed]
+        size = len(parts[0].values)
+        values = np.concatenate([part.values for part in parts])
+        return Terms(values, lambda i: parts[i // size].expr(i % size)).usable()
+
+    def _draw(self, shape: Shape, count: int, random: np.random.Generator, times: float) -> Terms:
+        def chance(share: float) -> np.typing.NDArray[np.bool_]:
+            return random.random(count) < share
+
+        def favouring_cheap(terms: Terms) -> np.typing.NDArray[np.int64]:
+            head = len(self.columns)
+            return (head * ((len(terms.values) / head + 1) ** random.random(count) - 1)).astype(np.int64)
+
+        which = np.where(
+            chance(0.15), random.integers(len(self.columns), size=count), favouring_cheap(self.arguments)
+        )
+        u = self.arguments.values[which]
+        shifted = chance(shape.shifted)
+        size = np.where(shifted | chance(0.4), u.std(axis=1), np.abs(u).mean(axis=1))
+        scale = 0.15 * (shape.reach / 0.15) ** random.random(count) / size
+        scale = np.where(chance(0.2) & ~shifted, 1.0, scale) * random.choice([-1.0, 1.0], count)
+        offset = np.where(shifted, -scale * u[np.arange(count), random.integers(u.shape[1], size=count)], 0.0)
+        by = np.where(chance(times), favouring_cheap(self.monomials), 0)
+        values = values_of(shape.expr, u * scale[:, None] + offset[:, None]) * self.monomials.values[by]
+
+        def expr(i: int) -> Expr:
+            argument = self.arguments.expr(int(which[i])) * float(scale[i]) + float(offset[i])
+            return self.monomials.expr(int(by[i])) * applied(shape.expr, argument)
+
+        return Terms(values, expr)

@@ -1,0 +1,153 @@
+"""Formulas that linear algebra finds outright, once the target is transformed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache, reduce
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from autoaxiom.language.ir import Expr, call, const
+from autoaxiom.regress.full.library import Library, Terms, Z, applied, monomials, values_of
+from autoaxiom.regress.full.sparse import orthonormal, select, solve, squares
+from autoaxiom.regress.problem import Floats
+
+_ONE = const(1)
+# Each g, with its inverse: where g(y) is simple, y is the inverse of something simple.
+IDENTITY = (Z, Z)
+POWERS = (IDENTITY, (_ONE / Z, _ONE / Z), (Z**2, call("sqrt", Z)), (Z**-2, Z**-0.5))
+FUNCTIONS = tuple(
+    (call(g, Z), call(inverse, Z)) for g, inverse in (("log", "exp"), ("exp", "log"), ("sin", "asin"))
+)
+_MOST_DEGREE, _MOST_UNKNOWNS = 10, 140
+
+
+def _combination(terms: Terms, indices: Sequence[int], coefficients: Floats) -> Expr:
+    parts = [terms.expr(i) * float(c) for i, c in zip(indices, coefficients, strict=True) if c]
+    return reduce(Expr.__add__, parts, const(0))
+
+
+def _targets(
+    library: Library, transforms: Sequence[tuple[Expr, Expr]]
+) -> Iterator[tuple[Floats, Floats, Expr]]:
+    """g(y), the weights that make its errors those of y, and the way back to y."""
+    sample = library.sample
+    sign = -1.0 if sample.y.max() <= 0 else 1.0
+    y = sign * sample.y
+    for g, inverse in transforms:
+        target = values_of(g, y)
+        if library.allows(inverse) and np.allclose(values_of(inverse, target), y, rtol=1e-9, atol=0):
+            step = 1e-6 * np.maximum(np.abs(y), 1e-6 * np.abs(y).mean())
+            weights = sample.w * step / np.abs(values_of(g, y + step) - target)
+            if np.isfinite(size := np.sum((weights * target) ** 2)) and size > 0:
+                yield target, weights, inverse * sign
+
+
+@cache
+def _exponents(columns: int, degree: int) -> Floats:
+    choices = (c for d in range(degree + 1) for c in combinations_with_replacement(range(columns), d))
+    return np.array([[choice.count(i) for i in range(columns)] for choice in choices], dtype=np.float64)
+
+
+def polynomial(library: Library, most: int, degree: int = _MOST_DEGREE) -> Terms:
+    """The monomials of the highest whole degree that has at most `most`, by rising degree."""
+    count = len(library.columns)
+    while degree and math.comb(count + degree, degree) > most:
+        degree -= 1
+    return monomials(library.sample.x, library.columns, _exponents(count, degree)).usable()
+
+
+def sums(
+    library: Library,
+    terms: Terms,
+    transforms: Sequence[tuple[Expr, Expr]],
+    base: Terms,
+    singles: int,
+    steps: int,
+) -> Iterator[Expr]:
+    """g(y) as `base` and a few of `terms`, which may cover only the first rows."""
+    rows = terms.values.shape[1]
+    for target, weights, inverse in _targets(library, transforms):
+        w, t = weights[:rows], (target * weights)[:rows]
+        fixed = base.values[:, :rows] * w
+        library.sample.meter.spend(len(terms.values) // 8)
+        for chosen in select(terms.values * w, fixed, t, singles, steps):
+            fitted = solve(np.vstack([fixed, terms.values[chosen] * w]), t)
+            total = _combination(base, range(len(fixed)), fitted[: len(fixed)])
+            yield applied(inverse, total + _combination(terms, chosen, fitted[len(fixed) :]))
+
+
+def products(library: Library, logs: Terms | None = None, singles: int = 3, steps: int = 3) -> Iterator[Expr]:
+    """A power law, times a few factors: log|y| is linear in the columns' logarithms and in `logs`."""
+    sample = library.sample
+    rows = sample.rows if logs is None else logs.values.shape[1]
+    y, x = sample.y[:rows], library.singles.values[:, :rows]
+    usable = (y != 0) & (x != 0).all(axis=0)
+    if usable.sum() < 2:
+        return
+    # Rows near zero say little about a logarithm, if there is any noise.
+    w = np.abs(sample.w[:rows] * y)
+    w = np.where(usable, np.minimum(w / np.median(w[usable]), 1.0), 0.0)
+    base = np.vstack([w, w * np.log(np.abs(np.where(usable, x, 1.0)))])
+    target = w * np.log(np.abs(np.where(usable, y, 1.0)))
+    terms = logs or Terms(base[:0], lambda _: _ONE)
+    sample.meter.spend(1 + len(terms.values) // 8)
+    for chosen in [[]] if logs is None else select(terms.values * w, base, target, singles, steps):
+        scale, *powers = solve(np.vstack([base, terms.values[chosen] * w]), target).tolist()
+        parts = [call("log", library.singles.expr(i)) for i in range(len(x))] + [
+            terms.expr(i) for i in chosen
+        ]
+        # A base that goes negative needs a whole power, so a rounded version is offered as well.
+        for whole in (False, True):
+            product = const(math.copysign(math.exp(min(scale, 700)), np.median(y)))
+            for part, power in zip(parts, powers, strict=True):
+                if part.op == "log":
+                    near = abs(2 * power - round(2 * power)) < 1e-7
+                    product *= part.args[0] ** (
+                        round(2 * power) / 2 if near else round(power) if whole else power
+                    )
+                else:
+                    product *= call("exp", part * power)
+            yield product
+
+
+def rationals(library: Library) -> Iterator[Expr]:
+    """Exact solutions of g(y) Q(x) = P(x), by the lowest degree of Q and then of P."""
+    most = min(library.sample.rows - 3, _MOST_UNKNOWNS)
+    if most < 3 or not library.allows(_ONE / Z):
+        return
+    top = polynomial(library, most - 1)
+    for target, _, inverse in _targets(library, (IDENTITY, POWERS[2], *FUNCTIONS)):
+        for degree in range(7 if inverse.args[0] == Z else 3):
+            if math.comb(len(library.columns) + degree, degree) > most * 2 // 3:
+                break
+            bottom = polynomial(library, most, degree)
+            count = len(bottom.values)
+            vectors = np.vstack([bottom.values * target, top.values])[:most]
+            vectors /= np.abs(vectors / np.abs(vectors).max(axis=1, keepdims=True)).max(axis=0)
+            norms = np.sqrt(squares(vectors))
+            if not (np.isfinite(norms).all() and norms.all()):
+                break
+            library.sample.meter.spend(len(vectors))
+            # A column that depends on those before it leaves nothing on the diagonal.
+            diagonal = np.abs(np.diag(np.linalg.qr((vectors / norms[:, None]).T, mode="r")))
+            dependent = np.flatnonzero(diagonal < 1e-11)
+            if len(dependent) and (last := int(dependent[0])) >= count:
+                fitted = np.append(solve(vectors[:last], vectors[last]), -1.0)
+                p = _combination(top, range(last + 1 - count), -fitted[count:])
+                yield applied(inverse, p / _combination(bottom, range(count), fitted[:count]))
+
+
+def scaled_polynomials(library: Library) -> Iterator[Expr]:
+    """Exact solutions of g(y) M(x) = P(x), for a monomial M."""
+    sample, terms = library.sample, library.monomials
+    base = polynomial(library, sample.rows // 2, 3)
+    basis = orthonormal(base.values)
+    for target, _, inverse in _targets(library, POWERS):
+        sample.meter.spend(len(terms.values))
+        scaled = terms.values * (target / np.abs(target).max())
+        for index in np.flatnonzero(squares(scaled @ basis.T) > (1 - 1e-13) * squares(scaled))[:1].tolist():
+            fitted = solve(base.values, terms.values[index] * target)
+            yield applied(inverse, _combination(base, range(len(fitted)), fitted) / terms.expr(index))

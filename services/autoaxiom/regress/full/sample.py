@@ -1,0 +1,81 @@
+"""Rows under one model of their errors, and the description length of a formula on them."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from autoaxiom.regress.full import numerals
+from autoaxiom.regress.full.form import GROUP, Sum, complexity, is_settled, places, tidy
+from autoaxiom.regress.full.program import Program
+from autoaxiom.regress.problem import Floats, Meter
+
+EXACT = 1e-12  # a relative error this small is rounding
+NATS_PER_PART = 2.5  # to write down one unit of `complexity`
+
+
+class Candidate(NamedTuple):
+    """`length` is in nats: the formula, its constants, and the rows given the formula."""
+
+    form: Sum
+    loss: float
+    level: int
+    free: int
+    length: float
+
+
+class Sample:
+    """`x` has a row for each column. `w` multiplies the errors, and makes the target's RMS 1."""
+
+    def __init__(self, x: Floats, y: Floats, w: Floats, meter: Meter) -> None:
+        self.x, self.y, self.meter, self.rows = (
+            np.ascontiguousarray(x),
+            np.ascontiguousarray(y),
+            meter,
+            len(y),
+        )
+        w = w / (np.abs(w * y).max() or 1.0)
+        self.w: Floats = w / (np.sqrt(np.mean((w * y) ** 2)) or 1.0)
+        self.floor = self.rows * EXACT**2
+        self.positive = [bool(values.min() > 0) for values in x]
+        self.typical = [float(np.median(np.abs(values))) or 1.0 for values in x]
+        self.mean = float(np.average(y, weights=(w / w.max()) ** 2))
+        self.spread = max(float(np.sum((self.w * (y - self.mean)) ** 2)), self.floor)
+        # With this term, lengths under different weights can be compared.
+        self._log_weights = float(np.log(self.w).sum())
+
+    def program(self, form: Sum, snapped: bool = False) -> Program:
+        return Program(form, self.x, self.typical, snapped)
+
+    def fit(
+        self, form: Sum, iterations: int = 60, tolerance: float = 1e-6, snapped: bool = False
+    ) -> Candidate:
+        program = self.program(form, snapped)
+        loss, used = program.fit(self.y, self.w, iterations, tolerance)
+        self.meter.spend(used)
+        if loss == math.inf:
+            return Candidate(form, loss, 0, 0, loss)
+        return self.candidate(tidy(program.with_values(program.values)), loss, snapped)
+
+    def candidate(self, form: Sum, loss: float, snapped: bool = False) -> Candidate:
+        free, written = 0, 0.0
+        for _, part in places(form):
+            for coefficient, factors in part:
+                for number in (coefficient, *(f.power for f in factors if not is_settled(f.power))):
+                    if not math.isfinite(number):
+                        return Candidate(form, math.inf, 0, 0, math.inf)
+                    cost = numerals.cost(number) if snapped else None
+                    free, written = free + (cost is None), written + (cost or 0.0)
+                if not snapped:
+                    free -= sum(factor.op == GROUP for factor in factors)  # a group's scale is redundant
+        level, error = complexity(form), max(loss, self.floor)
+        errors = self.rows / 2 * math.log(error) - self._log_weights
+        return Candidate(
+            form, loss, level, free, errors + NATS_PER_PART * level + free * self.precision(loss) + written
+        )
+
+    def precision(self, loss: float) -> float:
+        """The nats in a fitted constant: the closer the fit, the more digits it needs."""
+        return 1 + math.log(self.rows * max(1.0, self.spread / max(loss, self.floor))) / 2

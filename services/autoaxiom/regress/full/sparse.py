@@ -1,0 +1,104 @@
+"""Choosing a few of very many terms by linear algebra. Vectors are rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from autoaxiom.regress.problem import Floats
+
+_PROBES = np.random.default_rng(0).standard_normal((3, 4096))
+
+
+def squares(vectors: Floats) -> Floats:
+    total: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return total
+
+
+def orthonormal(vectors: Floats) -> Floats:
+    """A basis of the span."""
+    norms = np.sqrt(squares(vectors))
+    usable = (norms > 0) & np.isfinite(norms)
+    if not usable.any():
+        return vectors[:0]
+    left, singular, _ = np.linalg.svd((vectors[usable] / norms[usable, None]).T, full_matrices=False)
+    basis: Floats = left.T[singular > 1e-10 * singular[0]]
+    return basis
+
+
+def outside(vectors: Floats, basis: Floats) -> Floats:
+    return vectors - (vectors @ basis.T) @ basis
+
+
+def solve(vectors: Floats, target: Floats) -> Floats:
+    """Least-squares coefficients. Those that contribute only rounding error are zero."""
+    norms = np.sqrt(squares(vectors))
+    norms = np.where(norms > 0, norms, 1.0)
+    shares = np.linalg.lstsq((vectors / norms[:, None]).T, target, rcond=1e-14)[0]
+    coefficients: Floats = np.where(np.abs(shares) > 1e-9 * np.abs(shares).max(), shares, 0.0) / norms
+    return coefficients
+
+
+def select(terms: Floats, base: Floats, target: Floats, singles: int, steps: int) -> Iterator[list[int]]:
+    """Sets of terms that, with `base`, come close to `target`.
+
+    First exact pairs, then the best few terms alone, then the sets of forward selection.
+    """
+    basis = orthonormal(base)
+    residual = outside(outside(target, basis), basis)
+    if not len(terms) or len(basis) + 2 > len(target) or not residual @ residual > 1e-24 * (target @ target):
+        return
+    rest = outside(terms, basis)
+    sizes = squares(rest)
+    sizes[sizes < 1e-18 * squares(terms)] = np.inf
+    # Among equals the cheapest term, which is the first, must win.
+    handicap = 1 - 1e-15 * np.log1p(np.arange(len(terms))) * 8
+    gains = (rest @ residual) ** 2 / sizes / (residual @ residual) * handicap
+    leading = np.argpartition(-gains, min(8 * singles, len(gains) - 1))[: 8 * singles]
+    leading = leading[np.argsort(-gains[leading], kind="stable")]
+    different = leading[np.diff(gains[leading], prepend=2.0) < -1e-11][:singles].tolist()
+    yield from ([index] for index in different[:1])
+    if len(basis) + 6 <= len(target):
+        yield from _exact_pairs(rest, sizes, residual)
+    yield from ([index] for index in different[1:])
+    chosen, directions, left = different[:1], np.empty((0, len(target))), sizes.copy()
+    while 0 < len(chosen) < min(steps, len(target) - len(basis) - 2):
+        direction = outside(rest[chosen[-1]], directions)
+        direction /= np.linalg.norm(direction)
+        directions, residual = (
+            np.vstack([directions, direction]),
+            residual - (residual @ direction) * direction,
+        )
+        left = left - (rest @ direction) ** 2
+        gains = np.where(left > 1e-12 * sizes, (rest @ residual) ** 2 / left, 0.0) * handicap
+        if not gains.max() > 1e-24 * (target @ target):
+            return
+        chosen = [*chosen, int(gains.argmax())]
+        yield chosen
+
+
+def _exact_pairs(terms: Floats, sizes: Floats, target: Floats) -> Iterator[list[int]]:
+    """Meet in the middle: two terms span the target when their parts across it are parallel.
+
+    Parallel vectors have equal ratios of projections, so one sort stands in for trying all pairs.
+    """
+    unit = target / np.linalg.norm(target)
+    a, b, c, along = np.vstack([outside(_PROBES[:, : len(unit)], unit[None]), unit]) @ terms.T
+    live = np.flatnonzero(a * a + b * b > 1e-14 * sizes)
+    angle = np.arctan(a[live] / b[live])
+    order = np.argsort(angle)
+    index, scale = live[order], np.copysign(np.hypot(a, b), b)[live[order]]
+    check, tilt = c[index] / scale, along[index] / scale
+    parallel = (np.diff(angle[order]) < 1e-8) & (np.abs(np.diff(check)) < 1e-7)
+    # Terms that also agree along the target are one term twice.
+    hits = np.flatnonzero(parallel & (np.abs(np.diff(tilt)) > 1e-4 * (1 + np.abs(tilt[1:]))))
+    runs = np.concatenate([[0], np.cumsum(~parallel)])
+    pairs = set()
+    for run in np.unique(runs[hits])[:200]:
+        members = np.arange(*np.searchsorted(runs, [run, run + 1]))
+        first = members[index[members].argmin()]
+        others = members[np.abs(tilt[members] - tilt[first]) > 1e-5 * (1 + abs(tilt[first]))]
+        if len(others):
+            pairs.add((int(index[others].min()), int(index[first])))
+    yield from map(list, sorted(pairs)[:3])
