@@ -1,0 +1,159 @@
+"""A flattened domain as what a run needs: equations, checks and tallies."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
+from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
+from autoaxiom.simulate.outcome import Kind
+from autoaxiom.simulate.stepping import LAST, PEAK, SUM
+from autoaxiom.simulate.tolerance import lenient, widened
+
+# The first row of a seed's window on the recorded series.
+WINDOW = "@window"
+
+_FAULT = const(0) / 0
+_TALLIES = {"average": SUM, "total": SUM, "final": LAST, "peak": PEAK}
+
+# Each distribution, from the standard noise that `noise(kind, *args)` gives. Only Poisson's noise
+# depends on its argument, so the others' is the same under every law.
+SAMPLERS: dict[str, Callable[..., Expr]] = {
+    "normal": lambda noise, m, s: m + _given(call(">=", s, 0), s) * noise("normal"),
+    "uniform": lambda noise, a, b: a + _given(call("<=", a, b), b - a) * noise("uniform"),
+    "exponential": lambda noise, rate: noise("exponential") / _given(call(">", rate, 0), rate),
+    "bernoulli": lambda noise, p: call(
+        "<", noise("uniform"), _given(call("and", call(">=", p, 0), call("<=", p, 1)), p)
+    ),
+    "poisson": lambda noise, rate: noise("poisson", rate),
+}
+
+
+class Check(NamedTuple):
+    """`expr` must be defined, and in `bounds` if it has them. A condition has none, and must hold."""
+
+    kind: Kind
+    symbol: str
+    expr: Expr
+    bounds: tuple[float, float] | None = None
+    # When the value is that of the next step, or is set once at the start.
+    ahead: bool = False
+    initial: bool = False
+
+    @property
+    def allowed(self) -> tuple[float, float]:
+        if self.bounds is not None:
+            return widened(*self.bounds)
+        return (-sys.float_info.max, sys.float_info.max) if self.kind == "fault" else (1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A part of a closed loop: a plant, its law-independent world, or a law.
+
+    Noise is a node whose operator reads `~kind stream`. `inputs` are written from outside at each step.
+    """
+
+    initial: Mapping[str, Expr] = field(default_factory=dict)  # params first, since states may read them
+    rules: Mapping[str, Expr] = field(default_factory=dict)
+    nexts: Mapping[str, Expr] = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()
+    controls: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    tallies: tuple[tuple[int, Expr], ...] = ()
+    # What is recorded at every step: the samples of quantiles, or the columns of a world.
+    outputs: tuple[Expr, ...] = ()
+
+    def reads(self, *others: Expr) -> frozenset[str]:
+        return frozenset(symbols(*self.rules.values(), *self.nexts.values(), *others))
+
+
+def plant_equations(flat: Domain, show: Callable[[Expr], str]) -> Equations:
+    """Everything but the law. Tallies count the steps, then follow the metrics and each `eventually`."""
+    controls = tuple(symbol.name for symbol in flat.with_role("control"))
+    rules: dict[str, Expr] = {}
+    offset = 0
+    for name, series in flat.series.items():
+        rules[name] = call("~series ", sym(WINDOW) + offset)
+        offset += len(series.values)
+    rules |= {name: _sampled(name, rule) for name, rule in flat.rules.items() if name not in controls}
+    states = flat.with_role("state", "hidden")
+    sensors = [symbol for symbol in flat.with_role("aux") if symbol.name not in rules]
+    if flat.plant is not None:
+        sensors += [state for state in states if state.name not in flat.nexts]  # a plant may write these
+
+    def ahead(expr: Expr) -> Expr:
+        return rewrite(expr, lambda n: flat.nexts.get(n.args[0].name, n.args[0]) if n.op == "next" else n)
+
+    metrics = {name: metric for name, metric in flat.metrics.items() if metric is not None}
+    goals = [ahead(goal) for goal in flat.eventually]
+    checks = [
+        *(
+            _assumed(state)._replace(initial=True)
+            for state in states
+            if state.name in flat.nexts or flat.plant is None
+        ),
+        *(_assumed(sensor) for sensor in sensors),
+        *(_assumed(flat.symbols[name]) if name in flat.series else _ruled(flat, name) for name in rules),
+        *_next_checks(flat, flat.nexts),
+        *(Check("red_line", f"always({show(line)})", lenient(ahead(line))) for line in flat.always),
+        *(Check("monitor", f"monitor({show(line)})", ahead(line)) for line in flat.monitors),
+        *(Check("fault", f"eventually({show(goal)})", ahead(goal)) for goal in flat.eventually),
+        *(Check("fault", name, metric.expr) for name, metric in metrics.items()),
+    ]
+    tallies = [(_TALLIES[m.aggregate], m.expr) for m in metrics.values() if m.aggregate != "quantile"]
+    return Equations(
+        initial=_initial([*flat.with_role("param"), *states]),
+        rules=rules,
+        nexts=flat.nexts,
+        inputs=tuple(sensor.name for sensor in sensors),
+        controls=controls,
+        checks=tuple(checks),
+        tallies=((SUM, const(1)), *tallies, *((PEAK, goal) for goal in goals)),
+        outputs=tuple(metric.expr for metric in metrics.values() if metric.aggregate == "quantile"),
+    )
+
+
+def law_equations(flat: Domain, plant: Equations) -> Equations:
+    """What the closed loop `flat` adds to the plant: the controls' rules, and the law's locals and states."""
+    rules = {name: _sampled(name, rule) for name, rule in flat.rules.items() if name not in plant.rules}
+    nexts = {name: expr for name, expr in flat.nexts.items() if name not in plant.nexts}
+    taken = {*plant.initial, *plant.inputs}
+    states = [state for state in flat.with_role("state", "hidden") if state.name not in taken]
+    checks = (
+        *(_assumed(state)._replace(initial=True) for state in states),
+        *(_ruled(flat, name) for name in rules),
+        *_next_checks(flat, nexts),
+    )
+    return Equations(_initial(states), rules, nexts, checks=checks)
+
+
+def _initial(declared: Iterable[Symbol]) -> dict[str, Expr]:
+    return {s.name: _sampled(f"initial {s.name}", s.value) for s in declared if s.value is not None}
+
+
+def _sampled(stream: str, expr: Expr) -> Expr:
+    """A draw in terms of noise. Any other expression is left as it is."""
+    if expr.op not in DISTRIBUTIONS:
+        return expr
+    return SAMPLERS[expr.op](lambda kind, *rate: call(f"~{kind} {stream}", *rate), *expr.args)
+
+
+def _given(condition: Expr, value: Expr) -> Expr:
+    return call("if", condition, value, _FAULT)
+
+
+def _assumed(symbol: Symbol) -> Check:
+    return Check("assumption", symbol.name, sym(symbol.name), symbol.bounds or (-UNBOUNDED, UNBOUNDED))
+
+
+def _ruled(flat: Domain, name: str) -> Check:
+    bounds = flat.symbols[name].bounds if name in flat.symbols else None
+    return Check("fault" if bounds is None else "red_line", name, sym(name), bounds)
+
+
+def _next_checks(flat: Domain, nexts: Mapping[str, Expr]) -> list[Check]:
+    return [_assumed(flat.symbols[name])._replace(expr=expr, ahead=True) for name, expr in nexts.items()]

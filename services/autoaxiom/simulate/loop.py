@@ -1,0 +1,200 @@
+"""A law and the file's equations, running on a block of lanes. This is what a plant is handed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from autoaxiom.errors import InputError, did_you_mean
+from autoaxiom.language.domain import Domain, Horizon
+from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.equations import WINDOW
+from autoaxiom.simulate.program import Program
+from autoaxiom.simulate.stepping import PEAK, TIME, Machine, Table, run_steps, tick
+from autoaxiom.simulate.windows import Windows
+
+_NO_ROWS = np.empty(0, dtype=np.int64)
+_NO_PAIRS = np.empty((0, 2), dtype=np.int64)
+_NO_WORLD = np.empty((0, 0, 0))
+_LINE = 8  # doubles in a cache line
+
+
+class Setting(NamedTuple):
+    """What all runs of one domain share."""
+
+    domain: Domain
+    flat: Domain
+    horizon: Horizon
+    windows: Windows
+
+
+class World(NamedTuple):
+    """The values that no law can change, for some seeds."""
+
+    columns: Sequence[str]
+    values: Floats  # [step, column, seed]
+
+
+class Loop:
+    """One lane for each of `seeds`, which may repeat. A vector has the shape [element, lane].
+
+    `live` says which lanes still run. A fault clears a lane's flag and may leave its controls NaN;
+    a plant clears it to end that run early.
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        program: Program,
+        seeds: Table,
+        *,
+        constants: Mapping[str, Floats] | None = None,
+        world: World | None = None,
+        recorded: Table = _NO_ROWS,
+        stride: int = 1,
+    ) -> None:
+        self._domain, self._program, self._step = setting.domain, program, 0
+        self._metrics = setting.flat.metrics
+        self._rows: dict[str, int | Table] = {}
+        self.seeds, self.steps, self.dt = seeds, setting.horizon.steps, float(setting.horizon.dt)
+        self.live = np.ones(len(seeds), dtype=np.bool_)
+        registers = _aligned(program.tape.registers(-(-len(seeds) // _LINE) * _LINE))
+        for name, values in {WINDOW: setting.windows.starts(seeds), **(constants or {})}.items():
+            registers[program.rows[name], : len(seeds)] = values
+        columns = enumerate(world.columns if world else ())
+        feeds = [(column, program.rows[name]) for column, name in columns if name in program.reads]
+        totals = np.zeros((len(program.tallies), len(seeds)))
+        totals[program.tallies[:, 0] == PEAK] = -np.inf
+        self.machine = Machine(
+            registers=registers,
+            live=self.live,
+            seeds=seeds,
+            dt=self.dt,
+            code=program.code,
+            streams=np.array([*program.tape.streams, 0], dtype=np.int64),
+            series=setting.windows.values,
+            world=world.values if world else _NO_WORLD,
+            feeds=np.array(feeds, dtype=np.int64).reshape(-1, 2),
+            checks=program.checked.copy(),
+            bounds=program.bounds.copy(),
+            first_only=program.first_only,
+            breaches=np.full((3, len(seeds)), -1.0),
+            tallies=program.tallies,
+            totals=totals,
+            recorded=recorded,
+            record=np.full((-(-self.steps // stride), len(recorded), len(seeds)), np.nan),
+            stride=stride,
+            moves=program.moves,
+        )
+        self._still = self.machine._replace(tallies=_NO_PAIRS, recorded=_NO_ROWS, moves=_NO_PAIRS)
+        run_steps(self._still._replace(code=program.setup, feeds=_NO_PAIRS, checks=_NO_ROWS), 1)
+
+    def tick(self, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+        """Take one step with these readings, and give the controls."""
+        controls = self._evaluate(self.machine, sensors)
+        self._step += 1
+        return controls
+
+    def probe(self, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+        """The controls for these readings. They are checked, but time, states and metrics stand still."""
+        return self._evaluate(self._still, sensors)
+
+    def param(self, name: str) -> float:
+        """A param's stated value."""
+        if name not in self._domain.symbols or self._domain.symbols[name].role != "param":
+            raise self._lacks("param", name)
+        return float(self.machine.registers[self.row(name), 0])
+
+    def reads(self, name: str) -> bool:
+        """Whether the law or the file reads a sensor. If not, the plant is excused from supplying it."""
+        elements = self._elements(name)
+        if name in self._domain.symbols and not self._program.reads.isdisjoint(elements):
+            return True
+        for row, check in enumerate(self._program.checks):
+            if check.symbol in elements:
+                self.machine.checks[row], self.machine.bounds[row] = TIME, (0, np.inf)
+        return False
+
+    def metric(self, name: str) -> Floats:
+        """A metric that the file defines, over the steps so far. A plant may derive its own from it."""
+        defined = {name: metric for name, metric in self._metrics.items() if metric is not None}
+        if name not in defined:
+            raise self._lacks("metric", name)
+        metric, steps = defined[name], self.machine.totals[0]
+        alike = [other for other in defined if (defined[other].level is None) == (metric.level is None)]
+        if metric.level is not None:
+            return _quantile(self.machine.record[:, alike.index(name)], steps, metric.level)
+        total: Floats = self.machine.totals[1 + alike.index(name)]
+        return total / np.maximum(steps, 1) if metric.aggregate == "average" else total.copy()
+
+    def row(self, name: str) -> int:
+        """Where a scalar is in `machine.registers`, for a compiled plant."""
+        if name not in self._program.rows:
+            raise self._lacks("scalar", name)
+        self._rows[name] = self._program.rows[name]
+        return self._program.rows[name]
+
+    def rows(self, name: str) -> Table:
+        """Where a vector's elements are."""
+        self._rows[name] = rows = np.array([self.row(e) for e in self._elements(name)], dtype=np.int64)
+        return rows
+
+    def _elements(self, name: str) -> list[str]:
+        length = self._domain.symbols[name].length if name in self._domain.symbols else None
+        return [name] if length is None else [f"{name}[{index}]" for index in range(length)]
+
+    def _where(self, name: str) -> int | Table:
+        if name in self._rows:
+            return self._rows[name]
+        return self.row(name) if self._elements(name) == [name] else self.rows(name)
+
+    def _evaluate(self, machine: Machine, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
+        if self._step >= self.steps:
+            raise InputError(f"the plant '{self._domain.plant}' took more than the file's {self.steps} steps")
+        lanes = machine.registers[:, : len(self.seeds)]
+        for name, values in sensors.items():
+            if name not in self._rows and name not in self._sensors():
+                raise self._lacks("sensor (an aux without a rule)", name)
+            try:
+                lanes[self._where(name)] = values
+            except ValueError as error:
+                raise InputError(
+                    f"the plant '{self._domain.plant}' must give '{name}' one number for each seed: {error}"
+                ) from None
+        tick(machine, self._step)
+        return {s.name: lanes[self._where(s.name)].copy() for s in self._domain.with_role("control")}
+
+    def _sensors(self) -> list[str]:
+        domain = self._domain
+        defined = {*domain.rules, *domain.nexts, *domain.series}
+        return [s.name for s in domain.with_role("aux", "state", "hidden") if s.name not in defined]
+
+    def _lacks(self, what: str, name: str) -> InputError:
+        hint = did_you_mean(name, set(self._domain.symbols) - {name}) or "declare it"
+        return InputError(
+            f"the plant '{self._domain.plant}' needs a {what} '{name}', "
+            f"which '{self._domain.name}' lacks ({hint})"
+        )
+
+
+def _quantile(samples: Floats, counts: Floats, level: float) -> Floats:
+    """NumPy's default quantile of each lane's first `counts` samples. The others are NaN, and sort last."""
+    ordered, lanes = np.sort(samples.T, axis=1), np.arange(len(counts))
+    position = level * np.maximum(counts - 1, 0)
+    below, above = (
+        ordered[lanes, index.astype(np.int64)] for index in (np.floor(position), np.ceil(position))
+    )
+    result: Floats = below + (above - below) * (position % 1)
+    return result
+
+
+def _aligned(registers: Floats) -> Floats:
+    """A copy whose rows start on cache lines, so that no vector load straddles two."""
+    buffer = np.empty(registers.size + _LINE)
+    start = -buffer.ctypes.data // buffer.itemsize % _LINE
+    result = buffer[start : start + registers.size].reshape(registers.shape)
+    result[:] = registers
+    return result

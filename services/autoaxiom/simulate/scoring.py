@@ -1,0 +1,125 @@
+"""From a finished loop to figures and named failures."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
+from autoaxiom.language.ir import Expr, substitute, sym, symbols
+from autoaxiom.language.printer import show
+from autoaxiom.runtime.machine import Floats, execute
+from autoaxiom.runtime.tape import Tape
+from autoaxiom.simulate.equations import Check
+from autoaxiom.simulate.loop import Loop
+from autoaxiom.simulate.outcome import Failure
+from autoaxiom.simulate.tolerance import lenient
+
+
+class Scored(NamedTuple):
+    """One setting of a law on some seeds."""
+
+    figures: Floats  # [each metric and then the objective, seed]
+    failure: Failure | None
+
+
+class Scorer:
+    def __init__(self, flat: Domain) -> None:
+        self._flat = flat
+        self._labels = [*flat.metrics, "the objective"]
+        self._objective = None if flat.objective is None else _OverMetrics(flat, [flat.objective.expr])
+        self._limits = _OverMetrics(flat, [lenient(limit) for limit in flat.limits])
+
+    def score(
+        self, loop: Loop, checks: Sequence[Check], supplied: Mapping[str, ArrayLike], settings: int
+    ) -> list[Scored]:
+        """The loop's lanes are `settings` runs of the same seeds, one after another."""
+        machine = loop.machine
+        figures = self._figures(loop, supplied)
+        faulted = ~np.isfinite(machine.breaches[2])
+        undefined = ~np.isfinite(figures if self._objective else figures[:-1])
+        broken = faulted | undefined.any(axis=0)
+        missed = machine.totals[len(machine.totals) - len(self._flat.eventually) :] != 1
+        failed = (machine.breaches[0] >= 0) | missed.any(axis=0)
+        figures[:, broken] = np.nan
+
+        def failure(lane: int) -> Failure:
+            seed = int(loop.seeds[lane])
+            check, step, value = machine.breaches[:, lane].tolist()
+            if broken[lane] and not faulted[lane]:
+                label = self._labels[int(undefined[:, lane].argmax())]
+                return Failure("fault", f"{label} is undefined on seed {seed}", label, seed)
+            if check >= 0:
+                return _breach(checks[int(check)], seed, step, loop.dt, value)
+            goal = f"eventually({show(self._flat.eventually[int(missed[:, lane].argmax())])})"
+            return Failure("eventually", f"{goal} never held on seed {seed}", goal, seed)
+
+        seeds = len(loop.seeds) // settings
+        severity = (2 * broken + (failed & ~broken)).reshape(settings, seeds)
+        worst = (severity.argmax(axis=1) + seeds * np.arange(settings)).tolist()
+        return [
+            Scored(figures[:, at * seeds : (at + 1) * seeds], failure(lane) if severity.flat[lane] else None)
+            for at, lane in enumerate(worst)
+        ]
+
+    def unmet_limit(self, figures: Floats) -> Failure | None:
+        if not self._flat.limits:
+            return None
+        means = figures[:-1].mean(axis=1, keepdims=True)
+        for limit, met in zip(self._flat.limits, self._limits(means)[:, 0], strict=True):
+            if met != 1:
+                read = [name for name in symbols(limit) if name in self._flat.metrics]
+                values = ", ".join(f"{name} = {means[self._labels.index(name), 0]:.6g}" for name in read)
+                message = (
+                    f"limit {show(limit)} is not met: on average over {figures.shape[1]} seeds, {values}"
+                )
+                return Failure("limit", message, read[0] if read else show(limit), None)
+        return None
+
+    def _figures(self, loop: Loop, supplied: Mapping[str, ArrayLike]) -> Floats:
+        figures = np.full((len(self._labels), len(loop.seeds)), np.nan)
+        for row, (name, metric) in enumerate(self._flat.metrics.items()):
+            try:
+                figures[row] = supplied[name] if metric is None else loop.metric(name)
+            except (KeyError, ValueError):
+                raise InputError(
+                    f"the plant '{self._flat.plant}' must return the metric '{name}', with one number for "
+                    f"each seed (it returned {', '.join(supplied) or 'none'})"
+                ) from None
+        if self._objective:
+            figures[-1] = self._objective(figures[:-1])[0]
+        return figures
+
+
+class _OverMetrics:
+    """Expressions over metrics and params, compiled once."""
+
+    def __init__(self, flat: Domain, exprs: Sequence[Expr]) -> None:
+        params = {param.name: param.value for param in flat.with_role("param") if param.value is not None}
+        self._tape = Tape()
+        self._inputs = [self._tape.emit(sym(name)) for name in flat.metrics]
+        self._outputs = [self._tape.emit(substitute(expr, params)) for expr in exprs]
+        self._code = self._tape.cut()
+
+    def __call__(self, metrics: Floats) -> Floats:
+        registers = self._tape.registers(metrics.shape[1])
+        registers[self._inputs] = metrics
+        execute(self._code, registers, metrics.shape[1])
+        return registers[self._outputs]
+
+
+def _breach(check: Check, seed: int, step: float, dt: float, value: float) -> Failure:
+    name = check.symbol
+    if not math.isfinite(value):
+        message = f"{'next ' * check.ahead}{name} is undefined on seed {seed} at t = {step * dt:g}"
+        return Failure("fault", message, name, seed)
+    where = f"on seed {seed} at t = {(step + check.ahead) * dt:g}"
+    if check.bounds is None:
+        return Failure(check.kind, f"{name} does not hold {where}", name, seed)
+    span = f"{'assumed ' * (check.kind == 'assumption')}range {check.bounds[0]:g}..{check.bounds[1]:g}"
+    return Failure(check.kind, f"{name} = {value:.10g} is outside its {span} {where}", name, seed)

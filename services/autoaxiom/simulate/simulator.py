@@ -1,0 +1,144 @@
+"""Running laws on a domain."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.flatten import flatten
+from autoaxiom.language.printer import show
+from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.equations import Equations, law_equations, plant_equations
+from autoaxiom.simulate.loop import Loop, Setting
+from autoaxiom.simulate.outcome import Outcome
+from autoaxiom.simulate.plant import Plant
+from autoaxiom.simulate.program import Compiled, Program
+from autoaxiom.simulate.scoring import Scored, Scorer
+from autoaxiom.simulate.stepping import Table, run_steps
+from autoaxiom.simulate.windows import Windows
+from autoaxiom.simulate.world import Worlds
+
+# A register of this many lanes is 1 KiB, so that the few dozen that a step uses stay in the first cache.
+LANES = 128
+TRACE_SAMPLES = 500
+# Quantiles are exact, so they keep every step's value. A longer run takes fewer lanes at a time.
+MAX_SAMPLES = 2**22
+# Rough CPU seconds for one lane: of a pass over a register, and of a draw.
+_PASS_SECONDS, _DRAW_SECONDS = 3e-10, 2e-8
+
+
+class Simulator:
+    """A domain, compiled once for any number of laws. Laws must have passed Tier I.
+
+    Without a `plant`, the file's own rules are the whole system.
+    """
+
+    def __init__(self, domain: Domain, plant: Plant | None = None) -> None:
+        if domain.horizon is None:
+            raise InputError(f"'{domain.name}' has no horizon: add a line such as 'simulate 600 steps of 1'")
+        self.domain, self._plant, self._steps = domain, plant, domain.horizon.steps
+        self._flat = flat = flatten(domain, Law({}))
+        self._equations = plant_equations(flat, show)
+        unsupplied = [*self._equations.inputs, *(name for name, m in flat.metrics.items() if m is None)]
+        if plant is None and unsupplied:
+            raise InputError(
+                f"nothing supplies '{unsupplied[0]}' in '{domain.name}': define it, or name a 'plant'"
+            )
+        samples = self._steps * len(self._equations.outputs)
+        if samples > MAX_SAMPLES:
+            raise InputError(
+                f"quantiles can keep {MAX_SAMPLES:,} values for a run, not {samples:,}: use fewer steps"
+            )
+        self._lanes = min(LANES, MAX_SAMPLES // max(samples, 1))
+        self._setting = Setting(domain, flat, domain.horizon, Windows(flat, self._steps))
+        self._worlds = Worlds(self._setting, self._equations, flat.symbols)
+        self._scorer = Scorer(flat)
+
+    @cached_property
+    def cost(self) -> float:
+        """A rough estimate of the CPU seconds for one seed, from the size of the work and no clock."""
+        program = (self._worlds.rest if self._worlds.fit(100) else self._whole).link(Equations())
+        draws = int((program.code[:, 0] < 0).sum())
+        # A typical law adds a dozen instructions for each control.
+        passes = len(program.code) + len(program.checks) + len(program.moves) + len(program.tallies)
+        passes += 12 * len(self._equations.controls)
+        plant = self._plant.STEP_SECONDS if self._plant else 0.0
+        return self._steps * (passes * _PASS_SECONDS + draws * _DRAW_SECONDS + plant)
+
+    def run(self, law: Law, seeds: Sequence[int]) -> Outcome:
+        return self.sweep(law, {}, seeds)[0]
+
+    def sweep(self, law: Law, settings: Mapping[str, ArrayLike], seeds: Sequence[int]) -> list[Outcome]:
+        """What `run` would give for each setting of the law's `#` symbols. They share the seconds."""
+        started = time.perf_counter()
+        values = (
+            np.array(list(settings.values()), dtype=np.float64, ndmin=2) if settings else np.empty((0, 1))
+        )
+        count, every = values.shape[1], _seed_array(seeds)
+        own = law_equations(flatten(self.domain, law), self._equations)
+        programs: dict[bool, Program] = {}
+        parts: list[list[Scored]] = [[] for _ in range(count)]
+        replay = self._worlds.fit(len(every)) and self._worlds.serve(own)
+        for block in np.array_split(every, -(-len(every) // self._lanes)):
+            world = self._worlds.of(block) if replay else None
+            if (whole := world is None) not in programs:
+                programs[whole] = (self._whole if whole else self._worlds.rest).link(own, settings)
+            program, together = programs[whole], self._lanes // len(block)
+            for first in range(0, count, together):
+                group = values[:, first : first + together]
+                constants = dict(zip(settings, np.repeat(group, len(block), axis=1), strict=True))
+                lanes = np.tile(block, group.shape[1])
+                loop = Loop(
+                    self._setting, program, lanes, constants=constants, world=world, recorded=program.outputs
+                )
+                scored = self._scorer.score(loop, program.checks, self._drive(loop), group.shape[1])
+                for part, piece in zip(parts[first:], scored, strict=False):
+                    part.append(piece)
+        seconds = (time.perf_counter() - started) / max(count, 1)
+        return [self._outcome(part, seconds) for part in parts]
+
+    def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
+        """Every scalar symbol and `t`, as [sampled step, seed]. A run that has ended reads NaN."""
+        program = self._whole.link(law_equations(flatten(self.domain, law), self._equations))
+        program = replace(program, reads=frozenset(program.rows))
+        names = [name for name in program.rows if not name.startswith("@")]
+        rows = np.array([program.rows[name] for name in names], dtype=np.int64)
+        every, stride = _seed_array(seeds), -(-self._steps // TRACE_SAMPLES)
+        records = []
+        for block in np.array_split(every, -(-len(every) // LANES)):
+            loop = Loop(
+                self._setting, program, block, recorded=np.concatenate([program.outputs, rows]), stride=stride
+            )
+            self._drive(loop)
+            records.append(loop.machine.record[:, len(program.outputs) :])
+        return dict(zip(names, np.concatenate(records, axis=2).transpose(1, 0, 2), strict=True))
+
+    @cached_property
+    def _whole(self) -> Compiled:
+        return Compiled(self._equations)
+
+    def _drive(self, loop: Loop) -> Mapping[str, ArrayLike]:
+        if self._plant is not None:
+            return self._plant.simulate(loop)
+        run_steps(loop.machine, self._steps)
+        return {}
+
+    def _outcome(self, parts: Sequence[Scored], seconds: float) -> Outcome:
+        figures = np.concatenate([part.figures for part in parts], axis=1)
+        failures = [part.failure for part in parts if part.failure]
+        failure = min(failures, key=lambda f: f.kind != "fault", default=None)
+        metrics = dict(zip(self._flat.metrics, figures[:-1], strict=True))
+        return Outcome(figures[-1], metrics, failure or self._scorer.unmet_limit(figures), seconds)
+
+
+def _seed_array(seeds: Sequence[int]) -> Table:
+    if not len(seeds):
+        raise InputError("a simulation needs at least one seed")
+    return np.array(seeds, dtype=np.int64)

@@ -1,0 +1,147 @@
+"""One step of a closed loop, for all lanes: the kernel that every plant calls."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from autoaxiom.runtime.jit import kernel
+from autoaxiom.runtime.machine import Code, Floats, execute
+from autoaxiom.simulate.streams import bits, exponential, normal, poisson, uniform
+
+Table = NDArray[np.int64]
+
+TIME = 0  # the register of `t`
+# The instructions that `execute` lacks. Their rows hold: opcode, target, argument, stream, unused.
+UNIFORM, NORMAL, EXPONENTIAL, POISSON, SERIES = range(-1, -6, -1)
+SUM, LAST, PEAK = range(3)
+
+
+class Machine(NamedTuple):
+    """A program and its lanes' state. A plant touches only `registers` and `live`."""
+
+    registers: Floats  # [register, lane]
+    live: NDArray[np.bool_]  # [lane]
+    seeds: Table  # [lane]
+    dt: float
+    code: Code
+    streams: Table  # the keys of the draws' names
+    series: Floats  # every recorded series, end to end
+    world: Floats  # [step, column, seed]: what no law can change, worked out beforehand
+    feeds: Table  # rows of (column of the world, register)
+    checks: Table  # the registers that must stay in bounds
+    bounds: Floats  # [check, (low, high)]
+    first_only: int  # this many checks, at the front, are of values that are set only once
+    breaches: Floats  # [(check, step, value), lane]; the check is -1 while there is none
+    tallies: Table  # rows of (SUM, LAST or PEAK, register)
+    totals: Floats  # [tally, lane]
+    recorded: Table  # the registers that `record` keeps
+    record: Floats  # [sampled step, recorded register, lane]
+    stride: int
+    moves: Table  # rows of (register of a next value, register of its state)
+
+
+@kernel
+def tick(machine: Machine, step: int) -> bool:
+    """Evaluate the rules and the law, check, record, and apply every `next`. False once no lane is live.
+
+    The controls stay in their registers afterwards.
+    """
+    r, live, code = machine.registers, machine.live, machine.code
+    # Unsigned indices spare Numba's check for negative ones, which would stop vectorisation.
+    lanes = np.uint64(len(live))
+    time = step * machine.dt
+    for i in range(lanes):
+        r[TIME, i] = time
+
+    world, feeds = machine.world, machine.feeds
+    seeds = np.uint64(world.shape[2])
+    for row in range(len(feeds)):
+        now, column, target = np.uint64(step), np.uint64(feeds[row, 0]), np.uint64(feeds[row, 1])
+        for first in range(np.uint64(0), lanes, seeds):  # a sweep repeats its seeds
+            for i in range(seeds):
+                r[target, first + i] = world[now, column, i]
+
+    start = 0
+    for row in range(len(code) + 1):
+        if row == len(code) or code[row, 0] < 0:
+            execute(code[start:row], r, len(live))
+            if row < len(code):
+                _draw(code, row, r, machine.seeds, machine.streams, machine.series, step)
+            start = row + 1
+
+    checks, bounds = machine.checks, machine.bounds
+    for row in range(machine.first_only if step else 0, len(checks)):
+        source, low, high = np.uint64(checks[row]), bounds[row, 0], bounds[row, 1]
+        outside = False
+        for i in range(lanes):
+            outside |= live[i] & (not ((r[source, i] >= low) & (r[source, i] <= high)))
+        if outside:
+            _note_breaches(r[source], low, high, row, step, live, machine.breaches)
+
+    tallies, totals = machine.tallies, machine.totals
+    for row in range(len(tallies)):
+        kind, source, target = tallies[row, 0], np.uint64(tallies[row, 1]), np.uint64(row)
+        for i in range(lanes):
+            total, x = totals[target, i], r[source, i]
+            updated = total + x if kind == SUM else x if kind == LAST else max(total, x)
+            totals[target, i] = updated if live[i] else total
+
+    recorded, record = machine.recorded, machine.record
+    if len(recorded) and step % machine.stride == 0:
+        sample = np.uint64(step // machine.stride)
+        for row in range(len(recorded)):
+            source, target = np.uint64(recorded[row]), np.uint64(row)
+            for i in range(lanes):
+                record[sample, target, i] = r[source, i] if live[i] else math.nan
+
+    moves = machine.moves
+    for row in range(len(moves)):
+        source, target = np.uint64(moves[row, 0]), np.uint64(moves[row, 1])
+        for i in range(lanes):
+            r[target, i] = r[source, i]
+
+    for i in range(lanes):  # noqa: SIM110 (Numba has no generator expressions)
+        if live[i]:
+            return True
+    return False
+
+
+@kernel
+def run_steps(machine: Machine, steps: int) -> None:
+    """The whole run of a domain whose file holds all of its dynamics."""
+    for step in range(steps):
+        if not tick(machine, step):
+            break
+
+
+@kernel
+def _draw(code: Code, row: int, r: Floats, seeds: Table, streams: Table, series: Floats, step: int) -> None:
+    op, target, argument, stream = code[row, 0], code[row, 1], code[row, 2], streams[code[row, 3]]
+    for i in range(len(seeds)):
+        key = bits(stream, seeds[i])
+        if op == UNIFORM:
+            r[target, i] = uniform(key, step)
+        elif op == NORMAL:
+            r[target, i] = normal(key, step)
+        elif op == EXPONENTIAL:
+            r[target, i] = exponential(key, step)
+        elif op == POISSON:
+            r[target, i] = poisson(key, step, r[argument, i])
+        else:
+            r[target, i] = series[int(r[argument, i]) + step]
+
+
+@kernel
+def _note_breaches(
+    values: Floats, low: float, high: float, check: int, step: int, live: NDArray[np.bool_], breaches: Floats
+) -> None:
+    """A lane keeps its first breach, unless a fault follows. A fault ends its run."""
+    for i in range(len(live)):
+        if live[i] and not low <= values[i] <= high:
+            live[i] = math.isfinite(values[i])
+            if breaches[0, i] < 0 or not live[i]:
+                breaches[0, i], breaches[1, i], breaches[2, i] = check, step, values[i]
