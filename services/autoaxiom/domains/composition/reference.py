@@ -1,0 +1,14 @@
+"""The processor's queue, in SimPy. Its temperature follows the rules in the domain's file."""
+
+from __future__ import annotations
+
+from autoaxiom.domains.composition.scores import scores
+from autoaxiom.domains.queueing.reference import mean_waits
+from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.loop import Loop
+
+STEP_SECONDS = 1e-4
+
+
+def simulate(loop: Loop) -> dict[str, Floats]:
+    return scores(loop, mean_waits(loop, arrivals="lambda_in", speed="mu", used="used"))

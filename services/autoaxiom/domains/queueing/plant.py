@@ -1,0 +1,14 @@
+"""The queue, compiled."""
+
+from __future__ import annotations
+
+from autoaxiom.domains.queueing.scores import scores
+from autoaxiom.domains.queueing.server import mean_waits
+from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.loop import Loop
+
+STEP_SECONDS = 8e-9
+
+
+def simulate(loop: Loop) -> dict[str, Floats]:
+    return scores(loop, mean_waits(loop, arrivals="lambda_p", speed="u"))
