@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
@@ -15,6 +15,7 @@ from autoaxiom.regress.recovery import RecoveryOptions
 MAX_SOURCE = 200_000
 MAX_LAW = 20_000
 
+Options = TypeVar("Options", bound=BaseModel)
 Name = Annotated[str, Field(min_length=1, max_length=255)]
 DatasetId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
@@ -61,6 +62,7 @@ class SimulationSpec(DomainSpec):
     seeds: int = Field(100, ge=1, le=100_000, description="How many seeds.")
     seed_set: Literal["search", "choice", "test"] = Field("search", description="Which seeds.")
     engine: Literal["compiled", "simpy"] = Field("compiled", description="The kernel, or its reference.")
+    anchors: bool = Field(False, description="Also run the baselines, for the SRA and the S-score.")
 
     @model_validator(mode="after")
     def _one_law(self) -> Self:
@@ -93,6 +95,11 @@ class VerifySpec(DomainSpec):
 Spec = Annotated[EvolutionSpec | SimulationSpec | RecoverySpec | RegressionSpec, Field(discriminator="kind")]
 
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
+
+
+def options_of(spec: BaseModel, options: type[Options]) -> Options:
+    """The part of a spec that the library takes, so that a worker need not import the service."""
+    return options.model_validate(spec.model_dump(include=set(options.model_fields)))
 
 
 def parse_spec(document: Mapping[str, Any]) -> Spec:

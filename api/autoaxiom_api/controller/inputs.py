@@ -1,0 +1,48 @@
+"""From a spec to the domain or the table that it names. Files come from the store, never from disk."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from autoaxiom.domains import load_domain, parse_source, source_of
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
+from autoaxiom.language.settings import with_params
+from autoaxiom.regress.tables import Table, read_table
+from autoaxiom_api.controller.specs import DomainSpec, RegressionSpec
+
+if TYPE_CHECKING:
+    from autoaxiom_api.store.reader import Reader
+
+
+class Datasets(Protocol):
+    def dataset_content(self, dataset_id: str, /) -> bytes: ...
+
+
+def domain_of(datasets: Datasets, spec: DomainSpec | Mapping[str, Any]) -> Domain:
+    """The domain of a spec, or of an experiment's stored `spec`, with its params set."""
+    if not isinstance(spec, DomainSpec):
+        spec = DomainSpec.model_validate(
+            {name: spec[name] for name in DomainSpec.model_fields if name in spec}
+        )
+    series = spec.series
+
+    def read_series(name: str) -> bytes:
+        if name not in series:
+            raise InputError(f"upload the series {name!r} as a data set, and give its id in `series`")
+        return datasets.dataset_content(series[name])
+
+    if spec.source is not None:
+        domain = parse_source(spec.source, "source", read_series)
+    elif spec.domain is not None:
+        source_of(spec.domain)  # refuses all but a built-in's name, so that no path gets to `load_domain`
+        domain = load_domain(spec.domain)
+    else:
+        raise InputError("give `domain`, the name of a built-in domain, or `source`, the text of one")
+    return with_params(domain, spec.set) if spec.set else domain
+
+
+def table_of(store: Reader, spec: RegressionSpec) -> Table:
+    filename = store.dataset(spec.dataset).filename
+    return read_table(store.dataset_content(spec.dataset), filename, decimal=spec.decimal, sheet=spec.sheet)

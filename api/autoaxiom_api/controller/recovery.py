@@ -1,0 +1,63 @@
+"""Running a recovery: its runs go out in batches, and each batch is stored as it ends."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+
+from autoaxiom.regress.recovery import RecoveryOptions, RunRecord, RunSpec, plan, run, summarize
+from autoaxiom_api.controller.execution import Execution
+from autoaxiom_api.controller.specs import RecoverySpec, options_of
+from autoaxiom_api.views import MAX_PAGE, Run
+from autoaxiom_workers.tasks import Receipt, each
+
+# A task's round trip and its transaction take about 10 ms together.
+BATCH_SECONDS = 0.25
+# Bounds a batch whose runs turn out slower than the last of their problem.
+MAX_BATCH = 50
+
+Batch = dict[int, RunSpec]  # by number in the plan
+
+
+def recover(execution: Execution, spec: RecoverySpec) -> None:
+    options, share = options_of(spec, RecoveryOptions), execution.share
+    stored = {finished.number for finished in _stored_runs(execution)}
+    todo = deque(item for item in enumerate(plan(options), 1) if item[0] not in stored)
+    durations: dict[str, float] = {}
+    out: dict[Future[Receipt], Batch] = {}
+    while todo or out:
+        # Enough are out to keep the workers busy while one is stored, and few enough to size the rest well.
+        while todo and len(out) < 2 * share.pool.workers + 1:
+            batch = next_batch(todo, durations)
+            granted = len(batch) * (options.time_limit or 0)
+            out[share.submit(each, (run, list(batch.values())), extra_seconds=granted)] = batch
+        for future in wait(out, timeout=1, return_when=FIRST_COMPLETED).done:
+            finished = []
+            for number, (record, seconds) in zip(out.pop(future), share.collect(future), strict=True):
+                durations[record.problem] = seconds
+                finished.append(Run(number=number, **record.model_dump()))
+            execution.lease.add_runs(finished, execution.cost())
+    records = (
+        RunRecord.model_validate(row.model_dump(exclude={"number"})) for row in _stored_runs(execution)
+    )
+    execution.lease.succeed(summarize(options, records), execution.cost())
+
+
+def next_batch(todo: deque[tuple[int, RunSpec]], durations: Mapping[str, float]) -> Batch:
+    """Take runs until they should last `BATCH_SECONDS`. One that has never been timed counts as long."""
+    batch: Batch = {}
+    expected = 0.0
+    while todo and expected < BATCH_SECONDS and len(batch) < MAX_BATCH:
+        number, spec = todo.popleft()
+        batch[number] = spec
+        expected += durations.get(spec.problem, BATCH_SECONDS)
+    return batch
+
+
+def _stored_runs(execution: Execution) -> Iterator[Run]:
+    after: str | None = "0"
+    while after is not None:
+        page = execution.store.runs(execution.id, after=after, limit=MAX_PAGE)
+        yield from page.items
+        after = page.next

@@ -1,0 +1,69 @@
+"""Whose task runs next: fair queueing by workers' time. It keeps no clock and no lock of its own."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Generic, TypeVar
+
+Task = TypeVar("Task")
+
+# How far an account that was idle can fall behind, and so how long it can then go first.
+CREDIT_SECONDS = 30.0
+# An evolution pauses between its stages. Its worker waits this long for it, or else each stage
+# would queue behind one of a large job's long tasks.
+PAUSE_SECONDS = 0.25
+# The wait wastes a worker, so it is only for an account that is this far behind.
+BEHIND_SECONDS = 0.5
+
+
+class Account(Generic[Task]):
+    """One experiment's tasks, and the time that they have had."""
+
+    def __init__(self, used: float) -> None:
+        self.used = used
+        self.waiting: deque[Task] = deque()
+        self.running: dict[Task, float] = {}  # when each began
+        self.last_ended = -float("inf")
+
+    def usage(self, now: float) -> float:
+        return self.used + sum(now - began for began in self.running.values())
+
+    def is_pausing(self, now: float) -> bool:
+        return not self.waiting and not self.running and now - self.last_ended < PAUSE_SECONDS
+
+
+class FairQueue(Generic[Task]):
+    def __init__(self) -> None:
+        self.accounts: list[Account[Task]] = []
+        # The time that an account would have had by now, with an equal share from the start.
+        self._par = 0.0
+
+    def open(self) -> Account[Task]:
+        self.accounts.append(Account(self._par))
+        return self.accounts[-1]
+
+    def put(self, account: Account[Task], task: Task) -> None:
+        account.used = max(account.used, self._par - CREDIT_SECONDS)
+        account.waiting.append(task)
+
+    def take(self, free: int, now: float) -> Task | None:
+        """The next task for one of `free` workers, from the account that has had least."""
+        waiting = [account for account in self.accounts if account.waiting]
+        if not waiting:
+            return None
+        first = min(waiting, key=lambda account: (account.usage(now), len(account.running)))
+        behind = first.usage(now) - BEHIND_SECONDS
+        if free <= sum(account.is_pausing(now) and account.used < behind for account in self.accounts):
+            return None
+        task = first.waiting.popleft()
+        first.running[task] = now
+        return task
+
+    def end(self, account: Account[Task], task: Task, now: float) -> float:
+        """Charge for a task that has ended, and give its seconds."""
+        busy = sum(bool(other.waiting or other.running) for other in self.accounts)
+        seconds = now - account.running.pop(task)
+        account.used += seconds
+        account.last_ended = now
+        self._par += seconds / max(busy, 1)
+        return seconds

@@ -1,0 +1,63 @@
+"""One experiment's use of the pool."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, NamedTuple, Self, TypeVar
+
+from autoaxiom_workers.errors import StoppedError
+from autoaxiom_workers.pool import Pool
+from autoaxiom_workers.tasks import Receipt
+
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+
+class Usage(NamedTuple):
+    seconds: float = 0.0
+    peak_rss_bytes: int = 0
+
+
+class Share:
+    """A `Runner` on Ray that meters its tasks. One thread uses it, and any thread may close it."""
+
+    def __init__(self, pool: Pool, deadline: float) -> None:
+        self.pool, self._deadline, self._account = pool, deadline, pool.open()
+        self._usage = Usage()
+        self._closed = threading.Event()
+
+    def map(self, task: Callable[[Job], Answer], jobs: Sequence[Job]) -> list[Answer]:
+        return [self.collect(future) for future in [self.submit(task, job) for job in jobs]]
+
+    def submit(self, task: Callable[[Job], Any], job: Job, *, extra_seconds: float = 0) -> Future[Receipt]:
+        """`extra_seconds` puts the deadline off, for a job that was granted time of its own."""
+        return self.pool.submit(self._account, task, job, self._deadline + extra_seconds)
+
+    def collect(self, future: Future[Receipt], timeout: float | None = None) -> Any:
+        """Wait for a task's answer, and count what it used."""
+        receipt = future.result(timeout)
+        seconds, peak = self._usage
+        self._usage = Usage(seconds + receipt.seconds, max(peak, receipt.peak_rss_bytes))
+        return receipt.answer()
+
+    def take_usage(self) -> Usage:
+        """What the tasks collected since the last call used."""
+        usage, self._usage = self._usage, Usage()
+        return usage
+
+    def checkpoint(self, wait: float = 0) -> None:
+        """Raise if the share is closed, now or within `wait` seconds."""
+        if self._closed.wait(wait):
+            raise StoppedError("the work was stopped")
+
+    def close(self) -> None:
+        self._closed.set()
+        self.pool.withdraw(self._account)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
