@@ -32,9 +32,9 @@ class Client:
         try:
             address = httpx2.URL(url)
         except httpx2.InvalidURL as error:
-            raise InputError(f"the server's address is not a URL: {error}") from None
+            raise InputError(f"the server's address (AUTOAXIOM_URL) is not a URL: {error}") from None
         if address.scheme not in ("http", "https") or not address.host:
-            raise InputError("the server's address must start with http:// or https:// and name a host")
+            raise InputError("the server's address (AUTOAXIOM_URL) must be like http://HOST:PORT")
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._http = httpx2.Client(base_url=address, headers=headers, timeout=_TIMEOUT)
         self._name = f"{address.scheme}://{address.netloc.decode()}"  # without any password

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -50,10 +50,9 @@ def repair(
     as_json: JsonFlag = False,
 ) -> None:
     """Change a law so that it keeps the red lines, and prove it again."""
+    from autoaxiom.export import sympy_text
     from autoaxiom.language.parser import parse_law
     from autoaxiom.language.printer import show_law
-
-    from autoaxiom.export import sympy_text
     from autoaxiom.verify import repair as mend
 
     with connect() as backend:
@@ -86,30 +85,28 @@ def simulate(
     engine: Annotated[
         Literal["compiled", "simpy"], typer.Option(help="The kernel, or its SimPy reference.")
     ] = "compiled",
+    anchors: Annotated[
+        bool, typer.Option("--anchors", help="Also run the starting law and the baselines, for the SRA.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Score one law over many seeds, whatever its verdict."""
     if baseline is not None and (law is not None or origin is not None):
         raise InputError("give a law or --baseline, not both")
+    options: dict[str, Any] = {"seeds": seeds, "seed_set": seed_set, "engine": engine, "anchors": anchors}
     with connect() as backend:
         if isinstance(backend, Embedded):
             from autoaxiom.evolve.scoring import simulation_report
 
             loaded, text = load(backend, domain, origin, assignments, law)
-            report = simulation_report(
-                loaded, law=text, baseline=baseline, seeds=seeds, seed_set=seed_set, engine=engine
-            )
+            report = simulation_report(loaded, law=text, baseline=baseline, **options)
         else:
-            options = {
-                "law": law,
-                "baseline": baseline,
-                "seeds": seeds,
-                "seed_set": seed_set,
-                "engine": engine,
-            }
-            spec = {"kind": "simulation", **request_fields(backend, domain, origin, assignments), **options}
-            experiment = backend.wait(backend.submit(spec).id)
+            options |= request_fields(backend, domain, origin, assignments)
+            queued = backend.submit({"kind": "simulation", "law": law, "baseline": baseline, **options})
+            experiment = backend.wait(queued.id)
             if experiment.result is None:
                 raise AutoAxiomError(experiment.error or f"experiment {experiment.id} was cancelled")
             report = experiment.result
     (print_json if as_json else render.simulation)(report)
+    # A failure that still leaves figures, such as a monitor's, is part of the answer.
+    raise typer.Exit(int(report["failure"] is not None and report["objective"] is None))

@@ -74,21 +74,22 @@ def load(
     backend: Backend, domain: str | None, origin: str | None, assignments: list[str] | None, law: str | None
 ) -> tuple[Domain, str | None]:
     """The domain, and the law's text unless it is the starting law."""
-    from autoaxiom.language.settings import with_params
-
     from autoaxiom.domains import load_domain
+    from autoaxiom.language.settings import with_params
 
     require_domain(domain, origin)
     values = params(assignments)
     if origin is None:
         return with_params(load_domain(str(domain)), values), law
+    if law is not None:
+        raise InputError("give --law or an experiment's law, not both")
     experiment = backend.experiment(origin)
     if experiment.kind != "evolution":
         raise InputError(f"experiment {experiment.id} is a {experiment.kind}: only an evolution gives a law")
     from autoaxiom_api.controller.inputs import domain_of
 
     loaded = load_domain(domain) if domain else domain_of(backend, experiment.spec)
-    return with_params(loaded, values), result_of(experiment)["law"] if law is None else law
+    return with_params(loaded, values), result_of(experiment)["law"]
 
 
 def law_of(domain: Domain, text: str | None) -> Law:

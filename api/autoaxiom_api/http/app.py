@@ -44,7 +44,6 @@ def create_app(
     # The guards check the token. This only declares it, for /docs and generated clients.
     bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
     v1 = APIRouter(
-        prefix="/v1",
         dependencies=[*bearer, Depends(known_query)],
         responses=failures.documented(401, 403, 422, 503),
     )

@@ -28,13 +28,17 @@ def bullets(title: str, items: list[str] | None) -> None:
 def verdict(document: Document) -> None:
     status = document["verdict"]
     say(f"{status} (tier {document['tier']}, {number(document['seconds'], 2)} s)", style=_colour(status))
-    for label, key in (("Why", "message"), ("Obligation", "obligation"), ("At", "pointer")):
+    say(document["message"])
+    for label, key in (("Obligation", "obligation"), ("At", "pointer")):
         if document.get(key):
             say(f"{label}: {document[key]}")
     if document.get("counterexample"):
         # In full: a counter-example that has been rounded may not replay.
-        rows = [(symbol, repr(value)) for symbol, value in document["counterexample"].items()]
-        table(("symbol", "value"), rows, title="Counter-example")
+        points = {"value": document["counterexample"]}
+        if document["across"]:
+            points["across the pole"] = document["across"]
+        rows = [(name, *(repr(point.get(name)) for point in points.values())) for name in points["value"]]
+        table(("symbol", *points), rows, title="Counter-example")
     bullets("Assumed", document.get("assumptions"))
     bullets("Monitored in simulation, never proved", document.get("monitored"))
 
@@ -56,6 +60,9 @@ def simulation(document: Document) -> None:
     if document.get("failure"):
         say(f"Failure: {document['failure']['message']}", style="red")
     rows = [("objective", document["objective"]), *document["metrics"].items()]
+    rows += [
+        (name, document[key]) for name, key in (("SRA", "sra"), ("S-score", "s_score")) if document.get(key)
+    ]
     table(("", "mean ± 95%"), [(name, estimate(value)) for name, value in rows])
 
 

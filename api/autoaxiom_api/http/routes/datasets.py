@@ -13,7 +13,7 @@ from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.shared import TEXT, Control, Id
 from autoaxiom_api.views import Dataset
 
-router = APIRouter(prefix="/datasets", tags=["data sets"])
+router = APIRouter(prefix="/v1/datasets", tags=["data sets"])
 
 _BYTES = {"type": "string", "format": "binary"}
 _BODY = {

@@ -19,7 +19,7 @@ from autoaxiom_api.views import Page
 # A proof holds one of the server's 40 request threads while it waits. The rest are kept for reads.
 MAX_PROOFS = 24
 
-router = APIRouter(tags=["domains"])
+router = APIRouter(prefix="/v1", tags=["domains"])
 
 EXAMPLES = {
     "proved": Example(value={"domain": "queueing", "law": "u = clamp(1 + Q_len / 10, 1, 5)"}),
@@ -36,6 +36,10 @@ class Verdict(BaseModel):
     tier: int = Field(description="1 is the static checks, and 2 the proof.")
     obligation: str | None = Field(description="What could not be proved.")
     counterexample: dict[str, float] | None = Field(description="Values at which the obligation fails.")
+    across: dict[str, float] | None = Field(description="Where no double hits a pole: its other side.")
+    message: str
+    assumptions: list[str]
+    monitored: list[str] = Field(description="Conditions that are checked in simulation, and never proved.")
     pointer: str | None = Field(description="A JSON pointer to the guilty part of the law.")
     seconds: float
 

@@ -22,7 +22,7 @@ POLL_SECONDS = 0.25
 # Proxies drop a connection that stays silent.
 KEEP_ALIVE_SECONDS = 15
 
-router = APIRouter(tags=["experiments"])
+router = APIRouter(prefix="/v1", tags=["experiments"])
 
 _EXAMPLE = 'event: status\ndata: {"id": 1, "type": "status", "data": {"status": "queued"}}\nid: 1\n\n'
 _STREAM = {
@@ -42,7 +42,7 @@ def stream_events(
     after: Annotated[int, Query(ge=0, lt=2**31, description="The same, for a page's first request.")] = 0,
 ) -> StreamingResponse:
     """Server-sent events `status`, `round` and `progress`, until the experiment has ended."""
-    controller.store.experiment(id)  # a 404 must come before the stream's 200
+    controller.store.status(id)  # a 404 must come before the stream's 200
     return StreamingResponse(
         _stream(controller.store, id, max(last_event_id, after), request.app.state.closing),
         media_type="text/event-stream",
@@ -53,7 +53,7 @@ def stream_events(
 def _poll(store: Store, id: str, after: int) -> list[Event] | None:
     """The next events, or None when there will be no more."""
     # In this order: an experiment that ends between the two reads still has its last event sent.
-    ended = store.experiment(id).status in FINISHED
+    ended = store.status(id) in FINISHED
     return store.events(id, after=after) or (None if ended else [])
 
 

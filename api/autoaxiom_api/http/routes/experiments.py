@@ -12,7 +12,7 @@ from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, Limit
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
-router = APIRouter(prefix="/experiments", tags=["experiments"])
+router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
 
 _TANK = """domain tank
 state level = 5 in 0..10

@@ -13,7 +13,7 @@ from autoaxiom_api.http.routes.shared import Control
 from autoaxiom_api.views import CostReport
 
 health = APIRouter(tags=["service"])
-reports = APIRouter(tags=["service"])
+reports = APIRouter(prefix="/v1", tags=["service"])
 
 
 class Health(BaseModel):
