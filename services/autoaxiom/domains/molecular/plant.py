@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from autoaxiom.domains.molecular.chemistry import Molecule
 from autoaxiom.domains.molecular.growth import grow_molecules, sense
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate.loop import Loop
@@ -12,7 +15,10 @@ STEP_SECONDS = 4e-4  # within a search, where most molecules have been met befor
 
 
 def simulate(loop: Loop) -> dict[str, Floats]:
-    molecules = grow_molecules(loop)
+    return metrics_of(grow_molecules(loop))
+
+
+def metrics_of(molecules: Sequence[Molecule]) -> dict[str, Floats]:
     found = sense(molecules)
     toxic = (found["N_alerts"] > 0).astype(float)
     return {

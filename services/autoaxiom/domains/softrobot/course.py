@@ -34,11 +34,12 @@ SENSORS: dict[str, slice | int] = {
 }
 READINGS = 5 * VOXELS + 2
 MAX_SPEED, MAX_FORCE = 10.0, 100.0
+TOUCH = 1.0  # N: a lighter graze is no contact, or the sensor would depend on the integrator's step
 STILL = 0.01  # m/s: a foot that slides more slowly than this is not slipping
 
 # The settings under which the integrator is stable.
 _LIMITS = {
-    "physics_step": (1e-4, 0.01),
+    "physics_step": (1e-4, 0.005),
     "roughness": (0, 1),
     **dict.fromkeys(("mu_flat", "mu_ice", "mu_mud", "d_air", "d_mud", "c_mud"), (0, 5)),
 }
@@ -138,7 +139,7 @@ def _sense(
             dx = position[0, first + 2, i] - position[0, first, i]
             dy = position[1, first + 2, i] - position[1, first, i]
             readings[voxel, i] = min(slip, MAX_SPEED)
-            readings[VOXELS + voxel, i] = force > 0
+            readings[VOXELS + voxel, i] = force > TOUCH
             readings[2 * VOXELS + voxel, i] = min(force, MAX_FORCE)
             readings[3 * VOXELS + voxel, i] = min(np.sqrt(dx * dx + dy * dy) - 1, 1.0)
             readings[4 * VOXELS + voxel, i] = (terrain[0, first, i] + terrain[0, first + 2, i]) / 2

@@ -6,8 +6,6 @@ lane, and the inner loops run along lanes without branches, so that they vectori
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,20 +19,24 @@ ZONES = 3
 ZONE_LENGTH = 10.0  # m
 GRAVITY = 9.81  # m/s^2
 STIFFNESS = 400.0  # N/m
-DASHPOT = 4.0  # N s/m, along each spring
+DASHPOT = 12.0  # N s/m, along each spring: enough that no shaking turns a voxel inside out
 STROKE = 0.5  # a voxel's side at rest is 1 + STROKE * (u - 1) metres
 MAX_STRAIN = 0.4
 MAX_RATE = 2.0  # m/s: how fast an actuator can change a side
 
 
-def _springs() -> Floats:
-    """One row a spring: its two nodes, the two voxels that set its length, and that length in sides."""
-    rows = [(2 * k, 2 * k + 1, max(k - 1, 0), min(k, VOXELS - 1), 1.0) for k in range(VOXELS + 1)]
+# The rows of a table of rest lengths: each voxel's width, each voxel's diagonal, each upright's height.
+_DIAGONAL, _UPRIGHT, _LENGTHS = VOXELS, 2 * VOXELS, 3 * VOXELS + 1
+
+
+def _springs() -> NDArray[np.uint64]:
+    """One row a spring: its two nodes, and where its rest length is."""
+    rows = [(2 * k, 2 * k + 1, _UPRIGHT + k) for k in range(VOXELS + 1)]
     for k in range(VOXELS):
         foot = 2 * k
-        rows += [(foot, foot + 2, k, k, 1.0), (foot + 1, foot + 3, k, k, 1.0)]
-        rows += [(foot, foot + 3, k, k, math.sqrt(2)), (foot + 1, foot + 2, k, k, math.sqrt(2))]
-    return np.array(rows)
+        rows += [(foot, foot + 2, k), (foot + 1, foot + 3, k)]
+        rows += [(foot, foot + 3, _DIAGONAL + k), (foot + 1, foot + 2, _DIAGONAL + k)]
+    return np.array(rows, dtype=np.uint64)
 
 
 SPRINGS = _springs()
@@ -62,22 +64,18 @@ def advance(
     dt = seconds / steps
     force = np.zeros((2, NODES, mass.size))
     pull = np.empty((2, mass.size))
+    lengths = np.empty((_LENGTHS, mass.size))
     support[:] = 0
     sliding[:] = 0
     for _ in range(steps):
-        for voxel in range(VOXELS):
-            wanted, now = command[voxel], side[voxel]
-            for i in range(lanes):
-                target = 1 + min(max(STROKE * (wanted[i] - 1), -MAX_STRAIN), MAX_STRAIN)
-                now[i] += min(max(target - now[i], -MAX_RATE * dt), MAX_RATE * dt)
+        _actuate(command, side, lengths, dt)
         for s in range(SPRINGS.shape[0]):
-            a, b = np.uint64(SPRINGS[s, 0]), np.uint64(SPRINGS[s, 1])
-            left, right, half = np.uint64(SPRINGS[s, 2]), np.uint64(SPRINGS[s, 3]), SPRINGS[s, 4] / 2
+            a, b, length = SPRINGS[s, 0], SPRINGS[s, 1], SPRINGS[s, 2]
             for i in range(lanes):
                 dx, dy = position[0, b, i] - position[0, a, i], position[1, b, i] - position[1, a, i]
                 du, dv = velocity[0, b, i] - velocity[0, a, i], velocity[1, b, i] - velocity[1, a, i]
                 inverse = 1 / np.sqrt(dx * dx + dy * dy + 1e-18)
-                rest = half * (side[left, i] + side[right, i])
+                rest = lengths[length, i]
                 tension = STIFFNESS * (1 - rest * inverse) + DASHPOT * (dx * du + dy * dv) * inverse * inverse
                 pull[0, i], pull[1, i] = tension * dx, tension * dy
             for axis in range(2):
@@ -103,6 +101,29 @@ def advance(
         for i in range(lanes):
             support[node, i] *= mass[i] / seconds
             sliding[node, i] /= steps
+
+
+@kernel
+def _actuate(command: Floats, side: Floats, lengths: Floats, dt: float) -> None:
+    """Move each voxel's side towards its command, and set the springs' rest lengths to match."""
+    lanes = np.uint64(side.shape[1])
+    for k in range(VOXELS):
+        for i in range(lanes):
+            target = 1 + min(max(STROKE * (command[k, i] - 1), -MAX_STRAIN), MAX_STRAIN)
+            side[k, i] += min(max(target - side[k, i], -MAX_RATE * dt), MAX_RATE * dt)
+    for k in range(VOXELS + 1):
+        left, right, upright = side[max(k - 1, 0)], side[min(k, VOXELS - 1)], lengths[_UPRIGHT + k]
+        for i in range(lanes):
+            upright[i] = (left[i] + right[i]) / 2
+    for k in range(VOXELS):
+        width, diagonal = lengths[k], lengths[_DIAGONAL + k]
+        left, right = lengths[_UPRIGHT + k], lengths[_UPRIGHT + k + 1]
+        for i in range(lanes):
+            width[i] = side[k, i]
+        # A trapezoid's diagonal, so that the springs agree on a shape. With a square's, a small voxel
+        # between two large ones would snap inside out.
+        for i in range(lanes):
+            diagonal[i] = np.sqrt(side[k, i] * side[k, i] + left[i] * right[i])
 
 
 @kernel
