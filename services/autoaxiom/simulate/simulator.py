@@ -125,10 +125,14 @@ class Simulator:
         return Compiled(self._equations)
 
     def _drive(self, loop: Loop) -> Mapping[str, ArrayLike]:
-        if self._plant is not None:
-            return self._plant.simulate(loop)
-        run_steps(loop.machine, self._steps)
-        return {}
+        if self._plant is None:
+            run_steps(loop.machine, self._steps)
+            return {}
+        if not isinstance(supplied := self._plant.simulate(loop), Mapping):
+            raise InputError(
+                f"the plant '{self.domain.plant}' must return a dict of its metrics, even if empty"
+            )
+        return supplied
 
     def _outcome(self, parts: Sequence[Scored], seconds: float) -> Outcome:
         figures = np.concatenate([part.figures for part in parts], axis=1)
