@@ -1,0 +1,1 @@
+"""The AutoAxiom loop and its proposers."""

@@ -26,5 +26,6 @@ class EvolutionOptions(BaseModel):
     time_limit: float | None = Field(
         None, gt=0, le=7 * 86_400, description="Start no round after this many seconds. Not repeatable."
     )
+    proposals: int = Field(3, ge=1, le=32, description="How many laws a model proposes at once in a round.")
     max_tokens: int = Field(1_000_000, ge=1, le=10**9, description="A hard cap on the model's tokens.")
     max_usd: float = Field(5.0, ge=0, le=10**5, description="A hard cap on the model's cost.")

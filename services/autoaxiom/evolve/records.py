@@ -101,6 +101,7 @@ class Result(BaseModel):
     start: Score
     baselines: dict[str, Score]
     sra: float | None
+    sra_ci95: float | None
     improved: bool  # better than the starting law, by a paired 95% interval
     front: list[FrontPoint]
     rates: Rates

@@ -1,0 +1,52 @@
+"""How much a round may simulate. It counts work from the domain's stated cost, so it repeats exactly."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from autoaxiom.evolve.options import EvolutionOptions
+
+# In seconds of a nominal core. A round has more of them where simulation is slow.
+_SHORTEST_ROUND, _LONGEST_ROUND, _RUNS_WANTED = 4.0, 16.0, 10_000
+# What trying one setting costs besides its simulation.
+_OVERHEAD = 1.5e-4
+
+
+@dataclass(frozen=True)
+class Tuning:
+    seeds: int
+    evaluations: int
+
+
+@dataclass(frozen=True)
+class Budget:
+    candidates: int
+    screening: Tuning  # for each candidate
+    race_seeds: int
+    finalists: int
+    polishing: Tuning  # for each finalist
+    cuts: int  # tries at pruning, for each finalist
+
+
+def plan(cost: float, options: EvolutionOptions, *, last: bool) -> Budget:
+    """`cost` is the seconds that one seed takes. The last round polishes for longer."""
+    seconds = options.effort * min(max(_RUNS_WANTED * cost, _SHORTEST_ROUND), _LONGEST_ROUND)
+    slow = cost * options.seeds > seconds / 40
+    finalists = 2 if slow else 4
+    candidates = max(4, round((20 if slow else 44) * options.effort**0.5))
+    screening = _share(0.45 * seconds / candidates, 130, cost, options.seeds)
+    polishing = _share((0.8 if last else 0.33) * seconds / finalists, 260, cost, options.seeds)
+    return Budget(
+        candidates=candidates,
+        screening=screening,
+        race_seeds=min(options.seeds, max(8, 8 * screening.seeds)),
+        finalists=finalists,
+        polishing=polishing,
+        cuts=max(4, polishing.evaluations // 12),
+    )
+
+
+def _share(seconds: float, wanted: int, cost: float, most_seeds: int) -> Tuning:
+    """As many seeds as leave room for the evaluations wanted."""
+    seeds = min(max(round((seconds / wanted - _OVERHEAD / 2) / cost), 2), most_seeds)
+    return Tuning(seeds, max(16, round(seconds / (seeds * cost + _OVERHEAD))))

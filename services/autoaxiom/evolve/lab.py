@@ -1,0 +1,149 @@
+"""Where a task proves and scores laws, with a count of what that cost."""
+
+from __future__ import annotations
+
+import math
+import pickle
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from autoaxiom.domains import simulator_for
+from autoaxiom.evolve.records import Estimate
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.ir import Expr, call
+from autoaxiom.runtime.machine import Floats
+from autoaxiom.runtime.tape import evaluate
+from autoaxiom.simulate.outcome import Outcome
+from autoaxiom.simulate.simulator import Simulator
+from autoaxiom.simulate.statistics import mean_ci
+from autoaxiom.verify import Repair, Verdict, repair, verify
+
+# The search keeps this many standard errors inside a limit, so that its winner also meets the limit
+# on seeds that it has not seen.
+_LIMIT_MARGIN = 3.0
+
+
+@dataclass
+class Work:
+    smt_seconds: float = 0.0
+    simulation_seconds: float = 0.0
+    simulations: int = 0
+
+    def add(self, other: Work) -> None:
+        self.smt_seconds += other.smt_seconds
+        self.simulation_seconds += other.simulation_seconds
+        self.simulations += other.simulations
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One law on some seeds. Losses are objectives, signed so that lower is better."""
+
+    losses: Floats
+    outcome: Outcome
+    excess: float  # how far past the limits on metrics, with their margin
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+    @property
+    def scored(self) -> bool:
+        """Whether there are figures at all: a fault leaves none."""
+        return bool(np.isfinite(self.losses).all())
+
+    @property
+    def failure(self) -> str | None:
+        return self.outcome.failure.message if self.outcome.failure else None
+
+    @property
+    def eligible(self) -> bool:
+        return self.scored and self.outcome.failure is None
+
+    @property
+    def rank(self) -> tuple[bool, float, bool, float]:
+        """Sorts the best first. Failures come last, the nearest to success leading."""
+        if not self.scored:
+            return True, math.inf, True, math.inf
+        return False, self.excess, not self.eligible, self.loss
+
+
+def estimate(values: Floats) -> Estimate:
+    mean, ci95 = mean_ci(values)
+    return Estimate(mean=mean, ci95=ci95)
+
+
+def metric_estimates(outcome: Outcome) -> dict[str, Estimate]:
+    return {name: estimate(values) for name, values in outcome.metrics.items() if np.isfinite(values).all()}
+
+
+def pack(domain: Domain) -> bytes:
+    """A domain as it travels to tasks. Equal bytes find the same warm simulator in a worker."""
+    return pickle.dumps(domain)
+
+
+@lru_cache(maxsize=4)
+def _unpack(packed: bytes) -> tuple[Domain, Simulator]:
+    domain: Domain = pickle.loads(packed)
+    return domain, simulator_for(domain)
+
+
+class Lab:
+    """`full_seeds` is the size of the seed set on which a limit will be judged."""
+
+    def __init__(self, packed: bytes, full_seeds: int) -> None:
+        self.domain, self.simulator = _unpack(packed)
+        assert self.domain.objective is not None
+        self.sign = 1.0 if self.domain.objective.sense == "minimize" else -1.0
+        self.work = Work()
+        self._full_seeds = full_seeds
+
+    def verify(self, law: Law, *, baseline: bool = False) -> Verdict:
+        verdict = verify(self.domain, law, baseline=baseline)
+        self.work.smt_seconds += verdict.seconds
+        return verdict
+
+    def repair(self, law: Law, fallback: Law | None) -> Repair:
+        started = time.perf_counter()
+        repaired = repair(self.domain, law, fallback=fallback)
+        self.work.smt_seconds += time.perf_counter() - started
+        return repaired
+
+    def run(self, law: Law, seeds: Sequence[int]) -> Trial:
+        return self._trial(self.simulator.run(law, seeds))
+
+    def sweep(self, law: Law, constants: Mapping[str, Floats], seeds: Sequence[int]) -> list[Trial]:
+        return [self._trial(outcome) for outcome in self.simulator.sweep(law, constants, seeds)]
+
+    def _trial(self, outcome: Outcome) -> Trial:
+        self.work.simulation_seconds += outcome.seconds
+        self.work.simulations += len(outcome.objective)
+        excess = sum(self._excess(limit, outcome) for limit in self.domain.limits)
+        return Trial(self.sign * outcome.objective, outcome, excess)
+
+    def _excess(self, limit: Expr, outcome: Outcome) -> float:
+        """A slope for the tuner to descend where a limit is not met. 0 where there is none to give."""
+        if limit.op == "and":
+            return sum(self._excess(part, outcome) for part in limit.args)
+        if limit.op not in ("<", "<=", ">", ">="):
+            return 0.0
+        low, high = limit.args if limit.op in ("<", "<=") else limit.args[::-1]
+        # The last lane holds the means, on which a limit is judged.
+        inputs = {name: np.append(values, values.mean()) for name, values in outcome.metrics.items()}
+        gap, size = evaluate([low - high, call("abs", low) + call("abs", high)], {**self._params, **inputs})
+        excess = gap[-1] + _LIMIT_MARGIN * gap[:-1].std() / math.sqrt(self._full_seeds)
+        return float(excess / size[-1]) if excess > 0 and size[-1] > 0 else 0.0
+
+    @property
+    def _params(self) -> dict[str, float]:
+        return stated_values(self.domain)
+
+
+def stated_values(domain: Domain) -> dict[str, float]:
+    """The scalar params."""
+    params = (symbol for symbol in domain.with_role("param") if symbol.value and symbol.length is None)
+    return {symbol.name: symbol.value.value for symbol in params if symbol.value}

@@ -1,0 +1,1 @@
+"""The `llm` proposer: three agents behind any OpenAI-compatible endpoint."""

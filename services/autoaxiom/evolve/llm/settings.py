@@ -1,0 +1,60 @@
+"""Which model answers, where, and at what price. These come from the environment, never from a request."""
+
+from __future__ import annotations
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from autoaxiom.errors import InputError
+
+_PREFIX = "AUTOAXIOM_"
+
+
+class ModelSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+
+    api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+    base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL", pattern="^https?://")
+    model: str = "gpt-4o"
+    model_radical: str | None = None
+    model_guardian: str | None = None
+    model_consensus: str | None = None
+    llm_temperature: float = Field(default=0.9, ge=0, le=2)
+    llm_context: int = Field(default=32_768, ge=1024)
+    llm_reply_tokens: int = Field(default=8192, ge=16)
+    llm_timeout: float = Field(default=120, gt=0)
+    llm_attempts: int = Field(default=5, ge=1, le=20)
+    llm_constrained: bool = False
+    # Dollars for a million tokens. The defaults are gpt-4o's list prices.
+    price_input: float = Field(default=2.5, ge=0)
+    price_cached: float = Field(default=1.25, ge=0)
+    price_output: float = Field(default=10.0, ge=0)
+
+    @classmethod
+    def from_environment(cls) -> ModelSettings:
+        try:
+            settings = cls()
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            raise InputError(
+                f"{name if name.isupper() else _PREFIX + name.upper()}: {first['msg']}"
+            ) from None
+        if settings.api_key is None and settings.base_url is None:
+            raise InputError(
+                "the llm proposer needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server; "
+                "the search proposer needs neither"
+            )
+        return settings
+
+    def model_for(self, role: str) -> str:
+        return getattr(self, f"model_{role}") or self.model
+
+    @property
+    def reply_tokens(self) -> int:
+        """A reply may take a quarter of the context."""
+        return min(self.llm_reply_tokens, self.llm_context // 4)
+
+    def price(self, prompt: int, completion: int, cached: int = 0) -> float:
+        fresh = (prompt - cached) * self.price_input
+        return (fresh + cached * self.price_cached + completion * self.price_output) / 1e6

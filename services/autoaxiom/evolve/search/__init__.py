@@ -1,0 +1,1 @@
+"""The `search` proposer: typed mutation of the IR, with no model."""

@@ -1,0 +1,103 @@
+"""Fitting a law's constants with CMA-ES, on seeds common to every setting."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from cmaes import CMA
+
+from autoaxiom.evolve.constants import Template, template_of
+from autoaxiom.evolve.guards import Guarded
+from autoaxiom.evolve.lab import Lab, Trial
+from autoaxiom.evolve.sample import Sample
+from autoaxiom.runtime.machine import Floats
+
+# Step lengths to try, as multiples of a first guess.
+_AXIS_LADDER = 4.0 ** np.arange(-10, 11)
+_JOINT_LADDER = 2.0 ** np.arange(-3, 8)
+
+
+def tune(
+    lab: Lab,
+    guarded: Guarded,
+    sample: Sample,
+    seeds: Sequence[int],
+    *,
+    evaluations: int,
+    step: float,
+    seed: int,
+) -> tuple[Guarded, Trial]:
+    """The best setting found, which is no worse than the one given, and its trial on `seeds`.
+
+    `step` is the size of the first changes, as a share of how much the controls usually move.
+    """
+    template = template_of(guarded.core)
+    dimension = len(template.values)
+    if not dimension:
+        return guarded, lab.run(guarded.law, seeds)
+    law = guarded.around(template.law).law
+    basis = _natural_basis(template, sample, step)
+    population = 4 + int(3 * np.log(dimension)) + 2 * (evaluations >= 100)
+    optimizer = CMA(np.zeros(dimension), 1.0, seed=seed, population_size=population)
+    best: tuple[Trial, Floats] | None = None
+    for generation in range(max(1, evaluations // (population + 1))):
+        points = np.array([optimizer.ask() for _ in range(population)])
+        # The distribution's mean is tried too: at first it is the law as given, and later it is
+        # usually better than its own samples.
+        settings = template.values + np.vstack([optimizer.mean, points]) @ basis
+        trials = lab.sweep(law, template.columns(settings), seeds)
+        leader = min(range(len(trials)), key=lambda index: trials[index].rank)
+        if best is None or trials[leader].rank < best[0].rank:
+            best = trials[leader], settings[leader]
+        ranks = [trial.rank for trial in trials[1:]]
+        if len(set(ranks)) == 1 and generation < 3:
+            basis = basis * 4  # a plateau: look further
+            continue
+        order = sorted(range(population), key=ranks.__getitem__)
+        optimizer.tell([(points[index], float(place)) for place, index in enumerate(order)])
+        if len(set(ranks)) == 1 or optimizer.should_stop():
+            break
+    assert best is not None
+    return guarded.around(template.fill(best[1])), best[0]
+
+
+def _natural_basis(template: Template, sample: Sample, step: float) -> Floats:
+    """Directions, as rows, that each change the controls by `step` on the sampled states.
+
+    A gain on a temperature near 1000 and its offset must move together to a thousandth. CMA-ES
+    would spend hundreds of simulations learning that; the law's own values show it for free.
+    """
+    magnitudes = np.where(template.values == 0, 1.0, np.abs(template.values))
+    if template.law.nexts or set(template.law.rules) != set(sample.scales):
+        # A baseline's own states are not in the sample.
+        return np.diag(step * magnitudes)
+    axes, responses = _calibrate(template, sample, np.diag(magnitudes), _AXIS_LADDER, step)
+    _, directions = np.linalg.eigh(responses @ responses.T)
+    # Far along a direction that changes nothing, constants only grow ugly.
+    joint, _ = _calibrate(template, sample, directions.T @ axes, _JOINT_LADDER, step)
+    return joint
+
+
+def _calibrate(
+    template: Template, sample: Sample, directions: Floats, ladder: Floats, step: float
+) -> tuple[Floats, Floats]:
+    """Each direction scaled to move the controls by `step`, and how they then move at each state."""
+    moves = (directions[:, None, :] * ladder[None, :, None]).reshape(-1, len(template.values))
+    settings = template.values + np.vstack([np.zeros(len(template.values)), moves, -moves])
+    controls = sample.controls(template.law, template.columns(settings))
+    changes = np.nan_to_num(controls[1:] - controls[0], nan=1.0).clip(-1e6, 1e6)
+    forward, backward = changes.reshape(2, len(directions), len(ladder), -1)
+    sizes = np.sqrt(np.maximum((forward**2).mean(axis=2), (backward**2).mean(axis=2)))
+    # A threshold's effect levels off, perhaps below `step`.
+    targets = np.minimum(step, sizes.max(axis=1, keepdims=True) / 2)
+    rungs = np.where(
+        sizes.max(axis=1) > 1e-9, (sizes >= targets).argmax(axis=1), np.abs(ladder - 0.5).argmin()
+    )
+    rows = np.arange(len(directions))
+    reached = sizes[rows, rungs]
+    shrink = np.where(
+        reached > step, np.maximum(step / np.maximum(reached, step), ladder[0] / ladder[1]), 1.0
+    )
+    responses = (forward[rows, rungs] - backward[rows, rungs]) * shrink[:, None]
+    return directions * (ladder[rungs] * shrink)[:, None], responses
