@@ -63,7 +63,7 @@ def choose(
         expr = writer.write(form)
         if expr is None or expr.size > max_size:
             return None
-        values = evaluate([expr], dict(zip(writer.names, everything.x, strict=True)))[0]
+        values = evaluate([expr], dict(zip(writer.names or (), everything.x, strict=True)))[0]
         loss = float(np.sum((everything.w * (everything.y - values)) ** 2))
         return (expr, max(loss, everything.floor)) if math.isfinite(loss) else None
 
@@ -101,7 +101,10 @@ def _contenders(pools: Sequence[Pool], samples: Sequence[Sample]) -> tuple[Sampl
     order = {shape(c.form): rank for rank, c in reversed(list(enumerate(ranked)))}
     forms = sorted(forms, key=lambda form: order[shape(form)])[: 3 if meter.exhausted else _FINALISTS]
     sample = min(samples, key=lambda sample: min(sample.fit(form).length for form in forms[:2]))
-    polished = [polish(sample, sample.fit(form), 1 if meter.exhausted else 6) for form in forms]
+    polished = [
+        polish(sample, sample.fit(form), 0 if meter.exhausted else 6 if rank < 3 else 1)
+        for rank, form in enumerate(forms)
+    ]
     return sample, sorted(polished, key=lambda c: c.length)
 
 

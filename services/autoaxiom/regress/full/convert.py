@@ -7,7 +7,19 @@ from collections.abc import Collection, Sequence
 from functools import reduce
 
 from autoaxiom.language.ir import Expr, call, const, sym
-from autoaxiom.regress.full.form import COLUMN, GROUP, Factor, Sum, Term, alone, column, scaled, tidy
+from autoaxiom.regress.full.form import (
+    COLUMN,
+    GROUP,
+    Factor,
+    Sum,
+    Term,
+    alone,
+    column,
+    scaled,
+    tidy,
+    with_factor,
+)
+from autoaxiom.regress.problem import SEARCH_OPERATORS
 
 
 def variable(index: int) -> Expr:
@@ -42,6 +54,14 @@ def _read(expr: Expr) -> Sum:
     return (alone(Factor(expr.op, a)),)
 
 
+def _without_sign(term: Term) -> Term:
+    """-(1 - a) is a - 1."""
+    for j, (op, inner, power, _) in enumerate(term.factors if term.coefficient < 0 else ()):
+        if op == GROUP and power % 2 == 1 and any(part.coefficient < 0 for part in inner):
+            return with_factor((term,), 0, j, Factor(op, scaled(inner, -1.0), power), times=-1.0)[0]
+    return term
+
+
 class _Unwritable(Exception):
     """The formula needs an operator that the task does not allow."""
 
@@ -49,7 +69,7 @@ class _Unwritable(Exception):
 class Writer:
     """Spells a form in few nodes, with the allowed operators only."""
 
-    def __init__(self, names: Sequence[str], operators: Collection[str]) -> None:
+    def __init__(self, names: Sequence[str] | None, operators: Collection[str]) -> None:
         self.names, self.operators = names, operators
 
     def write(self, form: Sum) -> Expr | None:
@@ -81,6 +101,7 @@ class Writer:
         return total
 
     def _term(self, term: Term) -> Expr:
+        term = _without_sign(term)
         coefficient, divides = term.coefficient, "/" in self.operators
         above = self._powers([f for f in term.factors if f.power > 0 or not divides])
         below = self._powers([f.raised(-f.power) for f in term.factors if f.power < 0 and divides])
@@ -116,7 +137,7 @@ class Writer:
     def _base(self, factor: Factor) -> Expr:
         op, inner = factor.op, factor.inner
         if op == COLUMN:
-            return sym(self.names[factor.column])
+            return sym(self.names[factor.column]) if self.names else variable(factor.column)
         if op == GROUP:
             return self._sum(inner)
         if op == "exp" and "^" in self.operators:
@@ -130,3 +151,6 @@ class Writer:
             other, phase = ("cos", -math.pi / 2) if op == "sin" else ("sin", math.pi / 2)
             return self._call(other, self._sum(tidy((*inner, Term(phase)))))
         return self._call(op, self._sum(inner))
+
+
+INDEXED = Writer(None, SEARCH_OPERATORS)

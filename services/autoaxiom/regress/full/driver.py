@@ -19,12 +19,12 @@ from autoaxiom.regress.full.pool import Pool
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
 
-EVALUATIONS = 6_000_000
-EVALUATIONS_PER_SECOND = 400_000  # more than a core does, so that a long time limit is put to use
+EVALUATIONS = 2_000_000
+EVALUATIONS_PER_SECOND = 200_000  # more than a core does, so that a long time limit is put to use
 SEARCH_ROWS = 160
 CHOICE_ROWS = 2000
 # Evaluations without a shorter description before giving up, once the residual looks like noise.
-PATIENCE = 600_000
+PATIENCE = 200_000
 _SWEEPS = (6, 6, 12, 6, 6, 24)  # between restarts
 _ENUMERATED = {0: 25_000, 1: 250_000}  # formulas, by restart
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -12,12 +13,15 @@ from autoaxiom.regress.full import linear
 from autoaxiom.regress.full.convert import read
 from autoaxiom.regress.full.enumeration import Enumeration
 from autoaxiom.regress.full.growth import Screen
-from autoaxiom.regress.full.library import ADDENDS, FACTORS, Library, Terms
+from autoaxiom.regress.full.library import ADDENDS, FACTORS, Library, Terms, Z
 from autoaxiom.regress.full.mutation import Mutator
 from autoaxiom.regress.full.pool import Pool
 from autoaxiom.regress.full.sample import Candidate
 
 _TRANSFORMS = (*linear.POWERS[:3], *linear.FUNCTIONS)
+
+
+_FEW_ROWS = 48
 
 
 class Explorer:
@@ -29,7 +33,6 @@ class Explorer:
         self.constant = linear.polynomial(library, 1)
         self.enumeration = Enumeration(library)
         self.mutator = Mutator(library, random)
-        self.sweeps = 0
 
     def offer(self, exprs: Iterable[Expr]) -> None:
         seen, remaining = set(), iter(exprs)
@@ -61,24 +64,31 @@ class Explorer:
     def sweep(self) -> None:
         """Draw fresh terms, then work up through the levels, improving one formula of each."""
         pool, library, random = self.pool, self.library, self.random
-        self.sweeps += 1
+        front = pool.front()
+        library.adopt(candidate.form for candidate in front[:14])
         drawn = library.draw(ADDENDS, 700, random, times=0.25)
         self.offer(self._guesses(drawn))
         screen = self._screen(drawn)
         for level in range(1, pool.top_level + 1):
             # Long formulas are many and slow, and are mostly series that imitate a short one.
-            wanted = level <= pool.best.level + 4 and random.random() < (13 / level) ** 2
-            if wanted and not pool.finished and (parent := pool.take(level)):
-                self.improve(parent, screen)
+            chance = (12 / level) ** 3
+            if level > pool.best.level + 4 or pool.finished:
+                return
+            leads = pool.leaders.get(level) in front
+            if random.random() < chance * (2 if leads else 1):
+                parent = pool.leaders[level] if leads and random.random() < 0.25 else pool.take(level)
+                if parent:
+                    self.improve(parent, screen)
+                    front = pool.front()
 
     def improve(self, parent: Candidate, screen: Screen | None = None) -> None:
-        screen = screen or self._screen(self.library.draw(ADDENDS, 300, self.random))
-        for child in chain(
-            screen.children(parent.form, 9, self.random), self.mutator.children(parent.form, 10)
-        ):
-            if self.pool.finished:
+        pool, random = self.pool, self.random
+        screen = screen or self._screen(self.library.draw(ADDENDS, 300, random))
+        grown = zip(screen.children(parent.form, 9, random), repeat(0.95 * parent.loss))
+        for child, bar in chain(grown, zip(self.mutator.children(parent.form, 7), repeat(math.inf))):
+            if pool.finished:
                 return
-            self.pool.offer(child)
+            pool.offer(child, bar=bar)
 
     def _screen(self, drawn: Terms) -> Screen:
         library = self.library
@@ -87,7 +97,14 @@ class Explorer:
         return Screen(library.sample, [plain, library.monomials.where(~simple), library.products(400), drawn])
 
     def _guesses(self, drawn: Terms) -> Iterator[Expr]:
-        library = self.library
-        yield from linear.products(library, library.draw(FACTORS, 1500, self.random).logs() + drawn, 3, 2)
-        transforms = [linear.IDENTITY, _TRANSFORMS[1 + self.sweeps % (len(_TRANSFORMS) - 1)]]
-        yield from linear.sums(library, drawn, transforms, self.constant, 2, 3)
+        library, random = self.library, self.random
+        factors = library.draw(FACTORS, 5000, random, rows=_FEW_ROWS).logs()
+        yield from linear.products(library, factors + drawn.first_rows(_FEW_ROWS), 4, 2)
+        power = float(random.choice([1 / 2, 1 / 3, random.uniform(-1, 1)]))
+        other = _TRANSFORMS[random.integers(1, len(_TRANSFORMS))]
+        yield from linear.sums(library, drawn, [linear.IDENTITY], self.constant, 2, 3)
+        # Mixtures: a sum of terms of one shape, which a choice among all shapes would seldom make.
+        for shape in (ADDENDS[0], ADDENDS[random.integers(1, 10)]):
+            alike = library.draw([shape], 200, random, times=0.1)
+            yield from linear.sums(library, alike, [linear.IDENTITY], self.constant, 1, 3)
+        yield from linear.sums(library, drawn, [other, (Z**power, Z ** (1 / power))], self.constant, 1, 2)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autoaxiom.language.operators import apply
 
@@ -34,6 +34,7 @@ class Term(NamedTuple):
 Sum = tuple[Term, ...]
 # The (term, factor) steps from the whole formula down to one of its sums.
 Place = tuple[tuple[int, int], ...]
+Shape = tuple[Any, ...]
 # Given a group's terms, the coefficient to divide them by.
 Pivot = Callable[[Sum], float]
 
@@ -88,6 +89,18 @@ def columns_of(form: Sum) -> set[int]:
     return {f.column for _, part in places(form) for term in part for f in term.factors if f.op == COLUMN}
 
 
+def with_round_exponents(form: Sum) -> Sum:
+    def nearest(power: float) -> float:
+        return float(round(power)) if abs(power - round(power)) < 0.35 else round(2 * power) / 2
+
+    return tuple(
+        Term(
+            c, tuple(Factor(f.op, with_round_exponents(f.inner), nearest(f.power), f.column) for f in factors)
+        )
+        for c, factors in form
+    )
+
+
 def complexity(form: Sum) -> int:
     """One for each term and factor, and one more for a function or a fitted exponent."""
     total = len(form)
@@ -99,18 +112,18 @@ def complexity(form: Sum) -> int:
     return total
 
 
-def shape(form: Sum) -> str:
+def shape(form: Sum) -> Shape:
     """The structure without its constants."""
-    return "+".join([_term_shape(term) for term in form])
+    return tuple([_term_shape(term) for term in form])
 
 
-def _term_shape(term: Term) -> str:
-    return "*".join([_factor_shape(factor) for factor in term.factors])
+def _term_shape(term: Term) -> Shape:
+    return tuple([_factor_shape(factor) for factor in term.factors])
 
 
-def _factor_shape(factor: Factor) -> str:
-    base = f"{factor.op}({shape(factor.inner)})" if factor.inner else f"#{factor.column:02}"
-    return f"{base}^{factor.power if is_settled(factor.power) else '?'}"
+def _factor_shape(factor: Factor) -> Shape:
+    op, inner, power, index = factor
+    return (op != COLUMN, op, index, 0.0 if power % 0.5 else power, shape(inner) if inner else ())
 
 
 def _unit_or_last(group: Sum) -> float:

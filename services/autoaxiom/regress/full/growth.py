@@ -82,7 +82,11 @@ class Screen:
                     if factor.inner:
                         own |= {factor.raised(power): base**power for power in (1.0, -1.0, 2.0)}
         scored: list[tuple[float, Site, Sum]] = []
-        reused, reused_values = list(own), np.array(list(own.values())).reshape(-1, sample.rows)
+        # The formula's own factors are candidates too, alone or times a column.
+        reused, count_simple = list(own), self.edges[1]
+        reused_values = np.array(list(own.values())).reshape(-1, 1, sample.rows) * self.values[:count_simple]
+        reused_values = reused_values.reshape(-1, sample.rows)
+        reused_squares = reused_values**2
         for index in random.permutation(len(sites))[:14]:
             site, direction = sites[index]
             if not 0 < (size := np.abs(direction).max()) < np.inf:
@@ -92,8 +96,10 @@ class Screen:
                 best = low + int(gains[low:high].argmax())
                 scored.append((float(gains[best]), site, self.form_of(best)))
             if reused:
-                gains = _gains(reused_values, reused_values**2, direction / size, frame)
-                scored.append((float(gains.max()), site, (alone(reused[gains.argmax()]),)))
+                gains = _gains(reused_values, reused_squares, direction / size, frame)
+                which, by = divmod(int(gains.argmax()), count_simple)
+                addition = tuple(Term(1.0, (*term.factors, reused[which])) for term in self.form_of(by))
+                scored.append((float(gains.max()), site, addition))
             sample.meter.spend(len(self.values) // 50)
         # A gain is only first-order, so chance has a say in which are tried.
         order = np.argsort([-gain * random.random() ** 0.7 for gain, _, _ in scored], kind="stable")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, reduce
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from autoaxiom.language.ir import Expr, call, const, substitute
-from autoaxiom.regress.full.convert import Writer, read, variable
+from autoaxiom.regress.full.convert import INDEXED, Writer, read, variable
+from autoaxiom.regress.full.form import Sum, Term, places, with_round_exponents
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import Floats
 from autoaxiom.runtime.tape import evaluate
@@ -36,7 +38,7 @@ ADDENDS = (
     Shape(call("sinh", Z), 4), Shape(call("cosh", Z), 4),
 )  # fmt: skip
 FACTORS = (
-    Shape(_ONE + Z), Shape(_ONE + Z), Shape(_EXP - 1), Shape(_EXP + 1, 8, 0.3), Shape(call("log", _ONE + Z)),
+    Shape(_ONE + Z), Shape(_ONE + Z), Shape(_EXP - 1), Shape(_EXP - 1, 5, 0.6), Shape(_EXP + 1, 8, 0.3), Shape(call("log", _ONE + Z)),
     Shape(call("sin", Z)), Shape(call("cos", Z)), Shape(call("tanh", Z), 3), Shape(call("asin", Z), 1),
 )  # fmt: skip
 
@@ -52,9 +54,12 @@ class Terms(NamedTuple):
         joined = np.concatenate([self.values, other.values])
         return Terms(joined, lambda i: self.expr(i) if i < count else other.expr(i - count))
 
-    def where(self, keep: np.typing.NDArray[np.bool_]) -> Terms:
+    def where(self, keep: NDArray[np.bool_]) -> Terms:
         kept = np.flatnonzero(keep)
         return Terms(self.values[kept], lambda i: self.expr(int(kept[i])))
+
+    def first_rows(self, rows: int | None) -> Terms:
+        return Terms(self.values[:, :rows], self.expr)
 
     def usable(self) -> Terms:
         """Without those that are undefined, zero, or too large or small to square."""
@@ -62,8 +67,12 @@ class Terms(NamedTuple):
         return self.where((size > 1e-250) & (size < 1e250))
 
     def logs(self) -> Terms:
-        """The logarithms of the sizes. `expr` leaves out the sign, for a caller that exponentiates."""
-        return Terms(np.log(np.abs(self.values)), lambda i: call("log", self.expr(i))).usable()
+        """The logarithms of the sizes. A term that changes sign is of use only to a caller that exponentiates."""
+
+        def expr(i: int) -> Expr:
+            return call("log", -self.expr(i) if self.values[i].max() < 0 else self.expr(i))
+
+        return Terms(np.log(np.abs(self.values)), expr).usable()
 
 
 def applied(shape: Expr, argument: Expr) -> Expr:
@@ -105,6 +114,7 @@ class Library:
 
     def __init__(self, sample: Sample, columns: Sequence[int], writer: Writer) -> None:
         self.sample, self.columns, self.writer = sample, columns, writer
+        self.allows = cache(lambda shape: writer.write(read(shape)) is not None)
         exponents = cheapest_exponents(
             len(columns), min(1600, 200 * len(columns)), self.allows(_ONE / Z), self.allows(call("sqrt", Z))
         )
@@ -115,10 +125,8 @@ class Library:
         self.gaps = Terms(gaps, lambda i: variable(pairs[i][0]) - variable(pairs[i][1]))
         varying = self.monomials.where(np.ptp(self.monomials.values, axis=1) > 0)
         self.arguments = (self.singles + self.gaps + varying).usable()
+        self.adopted = self.singles
         sample.meter.spend(len(self.arguments.values))
-
-    def allows(self, shape: Expr) -> bool:
-        return self.writer.write(read(shape)) is not None
 
     def mapped(self, shape: Expr, terms: Terms) -> Terms:
         return Terms(values_of(shape, terms.values), lambda i: applied(shape, terms.expr(i))).usable()
@@ -140,39 +148,72 @@ class Library:
         self.sample.meter.spend(len(values))
         return Terms(values, lambda i: self.monomials.expr(i // width) * functions.expr(i % width)).usable()
 
+    def adopt(self, forms: Iterable[Sum]) -> None:
+        """Take the monomials and inner sums of good formulas as likely arguments of other shapes."""
+        parts: dict[Expr, Sum] = {}
+        for form in forms:
+            for place, part in places(with_round_exponents(form)):
+                found = [(Term(1.0, tuple(f for f in term.factors if not f.inner)),) for term in part]
+                if place and len(inner := tuple(term for term in part if term.factors)) == 2:
+                    found.append(inner)
+                for argument in found:
+                    if argument[0].factors and (expr := INDEXED.write(argument)):
+                        parts[expr] = argument
+        exprs = list(parts)
+        values = np.array([self.sample.program(form).run() for form in parts.values()])
+        adopted = Terms(values.reshape(-1, self.sample.rows), exprs.__getitem__)
+        self.adopted = (self.singles + adopted + self.mapped(_ONE / Z, adopted)).usable()
+
     def draw(
-        self, shapes: Sequence[Shape], count: int, random: np.random.Generator, times: float = 0.0
+        self,
+        shapes: Sequence[Shape],
+        count: int,
+        random: np.random.Generator,
+        times: float = 0.0,
+        rows: int | None = None,
     ) -> Terms:
         """Random shapes of scaled arguments. The share `times` are also multiplied by a monomial."""
         allowed = [shape for shape in shapes if self.allows(shape.expr)] or [Shape(Z)]
-        self.sample.meter.spend(count)
-        parts = [self._draw(shape, count // len(allowed), random, times) for shape in allowed]
-        size = len(parts[0].values)
+        self.sample.meter.spend(count // 4)
+        size = count // len(allowed)
+        arguments = self.arguments.first_rows(rows) + self.adopted.first_rows(rows)
+        multipliers = self.monomials.first_rows(rows) + self.adopted.first_rows(rows)
+        parts = [self._draw(shape, size, random, times, arguments, multipliers) for shape in allowed]
         values = np.concatenate([part.values for part in parts])
         return Terms(values, lambda i: parts[i // size].expr(i % size)).usable()
 
-    def _draw(self, shape: Shape, count: int, random: np.random.Generator, times: float) -> Terms:
-        def chance(share: float) -> np.typing.NDArray[np.bool_]:
+    def _draw(
+        self,
+        shape: Shape,
+        count: int,
+        random: np.random.Generator,
+        times: float,
+        arguments: Terms,
+        multipliers: Terms,
+    ) -> Terms:
+        def chance(share: float) -> NDArray[np.bool_]:
             return random.random(count) < share
 
-        def favouring_cheap(terms: Terms) -> np.typing.NDArray[np.int64]:
-            head = len(self.columns)
-            return (head * ((len(terms.values) / head + 1) ** random.random(count) - 1)).astype(np.int64)
+        def pick(terms: Terms) -> NDArray[np.int64]:
+            """One of the adopted, which come last, or else one of the others, the cheap more often."""
+            adopted, head = len(self.adopted.values), len(self.columns)
+            others = len(terms.values) - adopted
+            cheap = (head * ((others / head + 1) ** random.random(count) - 1)).astype(np.int64)
+            return np.where(chance(0.4), others + random.integers(adopted, size=count), cheap)
 
-        which = np.where(
-            chance(0.15), random.integers(len(self.columns), size=count), favouring_cheap(self.arguments)
-        )
-        u = self.arguments.values[which]
-        shifted = chance(shape.shifted)
-        size = np.where(shifted | chance(0.4), u.std(axis=1), np.abs(u).mean(axis=1))
+        which, shifted = pick(arguments), chance(shape.shifted)
+        u = arguments.values[which]
+        spread = u.std(axis=1)
+        size = np.where(shifted | chance(0.4), spread, np.abs(u).mean(axis=1))
         scale = 0.15 * (shape.reach / 0.15) ** random.random(count) / size
         scale = np.where(chance(0.2) & ~shifted, 1.0, scale) * random.choice([-1.0, 1.0], count)
-        offset = np.where(shifted, -scale * u[np.arange(count), random.integers(u.shape[1], size=count)], 0.0)
-        by = np.where(chance(times), favouring_cheap(self.monomials), 0)
-        values = values_of(shape.expr, u * scale[:, None] + offset[:, None]) * self.monomials.values[by]
+        centre = u[np.arange(count), random.integers(u.shape[1], size=count)]
+        offset = np.where(shifted, -scale * (centre + chance(0.4) * random.normal(size=count) * spread), 0.0)
+        by = np.where(chance(times), pick(multipliers), 0)
+        values = values_of(shape.expr, u * scale[:, None] + offset[:, None]) * multipliers.values[by]
 
         def expr(i: int) -> Expr:
-            argument = self.arguments.expr(int(which[i])) * float(scale[i]) + float(offset[i])
-            return self.monomials.expr(int(by[i])) * applied(shape.expr, argument)
+            argument = arguments.expr(int(which[i])) * float(scale[i]) + float(offset[i])
+            return multipliers.expr(int(by[i])) * applied(shape.expr, argument)
 
         return Terms(values, expr)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from autoaxiom.regress.full.form import (
     GROUP,
     ONE,
     Factor,
+    Place,
     Sum,
     Term,
     alone,
@@ -34,78 +35,95 @@ _LIKE_IDENTITY = ("sin", "tanh", "asin", "sinh", "tan")  # f(z) is z near zero
 class Mutator:
     def __init__(self, library: Library, random: np.random.Generator) -> None:
         self.sample, self.columns, self.random = library.sample, library.columns, random
+        self.positive = [index for index in self.columns if self.sample.positive[index]]
         self.operators = library.writer.operators
-        self.bends = [op for op in (*_LIKE_IDENTITY, "exp", "exp", "log", "cos") if op in self.operators]
+        self.bends = [
+            op for op in (*_LIKE_IDENTITY, "sin", "exp", "exp", "log", "cos") if op in self.operators
+        ]
 
     def children(self, form: Sum, count: int) -> Iterator[Sum]:
-        """Up to `count` of each kind."""
+        """A random choice of each kind of edit, about three times `count` in all."""
         program = self.sample.program(form)
         program.run()
         values, at = program.registers, program.register_of
-        cuts: list[Sum] = []
-        changes: list[Sum] = []
-        edits = []
+        cuts: list[tuple[Place, Sum]] = []
+        changes: list[tuple[Place, Sum]] = []
+        bends: list[tuple[Place, Sum]] = []
         for place, part in places(form):
-            cuts.clear()
-            changes = list(self._of_sum(part, values[at[place, -1, -1]], top=not place))
+            total = values[at[place, -1, -1]]
+            changes += ((place, new) for new in self._of_sum(part, total))
+            if len(part) > 1:
+                bends += ((place, (alone(*bent),)) for bent in self._bent(part, total))
             for i, term in enumerate(part):
-                cuts += [with_term(part, i)] if len(part) > 1 else []
-                changes += self._of_term(part, i, values[at[place, i, -1]])
+                cuts += [(place, with_term(part, i))] if len(part) > 1 else []
+                changes += (
+                    [(place, with_term(part, i, self._freed(term, self.positive)))] if self.positive else []
+                )
+                if any(factor.inner for factor in term.factors):
+                    changes.append((place, with_term(part, i, *self._split(term))))
+                if len(term.factors) > 1 or any(factor.power != 1 for factor in term.factors):
+                    for bent in self._bent((term,), values[at[place, i, -1]]):
+                        bends.append((place, with_term(part, i, alone(*bent))))
                 for j, factor in enumerate(term.factors):
-                    base = values[at[place, i, j]]
+                    base, power = values[at[place, i, j]], factor.power
                     size = float(np.abs(base).mean())
-                    cuts.append(with_factor(part, i, j, times=apply("^", size, factor.power)))
+                    cuts.append((place, with_factor(part, i, j, times=apply("^", size, power))))
                     for new, times in self._of_factor(factor, base, size):
-                        changes.append(with_factor(part, i, j, *new, times=times))
-            edits += [(kind, place, new) for kind, group in enumerate((cuts, changes)) for new in group]
-        edits += [(2, (), new) for new in equivalents(form)]
-        left = [count // 2, count, count // 4]
-        for index in self.random.permutation(len(edits)):
-            kind, place, new = edits[index]
-            if left[kind]:
-                left[kind] -= 1
-                yield put(form, place, new)
+                        changes.append((place, with_factor(part, i, j, *new, times=times)))
+                    for new_factor, times in self._bent((alone(factor.raised(1.0)),), base):
+                        edit = with_factor(
+                            part, i, j, new_factor.raised(power), times=apply("^", times, power)
+                        )
+                        bends.append((place, edit))
+        spellings: list[tuple[Place, Sum]] = [((), new) for new in equivalents(form)]
+        for edits, share in ((cuts, 0.7), (changes, 1.2), (bends, 0.8), (spellings, 0.3)):
+            for index in self.random.permutation(len(edits))[: round(share * count)]:
+                yield put(form, *edits[index])
 
-    def _bent(self, inner: Sum, values: Floats) -> tuple[Factor, float] | None:
-        """A function of `inner`, and the multiplier that makes it resemble `inner`."""
+    def _bent(self, inner: Sum, values: Floats) -> Iterator[tuple[Factor, float]]:
+        """Two functions of `inner`, each with the multiplier that makes it resemble `inner`."""
         size = float(np.abs(values).max())
         if not self.bends or not 0 < size < np.inf:
-            return None
-        op = self.bends[self.random.integers(len(self.bends))]
-        scale = self.random.uniform(0.4, 0.95 if op in ("asin", "log") else 2.0) / size
-        scale *= -1 if self.random.random() < 0.5 else 1
-        argument = scaled(inner, scale)
-        if op == "exp":
-            return Factor(GROUP, (Term(-1.0), alone(Factor(op, argument)))), 1 / scale
-        if op == "cos":
-            return Factor(op, argument), float(values.mean())
-        return Factor(op, (ONE, *argument) if op == "log" else argument), 1 / scale
+            return
+        for which, reach, sign in self.random.random((2, 3)).tolist():
+            op = self.bends[int(which * len(self.bends))]
+            scale = (0.4 + reach * (0.55 if op in ("asin", "log") else 1.6)) / (size if sign < 0.5 else -size)
+            argument = scaled(inner, scale)
+            if op == "exp":
+                yield Factor(GROUP, (Term(-1.0), alone(Factor(op, argument)))), 1 / scale
+            elif op == "cos":
+                yield Factor(op, argument), float(values.mean())
+            else:
+                yield Factor(op, (ONE, *argument) if op == "log" else argument), 1 / scale
 
-    def _of_sum(self, part: Sum, values: Floats, top: bool) -> Iterator[Sum]:
+    def _split(self, term: Term) -> Iterator[Term]:
+        """Two halves, with their inner constants pulled apart."""
+        for by in (ratio := self.random.uniform(1.1, 2.5), 1 / ratio):
+            factors = (
+                Factor(f.op, (*f.inner[:-1], *scaled(f.inner[-1:], by)), f.power, f.column)
+                for f in term.factors
+            )
+            yield Term(term.coefficient / 2, tuple(factors))
+
+    def _freed(self, term: Term, columns: Sequence[int] = ()) -> Term:
+        """With fitted exponents on its positive columns, and on `columns` as well."""
+        present = {factor.column for factor in term.factors}
+        freed = (f.raised(f.power + NUDGE) if f.column in self.positive else f for f in term.factors)
+        return Term(
+            term.coefficient, (*freed, *(column(index, NUDGE) for index in columns if index not in present))
+        )
+
+    def _of_sum(self, part: Sum, values: Floats) -> Iterator[Sum]:
         if all(term.factors for term in part):
             yield (*part, Term(0.0))
-        if len(part) > 1:
-            sign = 1.0 if values[0] > 0 else -1.0
-            if (sign * values > 0).all():
-                size = float(np.abs(values).mean())
-                for power in (1 + NUDGE, (0.5, 2.0, -1.0)[self.random.integers(3)]):
-                    # To first order, s is (1 - 1/p + s/p)^p near 1.
-                    inner = (Term(1 - 1 / power), *scaled(part, sign / size / power))
-                    keep = top and power != 1 + NUDGE
-                    yield (alone(Factor(GROUP, inner if keep else inner[1:], power), sign * size),)
-            if bent := self._bent(part, values):
-                yield (alone(*bent),)
-
-    def _of_term(self, part: Sum, i: int, values: Floats) -> Iterator[Sum]:
-        coefficient, factors = part[i]
-        positive = [index for index in self.columns if self.sample.positive[index]]
-        if positive:
-            present = {factor.column for factor in factors}
-            freed = (f.raised(f.power + NUDGE) if f.column in positive else f for f in factors)
-            added = (column(index, NUDGE) for index in positive if index not in present)
-            yield with_term(part, i, Term(coefficient, (*freed, *added)))
-        if len(factors) > 1 and (bent := self._bent((part[i],), values)):
-            yield with_term(part, i, alone(*bent))
+        sign, size = 1.0 if values[0] > 0 else -1.0, float(np.abs(values).mean())
+        if len(part) > 1 and (sign * values > 0).all():
+            unit = scaled(part, sign / size)
+            yield (alone(Factor(GROUP, unit, 1 + NUDGE), sign * size),)
+            yield (alone(Factor(GROUP, tuple(map(self._freed, unit)), 1 + NUDGE), sign * size),)
+            # Near 1, s is (1 - 1/p + s/p)^p to first order.
+            power = (0.5, 2.0, -1.0)[self.random.integers(3)]
+            yield (alone(Factor(GROUP, (Term(1 - 1 / power), *scaled(unit, 1 / power)), power), sign * size),)
 
     def _of_factor(
         self, factor: Factor, base: Floats, size: float
@@ -122,8 +140,6 @@ class Mutator:
                 yield (Factor(GROUP, scaled(inner, -1.0), power + NUDGE),), apply("^", -1.0, power)
             step = 1.0 if self.random.random() < 0.5 else -1.0
             yield (factor.raised(power + step),), apply("^", size, -step)
-        if bent := self._bent(inner if op == GROUP else (alone(factor.raised(1.0)),), base):
-            yield (bent[0].raised(power),), apply("^", bent[1], power)
         if op == COLUMN:
             other = self.columns[self.random.integers(len(self.columns))]
             if other != factor.column:

@@ -6,14 +6,20 @@ import heapq
 import math
 
 from autoaxiom.regress.full.convert import Writer
-from autoaxiom.regress.full.form import Factor, Sum, Term, is_settled, places, shape, tidy
-from autoaxiom.regress.full.sample import Candidate, Sample
+from autoaxiom.regress.full.form import (
+    Shape,
+    Sum,
+    Term,
+    columns_of,
+    complexity,
+    shape,
+    tidy,
+    with_round_exponents,
+)
+from autoaxiom.regress.full.sample import NATS_PER_PART, Candidate, Sample
 from autoaxiom.regress.full.simplify import polish, prune
 
-# A smooth function is matched to rounding error by anything with enough constants. An exact fit
-# ends the search only if it has few, or has many rows for each and several columns to explain.
-_FEW_CONSTANTS = 4
-_ROWS_PER_CONSTANT = 20
+_QUEUE = 6
 
 
 class Pool:
@@ -22,7 +28,7 @@ class Pool:
         self.top_level = max_size * 3 // 4 + 3
         self.best = sample.fit((Term(sample.mean),))
         self.leaders: dict[int, Candidate] = {self.best.level: self.best}
-        self.shortest: dict[str, Candidate] = {shape(self.best.form): self.best}
+        self.shortest: dict[Shape, Candidate] = {shape(self.best.form): self.best}
         self.answer: Candidate | None = None
         self._waiting: dict[int, list[tuple[float, Sum]]] = {
             self.best.level: [(self.best.loss, self.best.form)]
@@ -35,16 +41,20 @@ class Pool:
     def finished(self) -> bool:
         return self.answer is not None or self.sample.meter.exhausted
 
-    def offer(self, form: Sum, iterations: int = 12) -> None:
+    def offer(self, form: Sum, iterations: int = 12, bar: float = math.inf) -> None:
         """Fit a form briefly. If it leads its level, fit it fully and try to shorten it."""
-        candidate = self.sample.fit(form, iterations, 3e-3)
-        if not candidate.loss < self.sample.spread:
+        sample = self.sample
+        # Tidying may lower the level a little. Far down its level's queue, a formula would never be taken.
+        rivals = heapq.nsmallest(_QUEUE, self._waiting.get(complexity(form) - 1, ()))
+        bar = min(bar, sample.spread, rivals[-1][0] if len(rivals) == _QUEUE else math.inf)
+        candidate = sample.fit_below(max(bar, sample.floor), form, iterations, 3e-3)
+        if candidate is None or candidate.loss == math.inf:
             return
-        if self._leads(candidate, margin=1.5):
-            self._add(candidate := self.sample.fit(candidate.form, 60, 1e-4))
-            candidate = prune(self.sample, candidate)
-            if (rounded := _with_round_exponents(candidate.form)) is not None:
-                self._add(self.sample.fit(rounded, iterations, 3e-3))
+        if self._leads(candidate):
+            self._add(candidate := sample.fit(candidate.form, 60, 1e-3))
+            candidate = prune(sample, candidate, thorough=candidate.loss < 1e-12 * sample.spread)
+            if (rounded := with_round_exponents(candidate.form)) != candidate.form:
+                self._add(sample.fit(tidy(rounded), iterations, 3e-3))
         self._add(candidate)
         self._check_exact(candidate)
 
@@ -67,14 +77,14 @@ class Pool:
                 front.append(leader)
         return front
 
-    def _leads(self, candidate: Candidate, margin: float) -> bool:
+    def _leads(self, candidate: Candidate) -> bool:
         known = self.shortest.get(shape(candidate.form))
         if known is not None and known.loss < 1.05 * max(candidate.loss, self.sample.floor):
             return False
         rival = min(
             (c.loss for level, c in self.leaders.items() if level <= candidate.level), default=math.inf
         )
-        return candidate.loss < max(margin * rival, 1e-16 * self.sample.spread)
+        return candidate.loss < max(1.2 * rival, 1e-16 * self.sample.spread)
 
     def _add(self, candidate: Candidate) -> None:
         form, loss, level, free, length = candidate
@@ -102,25 +112,18 @@ class Pool:
         expr = self.writer.write(short.form)
         if expr is None or expr.size > self.max_size or short.loss > sample.floor:
             return
-        columns = {f.column for _, part in places(short.form) for t in part for f in t.factors if not f.inner}
-        well_tested = len(columns) > 1 and short.free * _ROWS_PER_CONSTANT <= sample.rows
-        digits = short.length - sample.candidate((), 0.0).length - 2.5 * short.level
-        if well_tested or digits <= _FEW_CONSTANTS * sample.precision(0.0):
+        if self._is_convincing(short):
             self.answer = short
 
-
-def _with_round_exponents(form: Sum) -> Sum | None:
-    """None if there is no fitted exponent."""
-    if all(is_settled(f.power) for _, part in places(form) for term in part for f in term.factors):
-        return None
-
-    def nearest(power: float) -> float:
-        return float(round(power)) if abs(power - round(power)) < 0.35 else round(2 * power) / 2
-
-    def visit(part: Sum) -> Sum:
-        return tuple(
-            Term(c, tuple(Factor(f.op, visit(f.inner), nearest(f.power), f.column) for f in factors))
-            for c, factors in part
+    def _is_convincing(self, exact: Candidate) -> bool:
+        """Anything with enough constants matches a smooth curve. So an exact fit ends the search only
+        if its constants are short, or few and right to the last bit, or tested by many rows and columns.
+        """
+        sample = self.sample
+        digits = exact.length - sample.candidate((), 0.0).length - NATS_PER_PART * exact.level
+        constants = digits / sample.precision(0.0)
+        return (
+            constants <= 2.2
+            or (constants <= 5 and exact.loss <= 1e-5 * sample.floor)
+            or (len(columns_of(exact.form)) > 1 and sample.rows >= max(100, 20 * exact.free))
         )
-
-    return tidy(visit(form))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 from autoaxiom.regress.full.form import (
     GROUP,
@@ -14,6 +14,7 @@ from autoaxiom.regress.full.form import (
     alone,
     places,
     put,
+    scaled,
     tidy,
     with_factor,
     with_term,
@@ -25,6 +26,28 @@ def equivalents(form: Sum) -> Iterator[Sum]:
         for rule in (_common_factors, _squares, _phases, _expansions, _rescalings):
             for new in rule(part):
                 yield put(form, place, new)
+    if (expanded := _expanded(form)) != form:
+        yield expanded
+
+
+def _expanded(form: Sum) -> Sum:
+    """Without brackets or squared waves, as far as a few dozen terms allow."""
+    part = tuple(
+        Term(c, tuple(Factor(f.op, _expanded(f.inner), f.power, f.column) for f in factors))
+        for c, factors in form
+    )
+    while len(part) < 30 and (wider := next(chain(_expansions(part), _double_angles(part)), None)):
+        part = tidy(wider)
+    return part
+
+
+def _double_angles(part: Sum) -> Iterator[Sum]:
+    """cos(u)^2 is (1 + cos(2u))/2."""
+    for i, term in enumerate(part):
+        for j, (op, inner, power, _) in enumerate(term.factors):
+            if op in ("sin", "cos") and power == 2:
+                wave = alone(Factor("cos", scaled(inner, 2.0)), 0.5 if op == "cos" else -0.5)
+                yield with_factor(part, i, j, Factor(GROUP, (Term(0.5), wave)))
 
 
 def _divided(terms: Sum, by: tuple[Factor, ...]) -> Sum:

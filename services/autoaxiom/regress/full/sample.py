@@ -26,6 +26,10 @@ class Candidate(NamedTuple):
     length: float
 
 
+def undefined(form: Sum) -> Candidate:
+    return Candidate(form, math.inf, 0, 0, math.inf)
+
+
 class Sample:
     """`x` has a row for each column. `w` multiplies the errors, and makes the target's RMS 1."""
 
@@ -52,12 +56,18 @@ class Sample:
     def fit(
         self, form: Sum, iterations: int = 60, tolerance: float = 1e-6, snapped: bool = False
     ) -> Candidate:
+        return self.fit_below(math.inf, form, iterations, tolerance, snapped) or undefined(form)
+
+    def fit_below(
+        self, bar: float, form: Sum, iterations: int, tolerance: float, snapped: bool = False
+    ) -> Candidate | None:
+        """None unless the loss gets below `bar`, which spares most candidates the cost of tidying."""
         program = self.program(form, snapped)
         loss, used = program.fit(self.y, self.w, iterations, tolerance)
         self.meter.spend(used)
-        if loss == math.inf:
-            return Candidate(form, loss, 0, 0, loss)
-        return self.candidate(tidy(program.with_values(program.values)), loss, snapped)
+        return (
+            self.candidate(tidy(program.with_values(program.values)), loss, snapped) if loss < bar else None
+        )
 
     def candidate(self, form: Sum, loss: float, snapped: bool = False) -> Candidate:
         free, written = 0, 0.0
@@ -65,7 +75,7 @@ class Sample:
             for coefficient, factors in part:
                 for number in (coefficient, *(f.power for f in factors if not is_settled(f.power))):
                     if not math.isfinite(number):
-                        return Candidate(form, math.inf, 0, 0, math.inf)
+                        return undefined(form)
                     cost = numerals.cost(number) if snapped else None
                     free, written = free + (cost is None), written + (cost or 0.0)
                 if not snapped:

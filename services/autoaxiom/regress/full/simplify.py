@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.form import GROUP, Place, Sum, places, tidy
+from autoaxiom.regress.full.form import GROUP, Place, Sum, complexity, places, shape, tidy
 from autoaxiom.regress.full.program import Program
 from autoaxiom.regress.full.rewrite import equivalents
 from autoaxiom.regress.full.sample import NATS_PER_PART, Candidate, Sample
@@ -18,11 +19,19 @@ _TRIES = 3
 _STANDARD_ERRORS = 2.5
 
 
-def prune(sample: Sample, candidate: Candidate, snapped: bool = False) -> Candidate:
+def prune(sample: Sample, candidate: Candidate, snapped: bool = False, thorough: bool = True) -> Candidate:
     """Fix constants one by one for as long as the description gets shorter."""
     for _ in range(40):
-        trials = (sample.fit(tidy(form), 30, 1e-4, snapped) for form in _shorter(sample, candidate, snapped))
-        better = next((trial for trial in trials if trial.length < candidate.length - 1e-6), None)
+        forms = _shorter(sample, candidate, snapped)
+        trials = (sample.fit(tidy(form), 30 if snapped else 8, 1e-3, snapped) for form in forms)
+        better = next(
+            (
+                trial
+                for trial in islice(trials, 7 if thorough else 2)
+                if trial.length < candidate.length - 1e-6
+            ),
+            None,
+        )
         if better is None:
             break
         candidate = better
@@ -33,12 +42,10 @@ def polish(sample: Sample, candidate: Candidate, rewrites: int = 6) -> Candidate
     """The shortest spelling that the rows allow, with short numbers in place of fitted ones."""
     best = _snap(sample, prune(sample, candidate))
     for _ in range(rewrites):
-        forms = sorted(
-            (sample.candidate(tidy(f), best.loss, True) for f in equivalents(best.form)), key=_length
-        )
-        trials = (
-            _snap(sample, prune(sample, sample.fit(c.form))) for c in forms[:2] if c.level <= best.level + 1
-        )
+        spellings = {shape(form): form for form in map(tidy, equivalents(best.form))}
+        # An expansion is longer until its terms cancel, so the last spelling, the fullest, is always tried.
+        forms = sorted(spellings.values(), key=complexity)[:2] + list(spellings.values())[-1:]
+        trials = (_snap(sample, prune(sample, sample.fit(form))) for form in dict.fromkeys(forms))
         better = min(trials, key=_length, default=best)
         if better.length > best.length - 0.1:
             break
