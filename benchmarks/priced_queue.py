@@ -65,9 +65,8 @@ def main() -> None:
     domain = load_domain("queueing-priced")
     chain = Chain(domain)
     (least, policy), (constant, rate) = chain.optimum(), chain.best_constant()
-    print(
-        f"optimum {least:.4f}, at rates {policy[: policy.argmax() + 1].round(2).tolist()} for 0, 1, ... in"
-    )
+    rates = policy[: policy.argmax() + 1].round(2).tolist()
+    print(f"optimum {least:.4f}, at the rates {rates} for 0, 1, ... customers present")
     print(f"best constant {constant:.4f}, at u = {rate:.2f}\n")
     laws = {"start": domain.law, **domain.baselines, "best constant": Law({"u": const(rate)})}
     laws |= {"optimal table": table_law(policy), **{text: parse_law(text) for text in sys.argv[1:]}}

@@ -8,7 +8,7 @@ from copy import copy
 import numpy as np
 
 from autoaxiom.language.ir import Expr, sym
-from autoaxiom.runtime.machine import OPCODES, Code
+from autoaxiom.runtime.machine import OPCODES, Code, Floats
 from autoaxiom.runtime.tape import Tape
 from autoaxiom.simulate.stepping import EXPONENTIAL, NORMAL, POISSON, SERIES, UNIFORM
 from autoaxiom.simulate.streams import name_key
@@ -16,6 +16,7 @@ from autoaxiom.simulate.streams import name_key
 # Once for a run; at each step before the law; and after it, for whatever depends on a control.
 ONCE, BEFORE, AFTER = range(3)
 
+_LINE = 8  # doubles in a cache line
 _NOISE = {
     "~uniform": UNIFORM,
     "~normal": NORMAL,
@@ -43,6 +44,32 @@ class Assembler(Tape):
 
     def stage(self, register: int) -> int:
         return self.stage_of.get(register, ONCE)
+
+    def emit(self, expr: Expr) -> int:
+        """As a tape does, but without descending into what has a register: a vector's elements share much."""
+        known, stack = self.register_of, [expr]
+        while stack:
+            node = stack.pop()
+            sources = [known.get(arg, -1) for arg in node.args]
+            if node in known:
+                continue
+            if -1 in sources:
+                stack += [node, *(arg for arg in reversed(node.args) if arg not in known)]
+            elif node.op in ("const", "sym", "^"):
+                super().emit(node)
+            else:
+                known[node] = target = self.allocate()
+                self.instruct(node.op, target, *sources)
+        return known[expr]
+
+    def registers(self, lanes: int) -> Floats:
+        """As a tape's, but each row starts on a cache line, so that no vector load straddles two."""
+        padded = -(-lanes // _LINE) * _LINE
+        buffer = np.full(self.width * padded + _LINE, np.nan)
+        start = -buffer.ctypes.data // buffer.itemsize % _LINE
+        registers = buffer[start : start + self.width * padded].reshape(self.width, padded)
+        registers[list(self._constants)] = np.array(list(self._constants.values()))[:, None]
+        return registers
 
     def instruct(self, op: str, target: int, *sources: int) -> None:
         if op in OPCODES:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
@@ -67,8 +68,14 @@ class Equations:
     # What is recorded at every step: the samples of quantiles, or the columns of a world.
     outputs: tuple[Expr, ...] = ()
 
-    def reads(self, *others: Expr) -> frozenset[str]:
-        return frozenset(symbols(*self.rules.values(), *self.nexts.values(), *others))
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The symbols that are read. The check of a symbol's own range does not count."""
+        conditions = (check.expr for check in self.checks if check.bounds is None and check.expr.args)
+        tallied = (expr for _, expr in self.tallies)
+        return frozenset(
+            symbols(*self.rules.values(), *self.nexts.values(), *conditions, *tallied, *self.outputs)
+        )
 
 
 def plant_equations(flat: Domain, show: Callable[[Expr], str]) -> Equations:

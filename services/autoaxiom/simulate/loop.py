@@ -19,7 +19,6 @@ from autoaxiom.simulate.windows import Windows
 _NO_ROWS = np.empty(0, dtype=np.int64)
 _NO_PAIRS = np.empty((0, 2), dtype=np.int64)
 _NO_WORLD = np.empty((0, 0, 0))
-_LINE = 8  # doubles in a cache line
 
 
 class Setting(NamedTuple):
@@ -61,11 +60,15 @@ class Loop:
         self._rows: dict[str, int | Table] = {}
         self.seeds, self.steps, self.dt = seeds, setting.horizon.steps, float(setting.horizon.dt)
         self.live = np.ones(len(seeds), dtype=np.bool_)
-        registers = _aligned(program.tape.registers(-(-len(seeds) // _LINE) * _LINE))
+        registers = program.tape.registers(len(seeds))
         for name, values in {WINDOW: setting.windows.starts(seeds), **(constants or {})}.items():
             registers[program.rows[name], : len(seeds)] = values
         columns = enumerate(world.columns if world else ())
-        feeds = [(column, program.rows[name]) for column, name in columns if name in program.reads]
+        feeds = [
+            (column, program.rows[name])
+            for column, name in columns
+            if name in program.reads or setting.flat.plant
+        ]
         totals = np.zeros((len(program.tallies), len(seeds)))
         totals[program.tallies[:, 0] == PEAK] = -np.inf
         self.machine = Machine(
@@ -127,8 +130,8 @@ class Loop:
         alike = [other for other in defined if (defined[other].level is None) == (metric.level is None)]
         if metric.level is not None:
             return _quantile(self.machine.record[:, alike.index(name)], steps, metric.level)
-        total: Floats = self.machine.totals[1 + alike.index(name)]
-        return total / np.maximum(steps, 1) if metric.aggregate == "average" else total.copy()
+        total = np.where(steps > 0, self.machine.totals[1 + alike.index(name)], np.nan)
+        return total / np.maximum(steps, 1) if metric.aggregate == "average" else total
 
     def row(self, name: str) -> int:
         """Where a scalar is in `machine.registers`, for a compiled plant."""
@@ -136,6 +139,11 @@ class Loop:
             raise self._lacks("scalar", name)
         self._rows[name] = self._program.rows[name]
         return self._program.rows[name]
+
+    def sensor(self, name: str) -> int:
+        """The same, for a scalar that the plant will write: the file must leave it undefined."""
+        self._require_sensor(name)
+        return self.row(name)
 
     def rows(self, name: str) -> Table:
         """Where a vector's elements are."""
@@ -156,8 +164,7 @@ class Loop:
             raise InputError(f"the plant '{self._domain.plant}' took more than the file's {self.steps} steps")
         lanes = machine.registers[:, : len(self.seeds)]
         for name, values in sensors.items():
-            if name not in self._rows and name not in self._sensors():
-                raise self._lacks("sensor (an aux without a rule)", name)
+            self._require_sensor(name)
             try:
                 lanes[self._where(name)] = values
             except ValueError as error:
@@ -167,10 +174,11 @@ class Loop:
         tick(machine, self._step)
         return {s.name: lanes[self._where(s.name)].copy() for s in self._domain.with_role("control")}
 
-    def _sensors(self) -> list[str]:
+    def _require_sensor(self, name: str) -> None:
         domain = self._domain
-        defined = {*domain.rules, *domain.nexts, *domain.series}
-        return [s.name for s in domain.with_role("aux", "state", "hidden") if s.name not in defined]
+        defined = name in domain.rules or name in domain.nexts or name in domain.series
+        if defined or name not in domain.symbols or domain.symbols[name].role in ("param", "control"):
+            raise self._lacks("sensor (an aux without a rule)", name)
 
     def _lacks(self, what: str, name: str) -> InputError:
         hint = did_you_mean(name, set(self._domain.symbols) - {name}) or "declare it"
@@ -188,13 +196,4 @@ def _quantile(samples: Floats, counts: Floats, level: float) -> Floats:
         ordered[lanes, index.astype(np.int64)] for index in (np.floor(position), np.ceil(position))
     )
     result: Floats = below + (above - below) * (position % 1)
-    return result
-
-
-def _aligned(registers: Floats) -> Floats:
-    """A copy whose rows start on cache lines, so that no vector load straddles two."""
-    buffer = np.empty(registers.size + _LINE)
-    start = -buffer.ctypes.data // buffer.itemsize % _LINE
-    result = buffer[start : start + registers.size].reshape(registers.shape)
-    result[:] = registers
     return result

@@ -53,10 +53,7 @@ class Compiled:
         self._checks = _sorted_checks(tape, equations.checks)
         self._rows = _named(tape)
         self._known = {sym(name): row for name, row in self._rows.items() if tape.stage(row) != AFTER}
-        # The check of a sensor's own range does not count as reading it.
-        conditions = (check.expr for check in equations.checks if check.bounds is None)
-        tallied = (expr for _, expr in equations.tallies)
-        self._reads = equations.reads(*conditions, *tallied, *equations.outputs)
+        self._late = {name for name in equations.rules if sym(name) not in self._known}
         kept = {*self._rows.values(), *self._tallies[:, 1].tolist(), *self._outputs.tolist()}
         kept |= {source for source, _ in self._moves} | {row for group in self._checks for _, row, _ in group}
         tape.share_temporaries(kept)
@@ -67,14 +64,16 @@ class Compiled:
         for name in tunable:
             tape.declare(name, ONCE)
         states = self._states | _start(tape, law)
+        reaches = not self._late.isdisjoint(law.reads)
         for name, rule in law.rules.items():
-            self._reach(tape, rule)
+            if reaches:
+                self._reach(tape, rule)
             if name in self._rows:
                 tape.assign(self._rows[name], rule)
                 tape.register_of[sym(name)] = self._rows[name]
             else:
                 tape.register_of[sym(name)] = _held(tape, rule, states)
-        for expr in law.nexts.values():
+        for expr in law.nexts.values() if reaches else ():
             self._reach(tape, expr)
         moves = self._moves + _moves(tape, law, states)
         once, before, after = self._checks
@@ -84,7 +83,7 @@ class Compiled:
         return Program(
             tape=tape,
             rows=_named(tape) | self._rows,
-            reads=self._reads | law.reads(),
+            reads=self.equations.reads | law.reads,
             setup=np.concatenate([self._code[ONCE], tape.code(ONCE)]),
             code=np.concatenate([self._code[BEFORE], tape.code(BEFORE, AFTER), self._code[AFTER]]),
             checks=[check for check, _, _ in checks],

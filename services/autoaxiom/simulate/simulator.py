@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,8 +58,10 @@ class Simulator:
             )
         self._lanes = min(LANES, MAX_SAMPLES // max(samples, 1))
         self._setting = Setting(domain, flat, domain.horizon, Windows(flat, self._steps))
-        self._worlds = Worlds(self._setting, self._equations, flat.symbols)
+        self._worlds = Worlds(self._setting, self._equations)
         self._scorer = Scorer(flat)
+        # A tuner sweeps one law many times over.
+        self._own, self._linked = lru_cache(8)(self._law_equations), lru_cache(8)(self._link)
 
     @cached_property
     def cost(self) -> float:
@@ -82,15 +84,12 @@ class Simulator:
             np.array(list(settings.values()), dtype=np.float64, ndmin=2) if settings else np.empty((0, 1))
         )
         count, every = values.shape[1], _seed_array(seeds)
-        own = law_equations(flatten(self.domain, law), self._equations)
-        programs: dict[bool, Program] = {}
         parts: list[list[Scored]] = [[] for _ in range(count)]
-        replay = self._worlds.fit(len(every)) and self._worlds.serve(own)
+        replay = self._worlds.fit(len(every)) and self._worlds.serve(self._own(law))
         for block in np.array_split(every, -(-len(every) // self._lanes)):
             world = self._worlds.of(block) if replay else None
-            if (whole := world is None) not in programs:
-                programs[whole] = (self._whole if whole else self._worlds.rest).link(own, settings)
-            program, together = programs[whole], self._lanes // len(block)
+            program = self._linked(law, tuple(settings), world is not None)
+            together = self._lanes // len(block)
             for first in range(0, count, together):
                 group = values[:, first : first + together]
                 constants = dict(zip(settings, np.repeat(group, len(block), axis=1), strict=True))
@@ -106,7 +105,7 @@ class Simulator:
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
         """Every scalar symbol and `t`, as [sampled step, seed]. A run that has ended reads NaN."""
-        program = self._whole.link(law_equations(flatten(self.domain, law), self._equations))
+        program = self._linked(law, (), False)
         program = replace(program, reads=frozenset(program.rows))
         names = [name for name in program.rows if not name.startswith("@")]
         rows = np.array([program.rows[name] for name in names], dtype=np.int64)
@@ -123,6 +122,12 @@ class Simulator:
     @cached_property
     def _whole(self) -> Compiled:
         return Compiled(self._equations)
+
+    def _law_equations(self, law: Law) -> Equations:
+        return law_equations(flatten(self.domain, law), self._equations)
+
+    def _link(self, law: Law, tunable: tuple[str, ...], replayed: bool) -> Program:
+        return (self._worlds.rest if replayed else self._whole).link(self._own(law), tunable)
 
     def _drive(self, loop: Loop) -> Mapping[str, ArrayLike]:
         if self._plant is None:

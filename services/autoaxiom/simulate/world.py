@@ -20,9 +20,13 @@ from autoaxiom.simulate.stepping import Table, run_steps
 class Worlds:
     """Splits a plant into its world and the `rest`, which takes the world's columns as inputs."""
 
-    def __init__(self, setting: Setting, plant: Equations, declared: Collection[str]) -> None:
+    def __init__(self, setting: Setting, plant: Equations) -> None:
         self._setting = setting
-        world, rest, self._columns = _split(plant, declared)
+        if setting.flat.plant is None:
+            world, rest, self._columns = _split(plant, setting.flat.symbols, ())
+        else:
+            # Between steps a plant may look at any rule, and at states that have already moved on.
+            world, rest, self._columns = _split(plant, plant.rules, plant.nexts)
         self.rest = Compiled(rest)
         self._program = Compiled(world).link(Equations())
         # Keyed by content, so that a worker finds its worlds again for each unpickled copy of a domain.
@@ -32,7 +36,7 @@ class Worlds:
 
     def serve(self, law: Equations) -> bool:
         """A baseline may read a draw or a local that the world does not keep."""
-        return self._left_out.isdisjoint(law.reads())
+        return self._left_out.isdisjoint(law.reads)
 
     def fit(self, seeds: int) -> bool:
         """Whether that many seeds' worlds can all be kept. If not, keeping some would save nothing."""
@@ -49,16 +53,19 @@ class Worlds:
         return loop.machine.record if (loop.machine.breaches[0] < 0).all() else np.empty(0)
 
 
-def _split(plant: Equations, declared: Collection[str]) -> tuple[Equations, Equations, list[str]]:
+def _split(
+    plant: Equations, visible: Collection[str], stepped: Iterable[str]
+) -> tuple[Equations, Equations, list[str]]:
+    """The world, the rest, and the columns between them. The `stepped` states stay with the rest."""
     exprs = [*plant.rules.values(), *plant.nexts.values(), *plant.outputs]
     exprs += [*(check.expr for check in plant.checks), *(expr for _, expr in plant.tallies)]
     nodes = distinct(*exprs, *map(sym, plant.nexts))
-    driven = _downstream(plant, nodes, map(sym, (*plant.controls, *plant.inputs)))
+    driven = _downstream(plant, nodes, map(sym, (*plant.controls, *plant.inputs, *stepped)))
     noise = (node for node in nodes if node.op.startswith("~"))
     free = _downstream(plant, nodes, [*map(sym, ("t", *plant.nexts)), *noise]) - driven
     names = [name for name in (*plant.rules, *plant.nexts) if sym(name) in free]
-    # Any declared symbol may be read by a law. Of the others, only what the rest reads is kept.
-    columns = {sym(name): name for name in names if name in declared}
+    # A visible symbol may be read by a law or a plant. Of the others, only what the rest reads is kept.
+    columns = {sym(name): name for name in names if name in visible}
     cuts: dict[Expr, Expr] = {}
 
     def cut(expr: Expr) -> Expr:

@@ -11,7 +11,7 @@ from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import sym
 from autoaxiom.simulate import customers
 from benchmarks.priced_queue import Chain, table_law
-from tests.support.simulation import SEEDS, agrees, run
+from tests.support.simulation import SEEDS, agrees, from_text, run
 
 CONTROLS = {"queueing": "u", "triage": "priority", "composition": "mu"}
 
@@ -89,6 +89,19 @@ def test_kept_draws_and_lanes_change_nothing(name, monkeypatch):
     monkeypatch.setattr(customers, "_KEPT", 3)
     assert (
         swept[1].objective[4:].tolist() == run(domain, f"{control} = 5", seeds=range(4, 9)).objective.tolist()
+    )
+
+
+@pytest.mark.parametrize("engine", ["compiled", "simpy"])
+def test_a_file_may_not_define_what_the_plant_supplies(engine):
+    with pytest.raises(InputError, match=r"sensor .* 'busy'"):
+        run(from_text("use queueing\nbusy = 1"), seeds=[1], engine=engine)
+
+
+def test_a_file_may_put_an_actuator_between_the_law_and_the_plant():
+    text = "use queueing\naux u [1/s]\nu = mu_p + sin(t)\ncontrol idle\nidle = 0"
+    assert run(from_text(text)).metrics["Wq"] == pytest.approx(
+        run("queueing", "u = mu_p + sin(t)").metrics["Wq"]
     )
 
 

@@ -20,7 +20,12 @@ def mean_waits(loop: Loop, *, arrivals: str, speed: str, used: str | None = None
 
     Whoever still waits at the end counts with the wait so far.
     """
-    rows = loop.row(speed), loop.row("Q_len"), loop.row("busy"), -1 if used is None else loop.row(used)
+    rows = (
+        loop.row(speed),
+        loop.sensor("Q_len"),
+        loop.sensor("busy"),
+        -1 if used is None else loop.sensor(used),
+    )
     return _run(loop.machine, loop.steps, customers(loop, arrivals), *rows)
 
 

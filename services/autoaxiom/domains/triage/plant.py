@@ -17,11 +17,11 @@ from autoaxiom.simulate.customers import Customers, customers, draw
 from autoaxiom.simulate.loop import Loop
 from autoaxiom.simulate.stepping import Machine, Table, tick
 
-STEP_SECONDS = 8e-8
+STEP_SECONDS = 1.3e-7
 
 
 def simulate(loop: Loop) -> dict[str, Floats]:
-    rows = np.array([loop.row(name) for name in ("priority", *SENSORS)])
+    rows = np.array([loop.row("priority"), *map(loop.sensor, SENSORS)])
     critical, minor = customers(loop, "lambda_c"), customers(loop, "lambda_m")
     return scores(
         _run(loop.machine, loop.steps, rows, critical, minor, service_rate(loop), loop.param("tau_crit"))
