@@ -42,6 +42,7 @@ def scrubbed(environment: Mapping[str, str]) -> dict[str, str]:
         "VECLIB_MAXIMUM_THREADS": "1",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on 127.0.0.1, on Linux too
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_AUTO_CONNECT": "0",  # or else a call after a shutdown starts Ray with its defaults
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or else `uv run` makes Ray build a second environment
     }
 

@@ -79,7 +79,7 @@ class Driver:
         try:
             return "done", number, ray.get(self._references.pop(number))
         except ray.exceptions.RayTaskError as error:
-            return "broke", number, error.traceback_str
+            return "broke", number, str(error)
         except ray.exceptions.WorkerCrashedError:
             return "crashed", number, "its process died"
         except ray.exceptions.OutOfMemoryError:

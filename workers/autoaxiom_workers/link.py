@@ -31,7 +31,7 @@ class Link:
                 [sys.executable, "-m", "autoaxiom_workers.driver", *arguments],
                 pass_fds=[theirs.fileno()],
                 env=scrubbed(os.environ),
-                # Ray puts its driver's folder on the workers' path, where a user's file could shadow a module.
+                # Ray puts this folder on the workers' path, where a user's file could shadow a module.
                 cwd=self._folder.name,
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,

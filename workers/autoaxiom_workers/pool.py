@@ -68,7 +68,9 @@ class Pool:
         self, account: Account[_Task], function: Callable[[Any], Any], job: Any, deadline: float
     ) -> Future[Receipt]:
         """Run a pure, module-level function on a job. It is ended after `deadline` seconds."""
-        task = _Task(function.__name__, pickle.dumps((function, job)), deadline, account)
+        task = _Task(
+            getattr(function, "__name__", "partial"), pickle.dumps((function, job)), deadline, account
+        )
         with self._lock:
             if self._closed.is_set() or account not in self._queue.accounts:
                 raise StoppedError("the work was stopped")

@@ -1,0 +1,129 @@
+"""Tasks on a real local Ray with one worker."""
+
+import math
+import operator
+import time
+from functools import partial
+from pathlib import Path
+
+import psutil
+import pytest
+
+from autoaxiom.errors import SourceError
+from autoaxiom_workers.errors import DeadlineError, StoppedError, TaskError
+from autoaxiom_workers.pool import ATTEMPTS, Pool
+from autoaxiom_workers.processes import has_ended
+from autoaxiom_workers.share import Share
+from tests.support import tasks
+from tests.support.cluster import wait_until
+
+SECRETS = ("OPENAI_API_KEY", "AUTOAXIOM_API_TOKEN", "AUTOAXIOM_DATABASE_URL", "PGPASSWORD", "ANY_OTHER_NAME")
+
+
+def ray_processes():
+    (driver,) = (p for p in psutil.Process().children() if "autoaxiom_workers.driver" in p.cmdline())
+    return [driver, *driver.children(recursive=True)]
+
+
+@pytest.fixture(scope="module")
+def pool():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+        patch.setenv("OPENBLAS_NUM_THREADS", "8")
+        for name in SECRETS:
+            patch.setenv(name, "hunter2")
+        with Pool(workers=1) as pool:
+            wait_until(lambda: pool.workers)
+            yield pool
+            started = ray_processes()
+            folder = Path(started[0].cwd())
+    assert all(map(has_ended, started))
+    assert not folder.exists()
+
+
+@pytest.fixture
+def share(pool):
+    with Share(pool, deadline=120) as share:
+        yield share
+
+
+def test_answers_come_in_order(share):
+    assert share.map(math.isqrt, [n * n for n in range(20)]) == list(range(20))
+    assert share.map(partial(operator.add, 1), [1]) == [2]
+    assert len(share.map(bytes, [5 * 2**20])[0]) == 5 * 2**20
+
+
+def test_workers_have_no_secret_and_one_thread(share):
+    ((environment, threads),) = share.map(tasks.surroundings, [None])
+    assert "hunter2" not in environment.values()
+    assert set(threads) == {1}
+
+
+def test_ray_listens_on_loopback_only(pool):
+    listening = [c.laddr.ip for p in ray_processes() for c in p.net_connections() if c.status == "LISTEN"]
+    assert {address.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+
+
+def test_peak_memory_is_of_one_task(share):
+    share.map(tasks.hold, [200])
+    large = share.take_usage()
+    share.map(tasks.hold, [1])
+    assert (large.peak_rss_bytes - share.take_usage().peak_rss_bytes) / 2**20 == pytest.approx(199, abs=15)
+
+
+def test_an_error_on_purpose_arrives_whole_and_a_bug_is_named(share):
+    with pytest.raises(SourceError, match=r"mine\.axiom:7:1"):
+        share.map(tasks.refuse, [7])
+    with pytest.raises(TaskError, match="'isqrt' met a bug: ValueError"):
+        share.map(math.isqrt, [-1])
+
+
+def test_a_task_stuck_in_c_ends_at_its_deadline(pool, tmp_path):
+    with Share(pool, deadline=1) as share, pytest.raises(DeadlineError, match="deadline of 1 s"):
+        share.map(tasks.stick_in_c, [tmp_path / "pid"])
+    wait_until(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
+
+
+def test_closing_a_share_kills_its_task(share, tmp_path):
+    marker = tmp_path / "pid"
+    futures = [share.submit(tasks.stick_in_c, marker) for _ in range(3)]
+    worker = psutil.Process(int(wait_until(lambda: marker.exists() and marker.read_text())))
+    share.close()
+    assert all(isinstance(future.exception(), StoppedError) for future in futures)
+    wait_until(lambda: has_ended(worker), seconds=60)
+    with pytest.raises(StoppedError):
+        share.submit(math.isqrt, 1)
+
+
+def test_a_crash_is_retried(share, tmp_path):
+    assert share.map(tasks.crash, [(tmp_path / "marks", 1)]) == ["survived"]
+
+
+def test_a_task_that_always_crashes_fails_and_holds_up_no_other(pool, share, tmp_path):
+    doomed = share.submit(tasks.crash, (tmp_path / "marks", 100))
+    with Share(pool, deadline=120) as other:
+        assert other.map(math.isqrt, [9]) == [3]
+        assert not doomed.done()
+    with pytest.raises(TaskError, match="'crash' crashed its worker 4 times: its process died"):
+        share.collect(doomed)
+    assert len((tmp_path / "marks").read_text()) == ATTEMPTS["crashed"]
+
+
+def test_a_large_job_does_not_starve_a_small_one(pool, share):
+    large = [share.submit(time.sleep, 0.05) for _ in range(5900)]
+    share.collect(large[0])
+    with Share(pool, deadline=120) as small:
+        for _ in range(3):
+            small.map(time.sleep, [0.01, 0.01])
+    assert sum(future.done() for future in large) < 100
+
+
+@pytest.mark.parametrize("victim", ["raylet", "driver"])
+def test_a_local_ray_that_is_killed_starts_again(share, tmp_path, victim):
+    future = share.submit(tasks.wait_for, tmp_path / "gate")
+    wait_until((tmp_path / "gate.reached").exists)
+    before = ray_processes()
+    (before[0] if victim == "driver" else next(p for p in before if p.name() == victim)).kill()
+    wait_until(lambda: all(map(has_ended, before)))
+    (tmp_path / "gate").touch()
+    assert share.collect(future) == "through"
