@@ -102,11 +102,7 @@ class Episode:
             charged = archive.counts[SPENT]
             if meter.exhausted or archive.errors.min() < settings.exact_error:
                 break
-        rows = np.flatnonzero(np.isfinite(archive.errors))
-        # Spellings of one function differ in their error by rounding alone. The shortest stands for them.
-        errors = np.clip(archive.errors[rows], settings.exact_error / 2, 1e30).astype(np.float32)
-        order = np.lexsort((archive.lengths[rows], errors))
-        rows = rows[order][np.unique(errors[order], return_index=True)[1]]
+        rows = self._different(archive, np.flatnonzero(np.isfinite(archive.errors)))
         shortest = np.minimum.accumulate(archive.lengths[rows])
         front = rows[np.unique(shortest, return_index=True)[1]]
         return self._decode(archive, rows[: settings.survivors]), self._decode(archive, front)
@@ -128,8 +124,15 @@ class Episode:
         populate(grammar, frame, archive, random, population[len(seeds) :])
         yield
         for _ in range(settings.generations):
-            population = breed(settings, grammar, frame, archive, random, population)
+            ranked = self._different(archive, population)
+            population = breed(settings, grammar, frame, archive, random, ranked)
             yield
+
+    def _different(self, archive: Archive, rows: Ints) -> Ints:
+        """Best first. Spellings of one function share an error, and the shortest stands for them all."""
+        errors = np.clip(archive.errors[rows], self._settings.exact_error / 2, 1e30).astype(np.float32)
+        order = np.lexsort((archive.lengths[rows], errors))
+        return rows[order][np.unique(errors[order], return_index=True)[1]]
 
     def _decode(self, archive: Archive, rows: Ints) -> list[Scored]:
         decoded, fixed = [], len(self._frame.form_values)

@@ -21,6 +21,7 @@ from autoaxiom.regress.rsrm.tokens import (
 from autoaxiom.runtime.jit import kernel
 
 _GRAFT_LENGTH = 7
+_ATTEMPTS = 4
 _REPLACE, _SWAP, _INSERT, _SHRINK = range(4)
 
 
@@ -57,14 +58,10 @@ def mutate(grammar: Grammar, random: Random, tokens: Ints, length: int, work: In
             into[at] = alphabet[below(random, len(alphabet))]
         return length
     if kind == _INSERT:
-        leaves = 0
-        for token in alphabet:
-            leaves += arity(token) == 0
-        graft[0] = alphabet[below(random, len(alphabet) - leaves)]
-        # The other argument of a binary operator is a leaf, before the old sub-tree or after it.
-        graft[1] = leaf = alphabet[len(alphabet) - 1 - below(random, leaves)]
-        end = copy(tokens, at, subtree_end(tokens, at), graft, 1 + below(random, arity(graft[0])))
-        graft[end] = leaf
+        # The new node and its other argument are those of a random expression of two or three tokens.
+        complete(Grammar(alphabet, 2, 3, grammar.max_constants), random, graft, zero, choices)
+        leaf = graft[subtree_end(graft, zero) - 1]
+        graft[copy(tokens, at, subtree_end(tokens, at), graft, 1 + below(random, arity(graft[0])))] = leaf
     else:
         complete(Grammar(alphabet, 1, _GRAFT_LENGTH, grammar.max_constants), random, graft, zero, choices)
     return splice(tokens, length, at, graft, zero, into)
@@ -72,31 +69,31 @@ def mutate(grammar: Grammar, random: Random, tokens: Ints, length: int, work: In
 
 @kernel
 def breed(
-    settings: Settings, grammar: Grammar, frame: Frame, archive: Archive, random: Random, population: Ints
+    settings: Settings, grammar: Grammar, frame: Frame, archive: Archive, random: Random, ranked: Ints
 ) -> Ints:
-    """The next generation. A child that breaks a constraint gives way to its parent."""
-    size, zero = len(population), np.int64(0)
+    """The next generation of a population, given best first. A change that breaks a constraint is redrawn."""
+    size, zero = settings.population, np.int64(0)
     children = np.empty(size, np.int64)
     for index in range(size):
-        winner = population[below(random, size)]
-        for _ in range(settings.tournament - 1):
-            rival = population[below(random, size)]
-            if archive.errors[rival] < archive.errors[winner]:
-                winner = rival
-        children[index] = winner
+        rank = len(ranked)
+        for _ in range(settings.tournament):
+            rank = min(rank, below(random, len(ranked)))
+        children[index] = ranked[rank]
     work = np.empty((4, 2 * grammar.max_length + _GRAFT_LENGTH + len(grammar.alphabet)), np.int64)
     child, trial = work[2], work[3]
     for index in range(size):
         parent, mate = children[index], children[(index + 1) % size]
         length = copy(archive.tokens[parent], zero, archive.lengths[parent], child, zero)
-        if uniform(random) < settings.mate_rate:
-            at, start = below(random, length), below(random, archive.lengths[mate])
-            changed = splice(child, length, at, archive.tokens[mate], start, trial)
-            if is_allowed(grammar, trial, changed):
-                length = copy(trial, zero, changed, child, zero)
-        if uniform(random) < settings.mutate_rate:
-            changed = mutate(grammar, random, child, length, work, trial)
-            if is_allowed(grammar, trial, changed):
-                length = copy(trial, zero, changed, child, zero)
+        for step in range(2):
+            wanted = uniform(random) < (settings.mutate_rate if step else settings.mate_rate)
+            for _ in range(_ATTEMPTS * wanted):
+                if step:
+                    changed = mutate(grammar, random, child, length, work, trial)
+                else:
+                    at, start = below(random, length), below(random, archive.lengths[mate])
+                    changed = splice(child, length, at, archive.tokens[mate], start, trial)
+                if is_allowed(grammar, trial, changed):
+                    length = copy(trial, zero, changed, child, zero)
+                    break
         children[index] = score(frame, archive, random, child, length) or parent
     return children

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from autoaxiom.errors import InputError
-from autoaxiom.language.ir import Expr, call, const, distinct
+from autoaxiom.language.ir import Expr, call, const, distinct, rewrite
 from autoaxiom.regress.constants import refit
 from autoaxiom.regress.problem import Budget, Found, Meter, Task
 from autoaxiom.regress.rsrm.episode import Episode, error_weights, grammar_for
@@ -66,14 +66,22 @@ def search(
         formed = _ranked([scored for form in chosen for scored in episode(form, fresh_tree())])
         # A form that has stopped paying is given up, or a wrong one would be kept for ever.
         pays = bool(formed) and formed[0].error < winners[0].error / 2
-        winners = _ranked(episode(None, free_tree) + (formed if pays else []))
+        winners = _ranked(episode(None, fresh_tree()) + (formed if pays else []))
         if front.exact or meter.exhausted:
             break
     best, formulas = front.result()
-    if fitted_constants:
+    if fitted_constants and front.exact:
+        front.offer(rewrite(best, _rounded))
+        best, formulas = front.result()
+    elif fitted_constants:
         final = {expr: refit(expr, whole.columns, whole.y, whole.weights)[0] for expr in formulas}
         best, formulas = final[best], list(final.values())
     return Found(best, formulas, meter.evaluations, meter.timed_out)
+
+
+def _rounded(node: Expr) -> Expr:
+    """An exact fit drives the constants that it does not need to 0 or 1, but for rounding."""
+    return const(round(node.value, 9)) if node.op == "const" else node
 
 
 def _ranked(scored: list[Scored]) -> list[Scored]:
@@ -117,18 +125,18 @@ class _Front:
             fits = (
                 spelling.size <= self._task.max_size and {n.op for n in distinct(spelling)} <= self._allowed
             )
-            if fits and error < (kept.error if kept else math.inf):
+            if fits and error < (max(kept.error, self._settings.exact_error) if kept else math.inf):
                 self._by_size[spelling.size] = Scored(error, spelling)
         return float(errors[0])
 
     def result(self) -> tuple[Expr, list[Expr]]:
-        """The shortest exact formula, or else that of the highest reward; and the front."""
+        """The shortest exact formula, or else the best by the BIC on its nodes; and the front."""
         front: list[Scored] = []
         for _, scored in sorted(self._by_size.items()):
             if not front or (
                 front[-1].error >= self._settings.exact_error and scored.error < 0.999999 * front[-1].error
             ):
                 front.append(scored)
-        discount = self._settings.length_discount
-        best = front[-1] if self.exact else max(front, key=lambda s: discount**s.expr.size / (1 + s.error))
+        per_node = len(self._task.y) ** (0.5 / len(self._task.y))
+        best = front[-1] if self.exact else min(front, key=lambda s: s.error * per_node**s.expr.size)
         return best.expr, [expr for _, expr in front]
