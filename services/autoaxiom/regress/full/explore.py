@@ -71,7 +71,7 @@ class Explorer:
         screen = self._screen(drawn)
         for level in range(1, pool.top_level + 1):
             # Long formulas are many and slow, and are mostly series that imitate a short one.
-            chance = (12 / level) ** 3
+            chance = (13 / level) ** 3
             if level > pool.best.level + 4 or pool.finished:
                 return
             leads = pool.leaders.get(level) in front
@@ -94,7 +94,16 @@ class Explorer:
         library = self.library
         simple = np.arange(len(library.monomials.values)) <= 2 * len(library.columns)
         plain = library.monomials.where(simple) + library.singles.logs()
-        return Screen(library.sample, [plain, library.monomials.where(~simple), library.products(400), drawn])
+        return Screen(
+            library.sample,
+            [
+                plain,
+                library.monomials.where(~simple),
+                library.products(400),
+                drawn,
+                library.draw(ADDENDS[:8], 160, self.random, plain=True),
+            ],
+        )
 
     def _guesses(self, drawn: Terms) -> Iterator[Expr]:
         library, random = self.library, self.random
@@ -105,6 +114,6 @@ class Explorer:
         yield from linear.sums(library, drawn, [linear.IDENTITY], self.constant, 2, 3)
         # Mixtures: a sum of terms of one shape, which a choice among all shapes would seldom make.
         for shape in (ADDENDS[0], ADDENDS[random.integers(1, 10)]):
-            alike = library.draw([shape], 200, random, times=0.1)
+            alike = library.draw([shape], 100, random, plain=True)
             yield from linear.sums(library, alike, [linear.IDENTITY], self.constant, 1, 3)
         yield from linear.sums(library, drawn, [other, (Z**power, Z ** (1 / power))], self.constant, 1, 2)

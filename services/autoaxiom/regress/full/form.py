@@ -39,6 +39,7 @@ Shape = tuple[Any, ...]
 Pivot = Callable[[Sum], float]
 
 ONE = Term(1.0)
+_POWER_COSTS = {1: 0.0, 2: 0.4, 0.5: 0.9, 3: 1.0, 4: 1.3, 1.5: 1.6, 5: 1.8, 6: 1.8, 2.5: 2.4}
 _ODD = ("sin", "tan", "tanh", "asin", "sinh")
 _EVEN = ("cos", "cosh", "abs")
 
@@ -101,14 +102,20 @@ def with_round_exponents(form: Sum) -> Sum:
     )
 
 
-def complexity(form: Sum) -> int:
-    """One for each term and factor, and one more for a function or a fitted exponent."""
-    total = len(form)
+def complexity(form: Sum, in_function: bool = False) -> float:
+    """One for each term and factor, and more for what is rarer in formulas: odd exponents, and nesting."""
+    total = float(len(form))
     for term in form:
         for op, inner, power, _ in term.factors:
-            total += 1 + (not is_settled(power)) + (power > 2 or power < -2)
-            if inner:
-                total += complexity(inner) - (op == GROUP)
+            total += _POWER_COSTS.get(abs(power), 1.0 if power % 0.5 else 3.0)
+            if op == COLUMN:
+                total += 1
+            elif op == GROUP:
+                # 1/(1 + k/x) is undefined at 0, so x/(x + k) must not cost more.
+                stacked = power == -1 and any(f.power == -1 for part in inner for f in part.factors)
+                total += complexity(inner, in_function) + 1.1 * stacked
+            else:
+                total += complexity(inner, True) + (0.8 if op in ("exp", "log") else 1.3) + 0.7 * in_function
     return total
 
 

@@ -28,10 +28,12 @@ from autoaxiom.regress.full.form import (
     with_term,
 )  # fmt: skip
 from autoaxiom.regress.full.library import Terms
+from autoaxiom.regress.full.program import Program
 from autoaxiom.regress.full.sample import Sample
-from autoaxiom.regress.full.sparse import orthonormal, outside, squares
+from autoaxiom.regress.full.sparse import orthonormal, outside
 from autoaxiom.regress.problem import Floats
 
+_MOST_SITES = 12
 NUDGE = 1e-6  # takes an exponent off the halves, which frees it
 
 
@@ -60,61 +62,73 @@ class Screen:
         sample = self.sample
         program = sample.program(form)
         residual = sample.w * (sample.y - program.run())
-        slopes, values, at = program.slopes(sample.w), program.registers, program.register_of
-        if not np.isfinite(residual).all():
+        slopes = program.slopes(sample.w)
+        sites = [(site, row) for site, row in _sites(program, slopes) if 0 < np.abs(row).max() < np.inf]
+        sites = [sites[index] for index in random.permutation(len(sites))[:_MOST_SITES]]
+        if not sites or not np.isfinite(residual).all():
             return
         basis = orthonormal(slopes[program.slots])
         frame = np.vstack([outside(residual, basis), basis])
-        sites, own = [], {}
-        for place, part in places(form):
-            slope = slopes[at[place, -1, -1]]
-            sites.append((Site(place, part, -1, -1), slope))
-            for i, term in enumerate(part):
-                effect = slope * values[at[place, i, -1]]
-                if term.factors or not place:
-                    sites.append((Site(place, part, i, -1), effect))
-                for j, factor in enumerate(term.factors):
-                    base = values[at[place, i, j]]
-                    if factor.op != GROUP and (
-                        len(term.factors) > 1 or factor.power != 1 or factor.op == "exp"
-                    ):
-                        sites.append((Site(place, part, i, j), effect / base))
-                    if factor.inner:
-                        own |= {factor.raised(power): base**power for power in (1.0, -1.0, 2.0)}
-        scored: list[tuple[float, Site, Sum]] = []
-        # The formula's own factors are candidates too, alone or times a column.
-        reused, count_simple = list(own), self.edges[1]
-        reused_values = np.array(list(own.values())).reshape(-1, 1, sample.rows) * self.values[:count_simple]
-        reused_values = reused_values.reshape(-1, sample.rows)
-        reused_squares = reused_values**2
-        for index in random.permutation(len(sites))[:14]:
-            site, direction = sites[index]
-            if not 0 < (size := np.abs(direction).max()) < np.inf:
-                continue
-            gains = _gains(self.values, self.squared, direction / size, frame)
-            for low, high in pairwise(self.edges):
-                best = low + int(gains[low:high].argmax())
-                scored.append((float(gains[best]), site, self.form_of(best)))
-            if reused:
-                gains = _gains(reused_values, reused_squares, direction / size, frame)
-                which, by = divmod(int(gains.argmax()), count_simple)
-                addition = tuple(Term(1.0, (*term.factors, reused[which])) for term in self.form_of(by))
-                scored.append((float(gains.max()), site, addition))
-            sample.meter.spend(len(self.values) // 50)
+        directions = np.array([row / np.abs(row).max() for _, row in sites])
+        # The formula's own factors are candidates too, alone or times one of the simplest terms.
+        own, simple = _own_factors(program), self.edges[1]
+        reused = (np.array(list(own.values())).reshape(-1, 1, sample.rows) * self.values[:simple]).reshape(
+            -1, sample.rows
+        )
+        gains = np.vstack(
+            [
+                _gains(self.values, self.squared, directions, frame),
+                _gains(reused, reused**2, directions, frame),
+            ]
+        )
+        sample.meter.spend(gains.size // 100)
+        edges = [*self.edges, len(gains)] if own else self.edges
+        best = np.array([low + gains[low:high].argmax(axis=0) for low, high in pairwise(edges)])
         # A gain is only first-order, so chance has a say in which are tried.
-        order = np.argsort([-gain * random.random() ** 0.7 for gain, _, _ in scored], kind="stable")
-        for index in order[:count]:
-            gain, site, addition = scored[index]
-            if gain > 0 and addition:
-                yield from (put(form, site.place, part) for part in _grown(site, addition))
+        merits = np.take_along_axis(gains, best, axis=0) * random.random(best.shape) ** 0.7
+        for choice in np.argsort(-merits, axis=None, kind="stable")[: min(count, np.count_nonzero(merits))]:
+            index, (site, _) = int(best.flat[choice]), sites[choice % len(sites)]
+            if index < len(self.values):
+                addition = self.form_of(index)
+            else:
+                which, by = divmod(index - len(self.values), simple)
+                addition = tuple(Term(1.0, (*term.factors, list(own)[which])) for term in self.form_of(by))
+            yield from (put(form, site.place, part) for part in _grown(site, addition))
 
 
-def _gains(values: Floats, squared: Floats, direction: Floats, frame: Floats) -> Floats:
-    """The fall in the loss from each term, once the present constants have adjusted to it."""
-    along = values @ (frame * direction).T
-    whole = squared @ direction**2
-    new = whole - squares(along[:, 1:])
-    return np.where(new > 1e-11 * whole, along[:, 0] ** 2 / new * (1 - 1e-9 * np.arange(len(new))), 0.0)
+def _sites(program: Program, slopes: Floats) -> Iterator[tuple[Site, Floats]]:
+    """Each place to grow, with the change in the prediction for each unit of the new term."""
+    values, at = program.registers, program.register_of
+    for place, part in places(program.form):
+        slope = slopes[at[place, -1, -1]]
+        yield Site(place, part, -1, -1), slope
+        for i, (_, factors) in enumerate(part):
+            effect = slope * values[at[place, i, -1]]
+            if factors or not place:
+                yield Site(place, part, i, -1), effect
+            for j, factor in enumerate(factors):
+                if factor.op != GROUP and (len(factors) > 1 or factor.power != 1 or factor.op == "exp"):
+                    yield Site(place, part, i, j), effect / values[at[place, i, j]]
+
+
+def _own_factors(program: Program) -> dict[Factor, Floats]:
+    return {
+        factor.raised(power): program.registers[program.register_of[place, i, j]] ** power
+        for place, part in places(program.form)
+        for i, term in enumerate(part)
+        for j, factor in enumerate(term.factors)
+        if factor.inner
+        for power in {1.0, -1.0, 2.0, factor.power}
+    }
+
+
+def _gains(values: Floats, squared: Floats, directions: Floats, frame: Floats) -> Floats:
+    """The fall in the loss from each term at each site, once the present constants have adjusted to it."""
+    along = (frame[:, None] * directions).reshape(-1, frame.shape[1]) @ values.T
+    along = along.reshape(len(frame), len(directions), len(values)) ** 2
+    whole = directions**2 @ squared.T
+    new = whole - along[1:].sum(axis=0)
+    return np.where(new > 1e-11 * whole, along[0] / new * (1 - 1e-9 * np.arange(len(values))), 0.0).T
 
 
 def _grown(site: Site, addition: Sum) -> Iterator[Sum]:

@@ -171,14 +171,21 @@ class Library:
         random: np.random.Generator,
         times: float = 0.0,
         rows: int | None = None,
+        plain: bool = False,
     ) -> Terms:
-        """Random shapes of scaled arguments. The share `times` are also multiplied by a monomial."""
+        """Random shapes of scaled arguments. The share `times` are also multiplied by a monomial.
+
+        When `plain`, the arguments are single columns.
+        """
         allowed = [shape for shape in shapes if self.allows(shape.expr)] or [Shape(Z)]
         self.sample.meter.spend(count // 4)
         size = count // len(allowed)
         arguments = self.arguments.first_rows(rows) + self.adopted.first_rows(rows)
         multipliers = self.monomials.first_rows(rows) + self.adopted.first_rows(rows)
-        parts = [self._draw(shape, size, random, times, arguments, multipliers) for shape in allowed]
+        parts = [
+            self._draw(shape, size, random, times, None if plain else arguments, multipliers)
+            for shape in allowed
+        ]
         values = np.concatenate([part.values for part in parts])
         return Terms(values, lambda i: parts[i // size].expr(i % size)).usable()
 
@@ -188,7 +195,7 @@ class Library:
         count: int,
         random: np.random.Generator,
         times: float,
-        arguments: Terms,
+        arguments: Terms | None,
         multipliers: Terms,
     ) -> Terms:
         def chance(share: float) -> NDArray[np.bool_]:
@@ -201,8 +208,9 @@ class Library:
             cheap = (head * ((others / head + 1) ** random.random(count) - 1)).astype(np.int64)
             return np.where(chance(0.4), others + random.integers(adopted, size=count), cheap)
 
-        which, shifted = pick(arguments), chance(shape.shifted)
-        u = arguments.values[which]
+        which = random.integers(len(self.columns), size=count) if arguments is None else pick(arguments)
+        source = arguments or self.singles
+        u, shifted = source.values[which], chance(shape.shifted)
         spread = u.std(axis=1)
         size = np.where(shifted | chance(0.4), spread, np.abs(u).mean(axis=1))
         scale = 0.15 * (shape.reach / 0.15) ** random.random(count) / size
@@ -213,7 +221,7 @@ class Library:
         values = values_of(shape.expr, u * scale[:, None] + offset[:, None]) * multipliers.values[by]
 
         def expr(i: int) -> Expr:
-            argument = arguments.expr(int(which[i])) * float(scale[i]) + float(offset[i])
+            argument = source.expr(int(which[i])) * float(scale[i]) + float(offset[i])
             return multipliers.expr(int(by[i])) * applied(shape.expr, argument)
 
         return Terms(values, expr)

@@ -25,7 +25,7 @@ _QUEUE = 6
 class Pool:
     def __init__(self, sample: Sample, writer: Writer, max_size: int) -> None:
         self.sample, self.writer, self.max_size = sample, writer, max_size
-        self.top_level = max_size * 3 // 4 + 3
+        self.top_level = max_size * 4 // 5 + 4
         self.best = sample.fit((Term(sample.mean),))
         self.leaders: dict[int, Candidate] = {self.best.level: self.best}
         self.shortest: dict[Shape, Candidate] = {shape(self.best.form): self.best}
@@ -44,8 +44,8 @@ class Pool:
     def offer(self, form: Sum, iterations: int = 12, bar: float = math.inf) -> None:
         """Fit a form briefly. If it leads its level, fit it fully and try to shorten it."""
         sample = self.sample
-        # Tidying may lower the level a little. Far down its level's queue, a formula would never be taken.
-        rivals = heapq.nsmallest(_QUEUE, self._waiting.get(complexity(form) - 1, ()))
+        #  Far down its level's queue, a formula would never be taken.
+        rivals = heapq.nsmallest(_QUEUE, self._waiting.get(round(complexity(form)), ()))
         bar = min(bar, sample.spread, rivals[-1][0] if len(rivals) == _QUEUE else math.inf)
         candidate = sample.fit_below(max(bar, sample.floor), form, iterations, 3e-3)
         if candidate is None or candidate.loss == math.inf:
@@ -120,7 +120,7 @@ class Pool:
         if its constants are short, or few and right to the last bit, or tested by many rows and columns.
         """
         sample = self.sample
-        digits = exact.length - sample.candidate((), 0.0).length - NATS_PER_PART * exact.level
+        digits = exact.length - sample.candidate((), 0.0).length - NATS_PER_PART * complexity(exact.form)
         constants = digits / sample.precision(0.0)
         return (
             constants <= 2.2

@@ -80,10 +80,14 @@ class Sample:
                     free, written = free + (cost is None), written + (cost or 0.0)
                 if not snapped:
                     free -= sum(factor.op == GROUP for factor in factors)  # a group's scale is redundant
-        level, error = complexity(form), max(loss, self.floor)
+        parts, error = complexity(form), max(loss, self.floor)
         errors = self.rows / 2 * math.log(error) - self._log_weights
         return Candidate(
-            form, loss, level, free, errors + NATS_PER_PART * level + free * self.precision(loss) + written
+            form,
+            loss,
+            round(parts),
+            free,
+            errors + NATS_PER_PART * parts + free * self.precision(loss) + written,
         )
 
     def precision(self, loss: float) -> float:

@@ -83,19 +83,24 @@ def _shorter(sample: Sample, candidate: Candidate, snapped: bool) -> Iterator[Su
     variance = loss / max(1, sample.rows - candidate.free)
     saving = sample.precision(loss)
     options: list[tuple[float, int, float]] = []
-    sure = values.copy()
+    # Where there is no doubt, many constants are fixed in one step.
+    sure, exact = values.copy(), loss < 1e-12 * sample.spread
     for slot, ((_, _, factor), value) in enumerate(zip(program.owners, values.tolist(), strict=True)):
         if not (spread := float(covariance[slot, slot])) > 0:
             continue
         error = math.sqrt(variance * spread)
         targets = [(0.0, 3 * NATS_PER_PART) if factor < 0 else (round(2 * value) / 2, NATS_PER_PART)]
         if snapped and (short := numerals.shortest(value, _STANDARD_ERRORS * error)) is not None:
-            targets.append((short, -(numerals.cost(short) or 0.0)))
+            # Some short number lies within any wide interval. Only a coincidence is evidence.
+            cost = numerals.cost(short) or 0.0
+            if cost == 0 or math.exp(cost) * error < 2 * abs(value):
+                targets.append((short, -cost))
         for target, bonus in targets:
             rise = sample.rows / 2 * math.log1p((value - target) * (value - target) / spread / loss)
             if rise < saving + bonus:
                 options.append((rise - saving - bonus, slot, target))
-                if rise < 5 and loss < 1e-12 * sample.spread and (not target or error < 1e-4 * abs(value)):
+                sharp = error < 0.05 if factor >= 0 else exact and (not target or error < 1e-4 * abs(value))
+                if rise < 4 and sharp:
                     sure[slot] = target
     if (sure != values).sum() > 1:
         yield program.with_values(sure)
