@@ -6,6 +6,8 @@ from autoaxiom.language.operators import OPERATORS
 CONSTANTS = (0, 1, -1, 2, 0.5, 3, -2, 0.1, 10, 1e-3, 1.5, 100)
 # Arithmetic is drawn more often than the rest, as in laws that people write.
 COMMON = ("+", "-", "*") * 4 + ("/", "min", "max", "<", ">")
+# Pass this as `operators` to reach conditions often.
+BRANCHING = (*OPERATORS, *("if",) * 6, *("and", "or") * 3, "+", "-", "*")
 
 
 def random_expr(rng, names=("x", "y"), size=12, *, gives="real", operators=None):

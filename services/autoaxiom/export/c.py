@@ -43,7 +43,10 @@ FORMS = {
 _HELPERS = {
     "aa_min": "(double a, double b) { return a < b || isnan(a) ? a : b; }",
     "aa_max": "(double a, double b) { return a > b || isnan(a) ? a : b; }",
-    "aa_clamp": "(double x, double low, double high) {\n    return low <= high ? (x < low ? low : x > high ? high : x) : NAN;\n}",
+    "aa_clamp": (
+        "(double x, double low, double high) {\n"
+        "    return low <= high ? (x < low ? low : x > high ? high : x) : NAN;\n}"
+    ),
     "aa_sigmoid": "(double x) { return x >= 0 ? 1 / (1 + exp(-x)) : exp(x) / (1 + exp(x)); }",
 }
 # Keywords of C and C++, what the code itself uses, and the macros of <math.h> and of compilers.

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from autoaxiom.errors import InputError
 from autoaxiom.export.c import write_c
@@ -14,21 +15,34 @@ from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law, Symbol
 from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import Expr, symbols
+from autoaxiom.language.jsonform.write import domain_json, vocabulary_json
 from autoaxiom.language.limits import MAX_FLAT_NODES
-from autoaxiom.language.printer import show
+from autoaxiom.language.printer import show, show_domain
 
 FORMATS = ("python", "c", "latex", "sympy")
 _WRITERS = {"python": write_python, "c": write_c}
 
 
-def _check_format(to: str) -> None:
-    if to not in FORMATS:
-        raise InputError(f"cannot export to '{to}'; the formats are {', '.join(FORMATS)}")
+# These write the whole domain, with the law as its starting law.
+DOMAIN_FORMATS = {"axiom": show_domain, "json": domain_json, "vocabulary": vocabulary_json}
+
+
+def _check_format(to: str, formats: Sequence[str] = FORMATS) -> None:
+    if to not in formats:
+        raise InputError(f"cannot export to '{to}'; the formats are {', '.join(formats)}")
+
+
+def _with_law(domain: Domain, law: Law) -> Domain:
+    if law.states or not law.rules.keys() <= {control.name for control in domain.with_role("control")}:
+        raise InputError("a starting law sets only controls, so this one cannot be written into its domain")
+    return replace(domain, law=law)
 
 
 def export_law(domain: Domain, law: Law, to: str, *, proved: bool) -> str:
     """A law or a baseline that passes Tier I. Unless it is `proved`, the text says that it is not."""
-    _check_format(to)
+    _check_format(to, (*FORMATS, *DOMAIN_FORMATS))
+    if to in DOMAIN_FORMATS:
+        return DOMAIN_FORMATS[to](_with_law(domain, law))
     if faults := check_law(domain, law, baseline=True):
         raise InputError(f"the law cannot be exported: {faults[0]}")
     if not law.rules:

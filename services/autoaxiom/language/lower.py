@@ -7,14 +7,18 @@ from dataclasses import replace
 
 from autoaxiom.language.domain import UNBOUNDED, Boundary, Side, Symbol
 from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
+from autoaxiom.language.limits import MAX_DEPTH, MAX_FLAT_NODES
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.printer import show
 from autoaxiom.language.shapes import Scope
+from autoaxiom.language.statements import refuse
 
 Elements = tuple[Expr, ...]
 
 # 0 at the first step and 1 ever after: an average starts from its first sample.
 STARTED = "ewma.started"
+# A reduction such as sd(x) counts once for each use, so this is far above the limit on distinct nodes.
+_MAX_TREE = 100 * MAX_FLAT_NODES
 _CLOSED = Boundary("neumann", const(0))
 
 
@@ -48,7 +52,14 @@ class Lowering:
             return self._symbol(expr)
         if expr not in self._done:
             form = None if expr.op in ("min", "max") and len(expr.args) == 2 else LOWERINGS.get(expr.op)
-            self._done[expr] = (form or Lowering._elementwise)(self, expr)
+            self._done[expr] = lowered = (form or Lowering._elementwise)(self, expr)
+            # Stencils of stencils, and named conditions that use each other, grow without bound.
+            if lowered[0].depth > 2 * MAX_DEPTH or lowered[0].size > _MAX_TREE:
+                refuse(
+                    "this expression is too large once it is written out",
+                    expr.position,
+                    "name parts of it with aux symbols",
+                )
         return self._done[expr]
 
     def _symbol(self, node: Expr) -> Elements:

@@ -81,7 +81,7 @@ def declared_units(domain: Domain, extra: Iterable[Symbol] = ()) -> dict[str, Un
 
 
 def unit_of(domain: Domain, expr: Expr) -> Unit | None:
-    """The unit of a well-typed expression, or None if it is free. A part that does not agree counts as free."""
+    """A well-typed expression's unit, or None if it is free. A part that does not agree counts as free."""
     return _infer(expr, (), declared_units(domain), "", [])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -17,10 +18,11 @@ from autoaxiom.language.lower import Lowering
 from autoaxiom.language.measure import declared_units, unit_faults
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.shapes import NUMBER, Inference, Scope, Shape
-from autoaxiom.language.statements import refuse
+from autoaxiom.language.statements import Setting, Statement, refuse
 from autoaxiom.language.units import Unit, parse_unit
 
 BUILT_IN = ("t", "dt")
+Places = dict[tuple[str, object], Position]
 
 
 @dataclass(frozen=True)
@@ -92,8 +94,13 @@ def analyse(domain: Domain) -> Analysis:
     return Analysis(scope, declared_units(domain), {name: graph[name] for name in order})
 
 
-def validate(domain: Domain, start: Position) -> None:
-    """Raise SourceError for the first mistake. `start` stands in where a statement has no position."""
+def validate(domain: Domain, start: Position, statements: Iterable[Statement] = ()) -> None:
+    """Raise SourceError for the first mistake.
+
+    `statements` give the places of what holds no expression, and `start` stands in for the rest.
+    """
+    places: Places = defaultdict(lambda: start)
+    places |= {(one.field, one.key): one.position for one in statements if isinstance(one, Setting)}
     if not domain.symbols:
         refuse(
             "this declares nothing", start, "a domain needs at least a control, such as 'control u in 0..1'"
@@ -101,11 +108,11 @@ def validate(domain: Domain, start: Position) -> None:
     for symbol in domain.symbols.values():
         _check_declaration(domain, symbol)
     if domain.horizon:
-        _check_unit(domain.horizon.unit, start)
+        _check_unit(domain.horizon.unit, places["horizon", None])
     _check_targets(domain)
     analysis = analyse(domain)
     _check_expressions(domain, analysis)
-    _check_objective(domain, analysis, start)
+    _check_objective(domain, analysis, places)
     for symbol in domain.with_role("param"):
         _check_param(analysis, symbol)
 
@@ -202,10 +209,10 @@ def _check_expressions(domain: Domain, analysis: Analysis) -> None:
             check(condition, Shape("bool", length), f"what '{keyword}' holds", within)
 
 
-def _check_objective(domain: Domain, analysis: Analysis, start: Position) -> None:
+def _check_objective(domain: Domain, analysis: Analysis, places: Places) -> None:
     params = {symbol.name: symbol for symbol in domain.with_role("param")}
     for name, metric in domain.metrics.items():
-        where = metric.expr.position if metric else start
+        where = places["metrics", name]
         if name in params or name in BUILT_IN:
             refuse(f"the metric '{name}' has the name of a param", where, "rename one of them")
         if metric is None and not domain.plant:
@@ -216,7 +223,7 @@ def _check_objective(domain: Domain, analysis: Analysis, start: Position) -> Non
             )
     shapes = {**shapes_of(params.values()), **dict.fromkeys([*domain.metrics, "dt"], NUMBER)}
     barred = {
-        name: f"an objective or a limit reads metrics and params, not '{name}'; define 'metric m = average({name})'"
+        name: f"only metrics and params can be read here, not '{name}'; add 'metric m = average({name})'"
         for name in analysis.scope.shapes
         if name not in shapes
     }

@@ -1,0 +1,1 @@
+"""The JSON form of a domain, as in the AutoAxiom paper: seven modules and a vocabulary."""
