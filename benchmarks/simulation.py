@@ -24,7 +24,7 @@ from autoaxiom.simulate.seeds import seed_set
 SEEDS = seed_set("search", 100)
 WITH_SIMPY = ("queueing", "triage", "composition")
 TARGETS = dict.fromkeys(WITH_SIMPY, "100x SimPy") | dict.fromkeys(("software", "heat", "allocation"), "10 ms")
-TARGETS |= {"softrobot": "500 ms", "molecular": "1500, 300 ms"}
+TARGETS |= {"softrobot": "500 ms", "molecular": "1500 ms"}
 COLUMNS = (
     "domain",
     "target",
@@ -54,6 +54,10 @@ def new_law(domain: Domain, number: int) -> Law:
 
 def timed(domain: Domain, number: int, seeds: range, engine: str = "compiled") -> tuple[float, float]:
     simulator, law = simulator_for(domain, engine), new_law(domain, number)
+    if domain.plant == "molecular":
+        from autoaxiom.domains.molecular.chemistry import clear_caches
+
+        clear_caches()
     started = time.process_time()
     outcome = simulator.run(law, seeds)
     return time.process_time() - started, float(outcome.objective.mean())
@@ -67,6 +71,8 @@ def measure(name: str, quick: bool) -> list[str]:
     mean = timed(domain, 0, SEEDS)[1]
     warm = median(timed(domain, 20 + n, SEEDS)[0] for n in range(repeats))
     row = [name, TARGETS.get(name, ""), f"{cold * 1e3:.1f}", f"{warm * 1e3:.1f}", "", ""]
+    if name == "molecular":
+        row[3] = ""  # always timed with empty caches; molecular_search.py times it within a search
     if not quick:
         longer = replace(domain, horizon=replace(domain.horizon, steps=10 * domain.horizon.steps))
         row[4] = f"{timed(domain, 40, range(5000, 6000))[0] / cold:.1f}x"

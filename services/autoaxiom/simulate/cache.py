@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 
 from autoaxiom.runtime.machine import Floats
 
-BUDGET = 64 * 2**20  # bytes
+BUDGET = 40 * 2**20  # bytes
 _ENTRIES = 1024
 
 _kept: OrderedDict[Hashable, Floats] = OrderedDict()
