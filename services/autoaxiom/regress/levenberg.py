@@ -198,7 +198,7 @@ def minimize(
     moving = moving[:count]
     d, gram, lower = np.empty((r.shape[0], n)), np.empty((k, k)), np.empty((k, k))
     gradient, step, trial = np.empty(k), np.empty(k), np.empty(k)
-    damping, used = 1e-4, 1
+    damping, used, undamped = 1e-4, 1, False
     for _ in range(iterations):
         reverse(moving, r, d, active, out, w)
         for i in range(k):
@@ -215,13 +215,16 @@ def minimize(
             used += 1
             if after < loss or dot(step, gradient) < 1e-3 * tolerance * loss:
                 break
-            damping = max(damping * 12, 1e-9)
+            damping = max(damping * 20, 1e-9)
         if not after < loss:
             break
         for j in range(k):
             theta[j] = trial[j]
         stalled = loss - after < tolerance * loss
         loss, damping = after, damping / 20
-        if stalled:
+        if stalled and undamped:
             break
+        if stalled:
+            # In a narrow valley the damping itself is what stalls the descent.
+            damping, undamped = damping * 1e-5, True
     return loss, used

@@ -19,7 +19,7 @@ from autoaxiom.regress.full.pool import Pool
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
 
-EVALUATIONS = 2_000_000
+EVALUATIONS = 1_500_000
 EVALUATIONS_PER_SECOND = 200_000  # more than a core does, so that a long time limit is put to use
 SEARCH_ROWS = 160
 CHOICE_ROWS = 2000

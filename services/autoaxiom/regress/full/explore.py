@@ -78,14 +78,14 @@ class Explorer:
             if random.random() < chance * (2 if leads else 1):
                 parent = pool.leaders[level] if leads and random.random() < 0.25 else pool.take(level)
                 if parent:
-                    self.improve(parent, screen)
+                    self.improve(parent, screen, edits=20 if parent in front and level < 18 else 6)
                     front = pool.front()
 
-    def improve(self, parent: Candidate, screen: Screen | None = None) -> None:
+    def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = 6) -> None:
         pool, random = self.pool, self.random
         screen = screen or self._screen(self.library.draw(ADDENDS, 300, random))
         grown = zip(screen.children(parent.form, 9, random), repeat(0.95 * parent.loss))
-        for child, bar in chain(grown, zip(self.mutator.children(parent.form, 7), repeat(math.inf))):
+        for child, bar in chain(grown, zip(self.mutator.children(parent.form, edits), repeat(math.inf))):
             if pool.finished:
                 return
             pool.offer(child, bar=bar)
@@ -102,6 +102,7 @@ class Explorer:
                 library.products(400),
                 drawn,
                 library.draw(ADDENDS[:8], 160, self.random, plain=True),
+                library.waves(self.random),
             ],
         )
 
@@ -116,4 +117,14 @@ class Explorer:
         for shape in (ADDENDS[0], ADDENDS[random.integers(1, 10)]):
             alike = library.draw([shape], 100, random, plain=True)
             yield from linear.sums(library, alike, [linear.IDENTITY], self.constant, 1, 3)
+        yield from linear.sums(library, library.waves(random), [linear.IDENTITY], self.constant, 1, 2)
+        # A factor that has been found may belong in several terms.
+        for index in random.permutation(len(library.factors.values))[:3]:
+            factor = library.factors.where(np.arange(len(library.factors.values)) == index)
+            terms = (
+                library.monomials.first(200)
+                + library.products(200, factor)
+                + library.products(200, factor.times(factor))
+            )
+            yield from linear.sums(library, terms, [linear.IDENTITY, linear.POWERS[1]], self.constant, 1, 3)
         yield from linear.sums(library, drawn, [other, (Z**power, Z ** (1 / power))], self.constant, 1, 2)

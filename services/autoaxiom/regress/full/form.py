@@ -112,8 +112,8 @@ def complexity(form: Sum, in_function: bool = False) -> float:
                 total += 1
             elif op == GROUP:
                 # 1/(1 + k/x) is undefined at 0, so x/(x + k) must not cost more.
-                stacked = power == -1 and any(f.power == -1 for part in inner for f in part.factors)
-                total += complexity(inner, in_function) + 1.1 * stacked
+                stacked = power == -1 and any(f.power in (-1, -2) for part in inner for f in part.factors)
+                total += complexity(inner, in_function) + 1.5 * stacked
             else:
                 total += complexity(inner, True) + (0.8 if op in ("exp", "log") else 1.3) + 0.7 * in_function
     return total

@@ -22,6 +22,7 @@ from autoaxiom.regress.full.form import (
     Sum,
     Term,
     alone,
+    is_settled,
     places,
     put,
     with_factor,
@@ -38,12 +39,13 @@ NUDGE = 1e-6  # takes an exponent off the halves, which frees it
 
 
 class Site(NamedTuple):
-    """A sum (term and factor -1), a term (factor -1), or the base of a factor."""
+    """A sum (term and factor -1), a term (factor -1), or a factor's base or exponent."""
 
     place: Place
     part: Sum
     term: int
     factor: int
+    in_exponent: bool = False
 
 
 class Screen:
@@ -107,6 +109,8 @@ def _sites(program: Program, slopes: Floats) -> Iterator[tuple[Site, Floats]]:
             if factors or not place:
                 yield Site(place, part, i, -1), effect
             for j, factor in enumerate(factors):
+                if not is_settled(factor.power):
+                    yield Site(place, part, i, j, True), effect * np.log(values[at[place, i, j]])
                 if factor.op != GROUP and (len(factors) > 1 or factor.power != 1 or factor.op == "exp"):
                     yield Site(place, part, i, j), effect / values[at[place, i, j]]
 
@@ -133,11 +137,15 @@ def _gains(values: Floats, squared: Floats, directions: Floats, frame: Floats) -
 
 def _grown(site: Site, addition: Sum) -> Iterator[Sum]:
     """The addition enters with a zero coefficient, so that a child starts from its parent's fit."""
-    _, part, i, j = site
+    _, part, i, j, in_exponent = site
     factors = addition[0].factors if len(addition) == 1 else (Factor(GROUP, addition),)
     new = Term(0.0, tuple(_with_phase(factor) for factor in factors))
     if i < 0:
         yield (*part, new)
+    elif in_exponent:
+        old = part[i].factors[j]
+        logarithm = Factor("log", (alone(old.raised(1.0)),))
+        yield with_factor(part, i, j, old, Factor("exp", (Term(0.0, (*new.factors, logarithm)),)))
     elif j >= 0:
         old = part[i].factors[j]
         yield with_factor(part, i, j, Factor(GROUP, (alone(old.raised(1.0)), new), old.power))

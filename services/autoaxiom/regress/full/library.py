@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from autoaxiom.language.ir import Expr, call, const, substitute
 from autoaxiom.regress.full.convert import INDEXED, Writer, read, variable
-from autoaxiom.regress.full.form import Sum, Term, places, with_round_exponents
+from autoaxiom.regress.full.form import Sum, Term, alone, places, with_round_exponents
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import Floats
 from autoaxiom.runtime.tape import evaluate
@@ -57,6 +57,16 @@ class Terms(NamedTuple):
     def where(self, keep: NDArray[np.bool_]) -> Terms:
         kept = np.flatnonzero(keep)
         return Terms(self.values[kept], lambda i: self.expr(int(kept[i])))
+
+    def times(self, other: Terms) -> Terms:
+        """Every product of one of each."""
+        width, values = len(other.values), self.values[:, None] * other.values
+        return Terms(
+            values.reshape(-1, values.shape[2]), lambda i: self.expr(i // width) * other.expr(i % width)
+        )
+
+    def first(self, count: int) -> Terms:
+        return Terms(self.values[:count], self.expr)
 
     def first_rows(self, rows: int | None) -> Terms:
         return Terms(self.values[:, :rows], self.expr)
@@ -124,7 +134,12 @@ class Library:
         gaps = np.array([sample.x[a] - sample.x[b] for a, b in pairs]).reshape(-1, sample.rows)
         self.gaps = Terms(gaps, lambda i: variable(pairs[i][0]) - variable(pairs[i][1]))
         varying = self.monomials.where(np.ptp(self.monomials.values, axis=1) > 0)
-        self.arguments = (self.singles + self.gaps + varying).usable()
+        simple = np.arange(len(varying.values)) < 4 * len(columns) ** 2
+        exponents_of = self.singles.times(self.mapped(call("log", Z), self.singles))  # for x^y
+        self.arguments = (
+            self.singles + self.gaps + varying.where(simple) + exponents_of + varying.where(~simple)
+        )
+        self.arguments = self.arguments.usable()
         self.adopted = self.singles
         sample.meter.spend(len(self.arguments.values))
 
@@ -137,32 +152,44 @@ class Library:
         of_gaps = [Z**2, call("sin", Z), call("cos", Z)]
         parts = [self.mapped(shape, self.singles) for shape in shapes if self.allows(shape)]
         parts += [self.mapped(shape, self.gaps) for shape in of_gaps if self.allows(shape)]
-        return reduce(Terms.__add__, parts, self.singles)
+        return reduce(Terms.__add__, parts, self.singles.first(0))
 
-    def products(self, count: int) -> Terms:
-        """Monomials times plain functions."""
-        functions, rows = self.functions(), self.sample.rows
-        functions = functions.where(np.arange(len(functions.values)) >= len(self.columns))
-        width = max(1, len(functions.values))
-        values = (self.monomials.values[: count // width, None] * functions.values).reshape(-1, rows)
-        self.sample.meter.spend(len(values))
-        return Terms(values, lambda i: self.monomials.expr(i // width) * functions.expr(i % width)).usable()
+    def products(self, count: int, factors: Terms | None = None) -> Terms:
+        """Monomials times plain functions, or times `factors`."""
+        factors = factors or self.functions()
+        terms = self.monomials.first(count // max(1, len(factors.values))).times(factors)
+        self.sample.meter.spend(len(terms.values) // 4)
+        return terms.usable()
+
+    def waves(self, random: np.random.Generator) -> Terms:
+        """A periodogram's worth of waves in one column: up to a few rows to the period."""
+        index = int(random.integers(len(self.columns)))
+        values = self.singles.values[index]
+        rates = (np.arange(1, 130) + random.random()) * 2 / np.ptp(values)
+        phases = Terms(rates[:, None] * values, lambda i: self.singles.expr(index) * float(rates[i]))
+        waves = [call(op, Z) for op in ("sin", "cos")]
+        return reduce(
+            Terms.__add__, [self.mapped(w, phases) for w in waves if self.allows(w)], phases.first(0)
+        )
 
     def adopt(self, forms: Iterable[Sum]) -> None:
-        """Take the monomials and inner sums of good formulas as likely arguments of other shapes."""
-        parts: dict[Expr, Sum] = {}
+        """Take the parts of good formulas as likely arguments and factors of better ones."""
+        arguments: list[Sum] = []
+        factors: list[Sum] = []
         for form in forms:
             for place, part in places(with_round_exponents(form)):
-                found = [(Term(1.0, tuple(f for f in term.factors if not f.inner)),) for term in part]
+                arguments += [(Term(1.0, tuple(f for f in term.factors if not f.inner)),) for term in part]
+                factors += [(alone(f),) for term in part for f in term.factors if f.inner]
                 if place and len(inner := tuple(term for term in part if term.factors)) == 2:
-                    found.append(inner)
-                for argument in found:
-                    if argument[0].factors and (expr := INDEXED.write(argument)):
-                        parts[expr] = argument
-        exprs = list(parts)
-        values = np.array([self.sample.program(form).run() for form in parts.values()])
-        adopted = Terms(values.reshape(-1, self.sample.rows), exprs.__getitem__)
-        self.adopted = (self.singles + adopted + self.mapped(_ONE / Z, adopted)).usable()
+                    arguments.append(inner)
+        adopted = self._terms([argument for argument in arguments if argument[0].factors])
+        self.adopted = self.singles + adopted + self.mapped(_ONE / Z, adopted)
+        self.factors = self._terms(factors)
+
+    def _terms(self, forms: Sequence[Sum]) -> Terms:
+        written = {expr: form for form in forms if (expr := INDEXED.write(form))}
+        values = np.array([self.sample.program(form).run() for form in written.values()])
+        return Terms(values.reshape(-1, self.sample.rows), list(written).__getitem__).usable()
 
     def draw(
         self,

@@ -117,13 +117,18 @@ class Pool:
 
     def _is_convincing(self, exact: Candidate) -> bool:
         """Anything with enough constants matches a smooth curve. So an exact fit ends the search only
-        if its constants are short, or few and right to the last bit, or tested by many rows and columns.
+        if its constants are short, or it is right to the last bit with few of them or many rows.
         """
         sample = self.sample
         digits = exact.length - sample.candidate((), 0.0).length - NATS_PER_PART * complexity(exact.form)
+        to_the_last_bit = exact.loss <= 1e-5 * sample.floor
         constants = digits / sample.precision(0.0)
         return (
             constants <= 2.2
-            or (constants <= 5 and exact.loss <= 1e-5 * sample.floor)
-            or (len(columns_of(exact.form)) > 1 and sample.rows >= max(100, 20 * exact.free))
+            or (constants <= 5 and to_the_last_bit)
+            or (
+                len(columns_of(exact.form)) > 1
+                and sample.rows >= max(100, 20 * exact.free)
+                and to_the_last_bit
+            )
         )
