@@ -75,7 +75,8 @@ def assemble_domain(
     rules = _rules(statements, "rule", parts["rules"])
     controls = [symbol.name for symbol in parts["symbols"].values() if symbol.role == "control"]
     parts["law"] = Law({control: rules.pop(control) for control in controls if control in rules})
-    return Domain(**parts | {"rules": rules})
+    parts["rules"] = rules
+    return Domain(**parts)
 
 
 def _used(setting: Setting, resolve_use: Callable[[str], Domain] | None) -> Domain:

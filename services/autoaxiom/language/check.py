@@ -48,7 +48,11 @@ def _after_controls(domain: Domain) -> frozenset[str]:
 def readable(domain: Domain) -> list[Symbol]:
     """What any law may read without making a cycle."""
     time = Symbol(
-        "t", "aux", bounds=(0.0, UNBOUNDED), unit=domain.horizon and domain.horizon.unit, about="time"
+        "t",
+        "aux",
+        bounds=(0.0, UNBOUNDED),
+        unit=domain.horizon.unit if domain.horizon else None,
+        about="time",
     )
     later = _after_controls(domain)
     return [

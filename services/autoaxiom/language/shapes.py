@@ -121,7 +121,7 @@ class Inference:
             return self._index(node, path)
         if op == "previous" and node.args[0].name in self._scope.shapes:
             self._check_previous(node, path)
-        shapes = self._arguments(node, path, ("real",) * count)
+        shapes = self._arguments(node, path, [NUMBER.type] * count)
         if op in DISTRIBUTIONS:
             return Shape("real", self._common_length(node, path, shapes))
         return Shape("real", _LENGTHS[op](self, node, path, shapes))

@@ -159,7 +159,7 @@ def test_the_deepest_law_and_a_wide_one_export(deploy):
         {"x": 1.5}
     ) == {"u": 1}
     step = deploy(load("aux x[20]\ncontrol u[20]"), parse_law("u = if(sd(x) > 0, x / sd(x), 0)"))
-    assert step({f"x[{i}]": i for i in range(20)})["u[19]"] == pytest.approx(99 / np.arange(20).std())
+    assert step({f"x[{i}]": i for i in range(20)})["u[19]"] == pytest.approx(19 / np.arange(20).std())
 
 
 def test_a_sensor_is_computed_only_from_what_the_caller_can_know():

@@ -116,7 +116,7 @@ def read_document(text: str, file: str) -> Entry:
 def _places(text: str, file: str) -> Iterator[Position]:
     """Where each object opens, in the order in which they close: the decoder builds them in that order."""
     opened: list[Position] = []
-    places = []
+    places: list[Position] = []
     line, line_start = 1, 0
     for match in re.finditer(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}\n]', text):
         if match[0] == "\n":

@@ -25,7 +25,7 @@ def read_symbols(document: Entry, vocabulary: Entry | None = None) -> Iterator[S
     }
     for module, role in (("params", "param"), ("symbols", None)):
         for entry in document.entries(module):
-            known = described.pop(read_name(entry, "name"), {})
+            known: dict[str, Any] = described.pop(read_name(entry, "name"), {})
             yield from _declaration(
                 Entry({**known, **({"role": role} if role else {}), **entry}, entry.position)
             )
