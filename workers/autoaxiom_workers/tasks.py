@@ -41,6 +41,7 @@ def perform(call: bytes, deadline: float) -> Receipt:
         task, job = pickle.loads(call)
         _reset_peak_rss()
         started = time.perf_counter()
+        outcome: tuple[Any, AutoAxiomError | None]
         try:
             outcome = task(job), None
         except AutoAxiomError as error:

@@ -1,0 +1,145 @@
+"""Each kind of experiment, through one controller on SQLite and a local Ray."""
+
+import pytest
+
+from autoaxiom.errors import InputError
+from autoaxiom.evolve.scoring import simulation_report
+from autoaxiom.regress import recovery
+from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
+from autoaxiom_api.controller.specs import VerifySpec, parse_spec
+from autoaxiom_api.settings import load_settings
+from autoaxiom_workers.errors import ClusterError
+from tests.support.cluster import wait_until
+from tests.support.evolving import TANK, evolved, tank
+from tests.support.sameness import assert_same, timeless
+from tests.support.scripted_model import HANG, fails, proposes, scripted_model
+
+TINY = {"rounds": 2, "seeds": 8, "effort": 0.05}
+LLM = {"source": TANK, "proposer": "llm", "proposals": 1, **TINY}
+
+
+@pytest.fixture(scope="module")
+def controller(tmp_path_factory):
+    settings = load_settings(home=tmp_path_factory.mktemp("home"), workers=1)
+    with Controller(settings) as controller, controller.running():
+        yield controller
+
+
+def submit(controller, kind="evolution", **fields):
+    return controller.submit(parse_spec({"kind": kind, **fields})).id
+
+
+def finish(controller, id_, status="succeeded"):
+    list(controller.follow(id_))
+    experiment = controller.store.experiment(id_)
+    assert experiment.status == status, experiment.error
+    return experiment
+
+
+def run(controller, kind="evolution", **fields):
+    return finish(controller, submit(controller, kind, **fields))
+
+
+@pytest.fixture(scope="module")
+def evolution(controller):
+    return run(controller, source=TANK, **TINY)
+
+
+def test_an_evolution_is_the_one_that_runs_in_process(controller, evolution):
+    assert_same(controller.store, evolution.id, evolved(tank(), **TINY))
+    costs = [round_.cost for round_ in controller.store.rounds(evolution.id).items]
+    assert all(0 < cost.smt_seconds + cost.simulation_seconds <= cost.task_seconds for cost in costs)
+    assert evolution.cost.simulation_seconds > sum(cost.simulation_seconds for cost in costs)
+    assert evolution.cost.peak_rss_mb >= max(cost.peak_rss_mb for cost in costs) > 50
+    assert controller.readiness() == {"database": True, "workers": True}
+
+
+def test_a_law_is_carried_on_from_an_earlier_experiment(controller, evolution):
+    law = evolution.result["law"]
+    later = run(controller, from_experiment=evolution.id, **TINY | {"rounds": 1})
+    assert law in [axiom.law for axiom in controller.store.rounds(later.id).items[0].axioms]
+    tested = run(controller, "simulation", from_experiment=evolution.id, seeds=8, seed_set="test")
+    assert tested.result["objective"] == evolution.result["objective"]
+    assert controller.verify(VerifySpec(from_experiment=evolution.id))["verdict"] == "proved"
+    with pytest.raises(InputError, match="not both"):
+        submit(controller, from_experiment=evolution.id, law="u = 7")
+
+
+def test_a_simulation_and_a_proof(controller):
+    simulated = run(controller, "simulation", source=TANK, law="u = level", seeds=8)
+    assert timeless(simulated.result) == timeless(simulation_report(tank(), law="u = level", seeds=8))
+    assert simulated.cost.simulation_seconds == simulated.result["seconds"]
+    assert controller.verify(VerifySpec(source=TANK, law="u = level"))["counterexample"]["level"] > 20
+
+
+def test_a_series_comes_from_a_data_set(controller):
+    rain = controller.add_dataset(b"rain\n" + b"4\n" * 2000, "rain.csv")
+    source = TANK + 'series rain = "rain.csv" column "rain" in 0..9\nmetric wet = average(rain)\n'
+    simulated = run(controller, "simulation", source=source, series={"rain.csv": rain.id}, seeds=4)
+    assert simulated.result["metrics"]["wet"]["mean"] == 4
+
+
+def test_a_regression(controller):
+    rows = "".join(f"{n},{n % 7},{n * (n % 7)}\n" for n in range(1, 41))
+    table = controller.add_dataset(f"a,b,area\n{rows}".encode(), "areas.csv")
+    assert run(controller, "regression", dataset=table.id).result["formula"] in ("a * b", "b * a")
+
+
+def test_a_cancelled_recovery_resumes_with_each_run_once(controller):
+    options = {"suite": "Nguyen-1,Nguyen-8", "runs": 20}
+    id_ = submit(controller, "recovery", **options)
+    wait_until(lambda: controller.store.experiment(id_).progress.done)
+    assert controller.cancel(id_).progress.done < 40
+    controller.resume(id_)
+    assert finish(controller, id_).result["runs"] == 40
+    stored, plan = controller.store.runs(id_).items, recovery.plan(recovery.RecoveryOptions(**options))
+    assert [(run.problem, run.seed) for run in stored] == [(spec.problem, spec.seed) for spec in plan]
+    assert timeless(stored[-1].model_dump(exclude={"number"})) == timeless(
+        recovery.run(plan[-1]).model_dump()
+    )
+
+
+def test_an_llm_run_is_replayed_without_its_model(controller, monkeypatch):
+    with scripted_model(proposes("u = 0.6 * level")) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        paid = run(controller, **LLM)
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    assert paid.cost.tokens == 920 * len(model.requests) > 0
+    replay = run(controller, replay=run(controller, replay=paid.id).id)
+    assert timeless(replay.result) == timeless(paid.result)
+    assert (replay.cost.tokens, replay.cost.usd, replay.cost.llm_seconds) == (0, 0, 0)
+    with pytest.raises(InputError, match="`seed` cannot be changed"):
+        submit(controller, replay=paid.id, seed=1)
+
+
+def test_a_failure_gives_its_reason_and_can_be_resumed(controller, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-hunter2")
+    with scripted_model(fails(401, "Incorrect API key: sk-hunter2")) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        failed = finish(controller, submit(controller, **LLM), "failed")
+    assert "key" in failed.error.lower()
+    assert "hunter2" not in failed.model_dump_json()
+    with scripted_model(HANG, proposes("u = 2")) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        controller.resume(failed.id)
+        wait_until(lambda: model.requests)
+        # The run must let go of the call that hangs, or it could not be claimed again.
+        controller.cancel(failed.id)
+        controller.resume(failed.id)
+        assert finish(controller, failed.id).error is None
+
+
+def test_an_experiment_that_keeps_losing_its_controller_fails(controller, tmp_path):
+    unreachable = load_settings(home=tmp_path, ray_address="127.0.0.1:none")
+    with Controller(unreachable) as other:
+        doomed, bystander = (submit(other, source=TANK) for _ in range(2))
+        for _ in range(MAX_TAKEOVERS):
+            other.store.claim("lost", -1, only=[doomed])
+        with other.running(only=[doomed]):
+            assert "controller was lost" in wait_until(lambda: other.store.experiment(doomed).error)
+        assert [event.data["status"] for event in other.store.events(bystander)] == ["queued"]
+        with pytest.raises(ClusterError, match="HOST:PORT"):
+            other.run(bystander)
+        assert other.store.status(bystander) == "queued"

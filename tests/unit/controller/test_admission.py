@@ -1,0 +1,99 @@
+"""What the controller refuses at the door. Nothing here starts Ray."""
+
+from collections import deque
+from types import SimpleNamespace
+
+import pytest
+
+from autoaxiom.errors import InputError
+from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.controller.recovery import MAX_BATCH, next_batch
+from autoaxiom_api.controller.specs import parse_spec
+from autoaxiom_api.errors import ConflictError, QueueFullError, TooLargeError
+from autoaxiom_api.settings import load_settings
+from tests.support.commands import AUTOSCALER
+from tests.support.evolving import TANK
+
+SERIES = TANK + f'series rain = "{AUTOSCALER}" column "rain" in 0..9\n'
+
+
+@pytest.fixture
+def controller(tmp_path, monkeypatch):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    with Controller(load_settings(home=tmp_path, max_queued=2, max_dataset_mb=1)) as controller:
+        yield controller
+
+
+def submit(controller, kind="evolution", key=None, **fields):
+    return controller.submit(parse_spec({"kind": kind, **fields}), idempotency_key=key)
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        ({}, "give `domain`"),
+        ({"kind": "magic"}, "evolution"),
+        ({"domain": "queueing", "source": TANK}, "not both"),
+        ({"domain": "queuing"}, "did you mean 'queueing'"),
+        ({"domain": str(AUTOSCALER)}, "no built-in domain"),
+        ({"source": SERIES}, "upload the series"),
+        ({"source": SERIES, "series": {str(AUTOSCALER): "0" * 64}}, "no data set"),
+        ({"source": TANK, "base_url": "x"}, "base_url: Extra inputs"),
+        ({"source": TANK, "rounds": 10**6}, "rounds"),
+        ({"source": TANK, "effort": float("nan")}, "effort"),
+        ({"source": TANK + "# \0"}, "NUL"),
+        ({"source": TANK + "# \ud800"}, "source"),
+        ({"source": TANK + "next = ="}, "source:"),
+        ({"source": TANK, "law": "u = inflow"}, "rejected"),
+        ({"source": TANK, "set": {"nothing": 1}}, "nothing"),
+        ({"source": TANK, "proposer": "llm"}, "OPENAI_API_KEY"),
+        ({"source": TANK.replace("minimize", "#")}, "minimize"),
+        ({"from_experiment": "nothing"}, "no experiment"),
+        ({"replay": "nothing"}, "no experiment"),
+        ({"kind": "simulation", "source": TANK, "baseline": "halve"}, "did you mean 'half'"),
+        ({"kind": "simulation", "source": TANK, "law": "u = depth"}, "rejected"),
+        ({"kind": "simulation", "source": TANK, "engine": "simpy"}, "no SimPy model"),
+        ({"kind": "recovery", "suite": "nothing"}, "nothing"),
+        ({"kind": "recovery", "suite": "paper", "runs": 10_000}, "limit"),
+        ({"kind": "regression", "dataset": "/etc/hostname"}, "dataset"),
+        ({"kind": "regression", "dataset": "0" * 64}, "no data set"),
+    ],
+)
+def test_a_bad_spec_is_refused_and_not_stored(controller, fields, reason):
+    with pytest.raises(InputError, match=reason):
+        submit(controller, **fields)
+    assert controller.store.experiments().items == []
+
+
+def test_a_regression_is_checked_against_its_table(controller):
+    table = controller.add_dataset(b"x,y\n" + b"".join(b"%d,%d\n" % (n, n * n) for n in range(20)), "t.csv")
+    with pytest.raises(InputError, match="height"):
+        submit(controller, "regression", dataset=table.id, target="height")
+    assert submit(controller, "regression", dataset=table.id).subject == "t.csv"
+    with pytest.raises(TooLargeError):
+        controller.add_dataset(bytes(2**20 + 1), "big.csv")
+
+
+def test_only_a_finished_evolution_can_be_continued_or_replayed(controller):
+    queued = submit(controller, source=TANK)
+    for field in ("from_experiment", "replay"):
+        with pytest.raises(InputError, match="with status queued"):
+            submit(controller, **{field: queued.id})
+
+
+def test_a_repeated_request_is_the_same_experiment_even_when_the_queue_is_full(controller):
+    first = submit(controller, key="k", source=TANK)
+    submit(controller, source=TANK)
+    assert submit(controller, key="k", source=TANK, rounds=15).id == first.id
+    with pytest.raises(ConflictError):
+        submit(controller, "simulation", key="k", source=TANK)
+    with pytest.raises(QueueFullError):
+        submit(controller, source=TANK)
+
+
+@pytest.mark.parametrize(("seconds", "size"), [(None, 1), (3.0, 1), (0.1, 3), (1e-4, MAX_BATCH)])
+def test_short_runs_are_batched(seconds, size):
+    todo = deque(enumerate([SimpleNamespace(problem="p")] * 100))
+    assert list(next_batch(todo, {"p": seconds} if seconds else {})) == list(range(size))
+    assert len(todo) == 100 - size
