@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -76,6 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     wanted = next((word for word in arguments if not word.startswith("-")), None)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not cost the result
     # SIGTERM unwinds as Ctrl-C does, so that workers are ended and the lease is given back.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

@@ -16,14 +16,19 @@ from autoaxiom_api.cli.sources import SetOption, law_of, load, result_of
 from autoaxiom_api.errors import NotFoundError
 from autoaxiom_api.views import Experiment
 
-Target = Literal["python", "c", "latex", "sympy", "smtlib"]
+Target = Literal["python", "c", "latex", "sympy", "smtlib", "axiom", "json", "vocabulary"]
+
+_FORMS = (
+    "python, c, latex or sympy; smtlib for the proof's obligations; axiom, json or vocabulary for the whole"
+    " domain, with this law as its starting law."
+)
 
 
 def export(
     subject: Annotated[
         str, typer.Argument(metavar="DOMAIN|ID", help="A domain, or a finished evolution or regression.")
     ],
-    to: Annotated[Target, typer.Option(help="The language. smtlib gives the proof's obligations.")],
+    to: Annotated[Target, typer.Option(metavar="FORM", help=_FORMS)],
     law: LawOption = None,
     assignments: SetOption = None,
     as_json: JsonFlag = False,
@@ -59,8 +64,8 @@ def _experiment(backend: Backend, subject: str) -> Experiment | None:
 def _formula(experiment: Experiment, to: Target) -> str:
     from autoaxiom.regress.fit import Fit
 
-    if to == "smtlib":
-        raise InputError("a fitted formula has no proof obligations: choose python, c, latex or sympy")
+    if to not in ("python", "c", "latex", "sympy"):
+        raise InputError("a fitted formula has no proof and no domain: choose python, c, latex or sympy")
     return Fit.model_validate(result_of(experiment)).export(to)
 
 

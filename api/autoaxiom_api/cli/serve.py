@@ -71,7 +71,8 @@ def node(
     """Start the head of a Ray cluster, or join one. Every node needs the same RAY_AUTH_TOKEN."""
     from autoaxiom_workers.cluster import run_node
 
-    with suppress(KeyboardInterrupt):
+    # Ray answers SIGTERM with SystemExit(1). When one of its processes dies, it leaves by os._exit instead.
+    with suppress(KeyboardInterrupt, SystemExit):
         run_node(join=join, host=host, port=port, workers=workers)
 
 

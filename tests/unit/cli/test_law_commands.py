@@ -91,6 +91,13 @@ def test_exporting_an_unproved_law_warns(tank, to):
     assert "not proved" in answer.err
 
 
+@pytest.mark.parametrize("to", ["axiom", "json"])
+def test_an_exported_domain_starts_from_the_law(tank, tmp_path, to):
+    copy = tmp_path / f"copy.{to}"
+    copy.write_text(command("export", tank, "--law", UNSAFE, "--to", to).text())
+    assert command("verify", copy, "--json").json(status=1)["counterexample"]["level"] > 5
+
+
 def test_domains_lists_what_is_built_in_and_prints_its_text():
     assert [item["name"] for item in command("domains", "--json").json()["items"]] == builtin_names()
     assert "queueing-priced" in command("domains").text()
