@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from autoaxiom.evolve.options import EvolutionOptions
@@ -48,5 +49,7 @@ def plan(cost: float, options: EvolutionOptions, *, last: bool) -> Budget:
 
 def _share(seconds: float, wanted: int, cost: float, most_seeds: int) -> Tuning:
     """As many seeds as leave room for the evaluations wanted."""
-    seeds = min(max(round((seconds / wanted - _OVERHEAD / 2) / cost), 2), most_seeds)
+    affordable = max((seconds / wanted - _OVERHEAD / 2) / cost, 2)
+    # Powers of two fill the simulator's lanes.
+    seeds = min(2 ** round(math.log2(affordable)), most_seeds)
     return Tuning(seeds, max(16, round(seconds / (seeds * cost + _OVERHEAD))))

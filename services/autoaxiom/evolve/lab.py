@@ -7,7 +7,7 @@ import pickle
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -47,14 +47,14 @@ class Trial:
     outcome: Outcome
     excess: float  # how far past the limits on metrics, with their margin
 
-    @property
+    @cached_property
     def loss(self) -> float:
-        return float(self.losses.mean())
+        return float(self.losses.sum()) / len(self.losses)
 
     @property
     def scored(self) -> bool:
         """Whether there are figures at all: a fault leaves none."""
-        return bool(np.isfinite(self.losses).all())
+        return math.isfinite(self.loss)
 
     @property
     def failure(self) -> str | None:

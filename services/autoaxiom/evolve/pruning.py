@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from autoaxiom.evolve.constants import is_free, template_of
 from autoaxiom.evolve.guards import Guarded
 from autoaxiom.evolve.lab import Lab, Trial
 from autoaxiom.evolve.sample import Sample
-from autoaxiom.evolve.tidy import is_scalar, tidy
+from autoaxiom.evolve.tidy import is_scalar, tidy, without_ones
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr, Path, const, replace_at
@@ -90,7 +91,7 @@ def prune(
 def round_constants(
     lab: Lab, guarded: Guarded, seeds: Sequence[int], reference: Trial, *, scale: float
 ) -> Guarded:
-    """Give each constant the fewest significant digits with which the score holds."""
+    """Make each constant 0 or 1, or else give it the fewest digits with which the score holds."""
     template = template_of(guarded.core)
     law, values = guarded.around(template.law).law, template.values.copy()
 
@@ -107,13 +108,16 @@ def round_constants(
         first_that_holds([[_rounded(value, digits) for value in values] for digits in (2, 3, 5)]) or values
     )
     for index, value in enumerate(values):
-        rounder = dict.fromkeys(_rounded(value, digits) for digits in _DIGITS)
-        options = [[*values[:index], option, *values[index + 1 :]] for option in rounder if option != value]
+        rounder = dict.fromkeys([0.0, math.copysign(1, value), *(_rounded(value, n) for n in _DIGITS)])
+        plainer = takewhile(value.__ne__, rounder)
+        options = [[*values[:index], option, *values[index + 1 :]] for option in plainer]
         values[:] = (options and first_that_holds(options)) or values
     filled = template.fill(values)
-    tidied = guarded.around(Law({name: tidy(expr) for name, expr in filled.rules.items()}))
-    shorter = tidied.core.size <= filled.size and not check_law(lab.domain, tidied.law)
-    return tidied if shorter else guarded.around(filled)
+    for shorten in (lambda expr: without_ones(tidy(expr)), tidy):
+        short = guarded.around(Law({name: shorten(expr) for name, expr in filled.rules.items()}))
+        if not check_law(lab.domain, short.law):
+            return short
+    return guarded.around(filled)
 
 
 def _rounded(value: float, digits: int) -> float:

@@ -32,7 +32,8 @@ class States:
         lab.work.simulations += len(seeds)
         controls = [name for name in trace if name.partition("[")[0] in law.rules]
         # Steps after a fault, or after a run's end, hold nothing.
-        steps, lanes = np.nonzero(np.isfinite(sum(trace[name] for name in controls)))
+        alive = np.isfinite(sum(trace[name] for name in controls))
+        steps, lanes = np.nonzero(alive[: _before_divergence(trace)])
         if not len(steps):
             steps, lanes = np.zeros(1, dtype=int), np.zeros(1, dtype=int)
         picks = rng.integers(len(steps), size=_STATES)
@@ -42,6 +43,18 @@ class States:
             for rows in (steps, np.maximum(steps - 1, 0))
         )
         return cls(now, before)
+
+
+def _before_divergence(trace: Mapping[str, Floats]) -> int:
+    """How many steps to sample. A runaway's late values say nothing of where a good law would work."""
+    sizes = np.nan_to_num(np.abs(list(trace.values())), nan=0, posinf=0).max(axis=2)
+    steps = int(np.flatnonzero(sizes.any(axis=0)).max(initial=0)) + 1
+    while steps >= 16:
+        _, second, third, last = (part.max(axis=1) for part in np.array_split(sizes[:, :steps], 4, axis=1))
+        if not ((last > 3 * third) & (third > 3 * second) & (second > 0)).any():
+            break
+        steps //= 2
+    return steps
 
 
 class Sample:
@@ -80,8 +93,11 @@ class Sample:
         count = len(next(iter(constants.values()))) if constants else 1
         rows = []
         for name, expr in law.rules.items():
-            values = self._evaluate(self._scalars(expr), constants or {}, count)
-            low, high = self.domain.symbols[name].bounds or (-np.inf, np.inf)
+            control, scalars = self.domain.symbols[name], self._scalars(expr)
+            if control.length and len(scalars) == 1:
+                scalars *= _ELEMENTS
+            values = self._evaluate(scalars, constants or {}, count)
+            low, high = control.bounds or (-np.inf, np.inf)
             rows.append(values.clip(low, high) / self.scales[name])
         return np.hstack(rows)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from autoaxiom.evolve.budget import Budget
+from autoaxiom.evolve.constants import template_of
 from autoaxiom.evolve.guards import Guarded, saturated, split, thinner_guards
 from autoaxiom.evolve.lab import Lab, Trial, Work
 from autoaxiom.evolve.options import EvolutionOptions
@@ -87,12 +88,13 @@ def screen(job: tuple[Setting, int, list[Proposal]]) -> tuple[list[tuple[Proposa
     for proposal in proposals:
         assert proposal.guarded is not None
         step = rng.choice((0.3, 0.6, 1.0) if proposal.fresh else (0.05, 0.15, 0.3))
+        constants = len(template_of(proposal.guarded.core).values)
         guarded, _ = tune(
             lab,
             proposal.guarded,
             sample,
             setting.seeds[: tuning.seeds],
-            evaluations=tuning.evaluations,
+            evaluations=round(tuning.evaluations * min(constants, 8) / 4.5),
             step=step,
             seed=rng.getrandbits(31),
         )
@@ -168,7 +170,7 @@ class _Finishing:
             sample,
             seeds,
             evaluations=tuning.evaluations,
-            step=rng.choice((0.03, 0.08, 0.2)),
+            step=rng.choice((0.1, 0.3) if self.proposal.fresh else (0.03, 0.08, 0.2)),
             seed=rng.getrandbits(31),
         )
         if trial.scored:

@@ -7,7 +7,7 @@ law, to be scored and proved.
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import lru_cache, reduce
 
 from autoaxiom.language.ir import Expr, const, rewrite
 from autoaxiom.language.operators import OPERATORS, apply
@@ -15,16 +15,20 @@ from autoaxiom.language.operators import OPERATORS, apply
 _ONE = const(1)
 
 
+# The cuts of one law share most of their sub-trees.
+@lru_cache(maxsize=20_000)
 def tidy(expr: Expr) -> Expr:
-    def step(node: Expr) -> Expr:
-        node = _fold(node)
-        if node.op not in ("+", "-", "*", "/", "neg"):
-            return node
-        # Multiplying out can lengthen a sum, or shorten it.
-        sums = [_sum(_terms(node, expand)) for expand in (True, False)]
-        return min((*filter(None, sums), node), key=lambda option: option.size)
+    node = _fold(expr.with_args(tuple(map(tidy, expr.args))))
+    if node.op not in ("+", "-", "*", "/", "neg"):
+        return node
+    # Multiplying out can lengthen a sum, or shorten it.
+    sums = [_sum(_terms(node, expand)) for expand in (True, False)]
+    return min((*filter(None, sums), node), key=lambda option: option.size)
 
-    return rewrite(expr, step)
+
+def without_ones(expr: Expr) -> Expr:
+    """With no factor of 1, which the units may or may not allow."""
+    return rewrite(expr, lambda node: node.args[1] if node.op == "*" and node.args[0] == _ONE else node)
 
 
 def is_scalar(node: Expr) -> bool:
@@ -66,6 +70,9 @@ def _factor(node: Expr) -> tuple[float, Expr]:
         return -weight, rest
     if node.op == "*":
         (a, left), (b, right) = map(_factor, node.args)
+        if abs(a * b) == 1 and _ONE in (left, right) and left != right:
+            # A written factor of 1 may be converting a unit.
+            return a * b, _ONE * (right if left == _ONE else left)
         return a * b, right if left == _ONE else left if right == _ONE else left * right
     if node.op == "/":
         (a, left), (b, right) = map(_factor, node.args)

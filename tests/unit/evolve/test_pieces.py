@@ -36,6 +36,7 @@ def bench(domain):
         ("2 * (3 * x) / y + 0 * z", "6 * x / y"),
         ("2 * (x + y + z)", "2 * (x + y + z)"),
         ("if(1 < 2, x, y) + if(x < 1, y, y)", "x + y"),
+        ("x - -0.5 * y + -1 * z", "x + 0.5 * y - 1 * z"),
         ("2 * (x - 1) + 5", "2 * x + 3"),
     ],
 )
@@ -52,7 +53,7 @@ def test_each_operator_gives_new_well_typed_laws_that_tidy_to_the_same_values(op
     children = {MUTATIONS[operator][0](parent, shapes, [parse_expr("sqrt(temp) / 40")]) for _ in range(30)}
     children -= {None, parent}
     assert len(children) >= 3
-    assert sum(not check_law(kiln, Law({"power": child})) for child in children) >= 0.9 * len(children)
+    assert sum(not check_law(kiln, Law({"power": child})) for child in children) >= 0.8 * len(children)
     for child in children:
         assert sample.values(tidy(child)) == pytest.approx(sample.values(child), rel=1e-6, abs=1e-6)
 

@@ -129,10 +129,14 @@ def boundary(expr: Expr, shapes: Shapes, _: Sequence[Expr]) -> Expr:
 
 
 def dynamics(expr: Expr, shapes: Shapes, _: Sequence[Expr]) -> Expr:
-    """Feed back one more state, the gap between two, a remembered value, or time."""
+    """Feed back one more state or all of them, the gap between two, a remembered value, or time."""
+    if shapes.rng.random() < 0.25:
+        return expr + shapes.full_feedback(0.01) - shapes.centre
     x = shapes.signal()
     other = shapes.partner(x)
-    choices = [x, x, x, shapes.wave(), shapes.ratio(x, sym("t")), *shapes.memories]
+    choices = [x, x, x, *shapes.memories]
+    if shapes.timed:
+        choices += [shapes.wave(), shapes.ratio(x, sym("t"))]
     if other:
         choices.append(x - other)
     return _add(expr, shapes, shapes.rng.choice(choices))

@@ -16,16 +16,28 @@ from autoaxiom.language.domain import Domain
 from autoaxiom.language.ir import Expr, call, const, distinct, sym
 
 _TIME = sym("t")
+_EPISODE = 60  # steps, up to which a run is an episode with an end that matters
 _WIDEST = 7  # terms in one linear law
 
 
-def memories(domain: Domain) -> list[Expr]:
-    """The uses of `previous` and `ewma` in the file. A law gets no memory that its author did not ask for."""
+def _written(domain: Domain) -> list[Expr]:
+    """Every node of the file's rules, laws, red lines and metrics."""
     laws = (domain.law, *domain.baselines.values())
-    written = [*domain.rules.values(), *domain.always, *domain.monitors]
-    written += [expr for law in laws for expr in law.rules.values()]
-    written += [metric.expr for metric in domain.metrics.values() if metric]
-    return [node for node in distinct(*written) if node.op in ("previous", "ewma")]
+    roots = [*domain.rules.values(), *domain.nexts.values(), *domain.always, *domain.monitors]
+    roots += [expr for law in laws for expr in law.rules.values()]
+    return distinct(*roots, *(metric.expr for metric in domain.metrics.values() if metric))
+
+
+def memories(domain: Domain) -> list[Expr]:
+    """The file's uses of `previous` and `ewma`: a law gets no memory that its author did not ask for."""
+    return [node for node in _written(domain) if node.op in ("previous", "ewma")]
+
+
+def time_matters(domain: Domain) -> bool:
+    """In a long, steady run a law could use the clock only to exploit the simulation's end."""
+    aggregates = {metric.aggregate for metric in domain.metrics.values() if metric}
+    short = domain.horizon is not None and domain.horizon.steps <= _EPISODE
+    return short or bool(aggregates & {"total", "final"}) or _TIME in _written(domain)
 
 
 class Shapes:
@@ -51,9 +63,10 @@ class Shapes:
         self.position = [call("index", sym(control))] if length else []
         self.signals = [sym(symbol.name) for symbol in sensed if symbol.length in (None, length)]
         self.signals += self.memories + self.statistics[::4]
-        self._pool = [*self.signals, *self.statistics, *self.position, _TIME]
+        self.timed = time_matters(domain) or not self.signals
+        self._pool = [*self.signals, *self.statistics, *self.position, *[_TIME] * self.timed]
         self._weights = [
-            (1.0 if signal in self.signals else 0.4) * (1.0 if np.ptp(sample.values(signal)) else 0.1)
+            (1.0 if signal in self.signals else 0.25) * (1.0 if np.ptp(sample.values(signal)) else 0.1)
             for signal in self._pool
         ]
 
@@ -117,7 +130,7 @@ class Shapes:
     def term(self) -> Expr:
         x = self.signal()
         kind = self.rng.choices(
-            ("plain", "curve", "product", "ratio", "gap", "wave"), (5, 4, 1.5, 1.2, 1, 0.2)
+            ("plain", "curve", "product", "ratio", "gap", "wave"), (5, 4, 1.5, 1.2, 1, 0.2 * self.timed)
         )[0]
         if kind == "curve":
             return self.curve(x)
@@ -149,14 +162,14 @@ class Shapes:
         weight = math.copysign(sample.spread(old) / sample.spread(new), sample.correlation(new, old))
         return const(weight) * new + (sample.mean(old) - weight * sample.mean(new))
 
-    def linear(self, terms: list[Expr] | None = None) -> Expr:
+    def linear(self, terms: list[Expr] | None = None, size: float = 0.1) -> Expr:
         terms = terms or [self.signal() for _ in range(self.rng.randint(1, 3))]
-        return reduce(add, (self.weighted(term, self.scale / 10) for term in terms), const(self.centre))
+        return reduce(add, (self.weighted(term, size * self.scale) for term in terms), const(self.centre))
 
-    def full_feedback(self) -> Expr:
+    def full_feedback(self, size: float = 0.1) -> Expr:
         """Linear in every signal that moves, or in as many as fit."""
         moving = [signal for signal in self.signals if np.ptp(self.sample.values(signal))] or self.signals
-        return self.linear(self.rng.sample(moving, min(len(moving), _WIDEST)))
+        return self.linear(self.rng.sample(moving, min(len(moving), _WIDEST)), size)
 
     def extreme(self) -> Expr:
         """An end of the control's range, or a value near its usual one."""
@@ -181,7 +194,9 @@ class Shapes:
             lambda: const(self.scale) * self.wave() + self.centre,
             lambda: const(self.centre),
         ]
-        return self.rng.choices(laws, (2, 2, 4, 2, 2, 1.5, 2 if self.position else 0.2, 0.2))[0]()
+        return self.rng.choices(laws, (2, 2, 4, 2, 2, 1.5, self.timed * (2 if self.position else 0.2), 0.2))[
+            0
+        ]()
 
     def _unit(self, x: Expr) -> str | None:
         symbol = self.domain.symbols.get(x.args[0].name if x.args else x.name)
