@@ -7,7 +7,7 @@ import pytest
 from autoaxiom.errors import SourceError
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import walk
-from autoaxiom.language.jsonform.nodes import write_node
+from autoaxiom.language.jsonform.nodes import node_from_json, write_node
 from autoaxiom.language.jsonform.write import domain_json, law_form, vocabulary_json
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.pointer import pointer
@@ -94,6 +94,12 @@ def test_a_written_vocabulary_is_a_domain_of_its_own():
     kiln = example("kiln")
     alone = load(vocabulary_json(kiln))
     assert (alone.name, alone.symbols, alone.always) == (kiln.name, kiln.symbols, kiln.always)
+
+
+def test_decoded_json_is_read_as_a_node():
+    assert node_from_json(LONG, "reply") == parse_expr("base * exp(0.5)")
+    with pytest.raises(SourceError, match="no 'args'"):
+        node_from_json({"op": "+"}, "reply")
 
 
 def test_a_pointer_leads_to_its_node():

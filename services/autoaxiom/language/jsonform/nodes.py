@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -9,13 +10,19 @@ from typing import Any
 from autoaxiom.errors import SourceError
 from autoaxiom.language import build
 from autoaxiom.language.ir import Expr, rewrite
-from autoaxiom.language.jsonform.document import Entry
+from autoaxiom.language.jsonform.document import Entry, read_document
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr
 
 # Notes that are ours, and not a node's own keys: that it came from a `when`, and its statement's notes.
 GUARDED, STATEMENT = "guarded", "statement"
 _VARIADIC = ("+", "*", "and", "or")
+
+
+def node_from_json(value: Any, file: str) -> Expr:
+    """An expression from JSON that is already decoded, such as part of a model's reply."""
+    document = read_document(json.dumps({"node": value}), file)
+    return read_node(document["node"], document)
 
 
 def read_node(value: Any, owner: Entry) -> Expr:
