@@ -12,6 +12,7 @@ from autoaxiom.verify.bisection import Bisection, doubt, needs_truth
 from autoaxiom.verify.closed_loop import ClosedLoop, Input
 from autoaxiom.verify.encoding import Encoding
 from autoaxiom.verify.obligations import Obligation
+from autoaxiom.verify.outline import outline
 from autoaxiom.verify.poles import find_pole
 from autoaxiom.verify.probe import Probe, Witness, finite
 from autoaxiom.verify.rounding import RoundedEncoding
@@ -40,8 +41,10 @@ def violation(encoding: Encoding, obligation: Obligation) -> str:
 def ask(encoding: Encoding, condition: str, effort: int) -> solver.Answer:
     script = "\n".join([*encoding.lines, f"(assert {condition})"])
     answer = solver.solve(script, effort)
-    if answer.status == "unknown" and encoding.nonlinear and not encoding.whole:
-        return solver.solve(script, effort, "qfnra-nlsat")
+    if answer.status == "unknown" and encoding.nonlinear:
+        answer = solver.solve(script, effort, "qfnra-nlsat")
+    if answer.status in ("sat", "unknown") and encoding.wholeness:
+        return solver.solve("\n".join([script, *encoding.wholeness]), effort)
     return answer
 
 
@@ -49,7 +52,7 @@ class Scopes:
     """The intervals that a loop's obligations share. Make it once all of them have been listed."""
 
     def __init__(self, loop: ClosedLoop) -> None:
-        self.inputs = loop.inputs
+        self.flat, self.inputs = loop.flat, loop.inputs
         self._made: dict[tuple[Arithmetic, frozenset[Expr], Expr | None], Scope | None] = {}
         self._boxes = {
             REALS: {name: values[:2] for name, values in loop.inputs.items()},
@@ -104,6 +107,7 @@ class Decision:
         return verdict
 
     def _attempts(self, scope: Scope) -> Iterator[Witness | bool | Literal["overran"]]:
+        yield scope.numbers is REALS and self._holds_in_outline(scope)
         bisection = Bisection(self.probe, scope)
         encoding = (Encoding if scope.numbers is REALS else RoundedEncoding)(scope, self._scopes.inputs)
         condition, overran, refinable = "", False, True
@@ -121,6 +125,14 @@ class Decision:
                 if not (refinable := encoding.refine(model)):
                     break
         yield overran and "overran"
+
+    def _holds_in_outline(self, scope: Scope) -> bool:
+        if (outlined := outline(self.obligation, self._scopes.flat, scope)) is None:
+            return False
+        obligation, cores = outlined
+        inputs = {**self._scopes.inputs, **cores}
+        encoding = Encoding(Scope({name: values[:2] for name, values in inputs.items()}, REALS), inputs)
+        return ask(encoding, violation(encoding, obligation), STAGES[0][2]).status == "unsat"
 
     def _replay(self, point: dict[str, float], scope: Scope, certain: bool) -> Witness | None:
         probe, points = self.probe, self.probe.near(point)

@@ -56,6 +56,8 @@ _STRICTLY = {
     "tanh": "(and (> {v} (- 1.0)) (< {v} 1.0))",
     "^": "(=> (> {0} 0.0) (> {v} 0.0))",
 }
+STEPS = ("floor", "ceil", "round")
+_KEEP_WHOLE = ("+", "-", "*", "neg", "abs", "min", "max", "clamp", "if")
 _HIGHEST_DEGREE = 8
 _MOST_RELATED = 12
 
@@ -72,12 +74,17 @@ class Encoding:
         self.curves: list[Curve] = []
         # Whether a model of the assertions is a behaviour of the expressions.
         self.exact = True
-        self.nonlinear = self.whole = False
+        self.nonlinear = False
+        # That some variables are whole numbers. A solver is much faster without, and it is often enough.
+        self.wholeness: list[str] = []
+        self._whole: set[Expr] = set()
 
     def add(self, root: Expr) -> None:
         for node in distinct(root):
             if node in self.value:
                 continue
+            if self._is_whole(node):
+                self._whole.add(node)
             if node.args:
                 self._operation(node, [self.value[arg] for arg in node.args])
             else:
@@ -87,6 +94,25 @@ class Encoding:
                     "true",
                 )
 
+    def _is_whole(self, node: Expr) -> bool:
+        if not node.args:
+            return self._inputs[node.name].integer if node.name else node.value.is_integer()
+        numbers = node.args[node.op == "if" :]
+        return node.op in STEPS or (node.op in _KEEP_WHOLE and all(arg in self._whole for arg in numbers))
+
+    def _in_order(self, node: Expr, value: str) -> str:
+        """Rounding passes no whole number. This follows from wholeness, but also holds without it."""
+        inside, x = distinct(node.args[0]), self.value[node.args[0]]
+        marks = [self.value[other] for other in inside if other in self._whole][-_MOST_RELATED:]
+        guards = {self.value[other]: self.defined[other] for other in inside}
+        return every(
+            *(
+                implies(every(guards[mark], f"({op} {x} {mark})"), f"({op} {value} {mark})")
+                for mark in marks
+                for op in ("<=", ">=")
+            )
+        )
+
     def assume(self, fact: str) -> None:
         if fact != "true":
             self.lines.append(f"(assert {fact})")
@@ -94,8 +120,14 @@ class Encoding:
     def declare(self, sort: str = "Real", comment: str = "") -> str:
         name = f"v{len(self.lines)}"
         self.lines.append(f"(declare-const {name} {sort}){comment and ' ; '}{comment}")
-        self.whole |= sort == "Int"
-        return f"(to_real {name})" if sort == "Int" else name
+        return name
+
+    def _make_whole(self, variable: str) -> str:
+        self.wholeness += [
+            f"(declare-const k{variable} Int)",
+            f"(assert (= {variable} (to_real k{variable})))",
+        ]
+        return variable
 
     def name(self, term: str, sort: str) -> str:
         if not term.startswith("("):
@@ -123,7 +155,7 @@ class Encoding:
         ends = (self.scope.numbers.exactly(x) if math.isfinite(x) else None for x in self.scope.box[name])
         self.assume(within(variable, *ends))
         if self._inputs[name].integer:
-            self.assume(f"(= {variable} {self.declare('Int')})")
+            self._make_whole(variable)
         return variable
 
     def _operation(self, node: Expr, args: list[str]) -> None:
@@ -188,7 +220,8 @@ class Encoding:
             op, args = "/", ["1.0", power]
         value = self.declare(comment=op)
         if op in SOLUTIONS:
-            whole = self.declare("Int") if "{k}" in SOLUTIONS[op] else ""
+            whole = self._make_whole(self.declare()) if op in STEPS else ""
+            self.assume(implies(defined, self._in_order(node, value)) if whole else "true")
             self.assume(implies(defined, SOLUTIONS[op].format(*args, v=value, k=whole)))
             return value
         self.exact = False

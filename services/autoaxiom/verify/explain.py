@@ -37,15 +37,17 @@ def explain(failure: Failure, law: Law, proved: Verdict) -> Verdict:
     site = blame(failure, law, fault)
     culprit = site and _quoted(node_at(law.rules[site.control], site.path))
     if isinstance(outcome, str):
-        message = f"{title} could not be proved {_DOUBTS[outcome]}. No counter-example was found."
+        message = f"'{title}' could not be proved {_DOUBTS[outcome]}. No counter-example was found."
         if fault:
             message += f" Check that {culprit or _quoted(fault)} is always defined."
     elif fault:
         problem = _pole(outcome) if outcome.across else _fault(failure, fault)
-        message = f"{title} fails{_at(values)}: {culprit or _quoted(fault)} {problem}."
+        message = f"{failure.obligation.symbol or title} is undefined{_at(values)}: {culprit or _quoted(fault)} {problem}."
     else:
         when = " one step later" if failure.obligation.kind == "invariant" else ""
-        message = f"{title} fails{when}{_at(values)}."
+        message = f"The red line {title} is crossed{when}{_at(values)}."
+        if failure.obligation.kind == "initial":
+            message = f"The initial state does not meet {title.removesuffix(' at the start')}{_at(values)}."
         if site:
             message += f" There {site.control} comes from {culprit}."
     return replace(

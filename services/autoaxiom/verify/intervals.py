@@ -8,12 +8,14 @@ from fractions import Fraction
 from math import inf
 
 from autoaxiom.language.operators import OPERATORS
-from autoaxiom.verify.arithmetic import SLACK, Arithmetic, Interval, is_plain, padded
+from autoaxiom.verify.arithmetic import DOUBLES, SLACK, Arithmetic, Interval, is_plain, padded
 
 Image = tuple[float, float, bool]
 Rule = Callable[..., Image]
 
 _ANYTHING: Image = (-inf, inf, False)
+# Below the logarithm of any positive double.
+_LEAST_LOG = -745.0
 
 
 def _hull(parts: list[Interval], defined: bool = True) -> Image:
@@ -104,6 +106,8 @@ def _increasing(
         if a[1] < domain[0] or a[0] > domain[1]:
             return _ANYTHING
         low = max(at(numbers.around(a[0])[0])[0], anchor[1] if a[0] >= anchor[0] else image[0])
+        if op == "log" and numbers is DOUBLES:
+            low = max(low, _LEAST_LOG)
         high = min(at(numbers.around(a[1])[1])[1], anchor[1] if a[1] <= anchor[0] else image[1])
         return low, high, domain[0] <= a[0] and a[1] <= domain[1] and (op != "log" or a[0] > 0)
 

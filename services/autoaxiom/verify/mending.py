@@ -27,10 +27,11 @@ def mended(domain: Domain, law: Law, fault: Fault, spare: Law) -> Iterator[tuple
             rules = {other: substitute(expr, {name: rule}) for other, expr in rules.items()}
         yield Law(rules), f"removed the rule for {name}, which is not a control"
     elif name in rules:
+        caution = "; check that any factor of 1 is the right conversion" if fault.kind == "unit" else ""
         for node in _stand_ins(domain, node_at(rules[name], fault.path), fault):
             yield (
                 Law({**rules, name: replace_at(rules[name], fault.path, node)}),
-                f"mended {name}: {fault.message}",
+                f"mended {name}: {fault.message}{caution}",
             )
 
 
@@ -43,6 +44,11 @@ def _stand_ins(domain: Domain, node: Expr, fault: Fault) -> Iterator[Expr]:
         yield value
     if fault.kind == "arity" and node.op in OPERATORS:
         yield Expr(node.op, node.args[: len(OPERATORS[node.op].takes)])
+    if fault.kind == "unit":
+        # A number takes whatever unit its place needs, so the law's values stay as they were.
+        scaled = tuple(arg if arg.op == "const" else const(1) * arg for arg in node.args)
+        yield from (replace_at(node, (index,), arg) for index, arg in reversed(list(enumerate(scaled))))
+        yield const(1) * node
     if fault.kind == "type":
         conversions = (lambda e: call("if", e, 1, 0), lambda e: call("!=", e, 0), lambda e: call("mean", e))
         for convert in conversions:

@@ -24,8 +24,9 @@ from autoaxiom.verify.saturate import saturate
 from autoaxiom.verify.shields import shielded
 from autoaxiom.verify.verdict import Verdict
 
-# Proofs that one repair may spend.
+# Proofs that one repair may spend, and how many of them may end as `unknown`, which is dear.
 _MOST_PROOFS = 40
+_MOST_DOUBTS = 5
 REPLACED = "found no smaller repair, and replaced the whole law by the fallback"
 
 Edits = Iterator[tuple[Law, str]]
@@ -82,6 +83,7 @@ class _Search:
     def __init__(self, domain: Domain, fallback: Law | None) -> None:
         self._domain, self._fallback = domain, fallback
         self._tried: set[Law] = set()
+        self._doubts = 0
 
     def _spare(self) -> Law:
         usable = self._fallback and not check_law(self._domain, self._fallback)
@@ -92,12 +94,13 @@ class _Search:
             return Repair(law, finding.verdict, steps)
         self._tried.add(law)
         for edited, step in self._edits(law, finding):
-            if len(self._tried) > _MOST_PROOFS:
+            if len(self._tried) > _MOST_PROOFS or self._doubts > _MOST_DOUBTS:
                 break
-            # The same cure twice means that it did not work.
-            if edited in self._tried or steps.count(step) > 2:
+            # A cure that is needed again and again is not working.
+            if edited in self._tried or steps.count(step) > (0 if step.startswith("switched") else 2):
                 continue
             after = examine(self._domain, edited)
+            self._doubts += after.verdict.status == "unknown"
             if self._is_progress(finding, after) and (found := self.run(edited, after, (*steps, step))):
                 return found
         return None

@@ -26,6 +26,13 @@ def saturate(expr: Expr, low: float = -inf, high: float = inf) -> Expr:
         sides = [saturate(side, low, high) for side in expr.args[1:]]
         if (inside := call("if", expr.args[0], *sides)).size <= expr.size + 1:
             return inside
+    if expr.op in ("min", "max") and len(expr.args) == 2 and limits(expr)[0] is expr:
+        # In min(clamp(x, 0, 6), b), the clamp can move outside and hold b as well.
+        inner, least, most = limits(expr.args[0])
+        if inner is not expr.args[0] and (
+            least <= low <= most if expr.op == "min" else least <= high <= most
+        ):
+            return saturate(call(expr.op, inner, expr.args[1]), max(least, low), min(most, high))
     inner, least, most = limits(expr)
     low, high = (min(max(end, low), high) for end in (least, most))
     if (low, high) == (least, most):

@@ -49,9 +49,16 @@ def shielded(
     }
     for condition in (*(case.written(case.condition) for case in cases[:1]), *domain.always):
         if names := [name for name in symbols(condition) if name in law.rules]:
-            test = substitute(condition, values)
+            test = _now(condition, values)
             switched = {name: call("if", test, law.rules[name], safe().rules[name]) for name in names}
             yield Law({**law.rules, **switched}), f"switched to the fallback where {title} would fail"
+
+
+def _now(expr: Expr, values: Mapping[str, Expr]) -> Expr:
+    """With this step's values for the controls. `previous` still needs the name."""
+    if expr.op == "previous":
+        return expr
+    return values.get(expr.name) or expr.with_args(tuple(_now(arg, values) for arg in expr.args))
 
 
 def _broken(bounds: list[Bound], control: str, seen: Mapping[str, float]) -> list[Bound]:

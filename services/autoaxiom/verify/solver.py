@@ -9,6 +9,7 @@ import os
 import selectors
 import subprocess
 import sys
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -76,6 +77,7 @@ def _take() -> _Child:
     return child
 
 
+@lru_cache(maxsize=256)
 def solve(script: str, effort: int, tactic: str = "smt") -> Answer:
     """Whether SMT-LIB assertions can all hold, within `effort` of Z3's resource units."""
     child, reply = _take(), b""
