@@ -4,7 +4,7 @@ import math
 
 import simpy
 
-from autoaxiom.simulate.streams import generator
+from autoaxiom import generator
 
 STEP_SECONDS = 5e-5  # roughly the CPU time of one step of one seed
 

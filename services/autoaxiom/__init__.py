@@ -15,11 +15,17 @@ if TYPE_CHECKING:
     from autoaxiom.regress.estimator import SymbolicRegressor
     from autoaxiom.simulate.loop import Loop
     from autoaxiom.simulate.plant import Plant
+    from autoaxiom.simulate.streams import generator
 
-__all__ = ["AutoAxiomError", "InputError", "Loop", "Plant", "SymbolicRegressor"]
+__all__ = ["AutoAxiomError", "InputError", "Loop", "Plant", "SymbolicRegressor", "generator"]
 
 # Imported on first use: they bring in Numba and scikit-learn.
-_HOMES = {"Loop": "simulate.loop", "Plant": "simulate.plant", "SymbolicRegressor": "regress.estimator"}
+_HOMES = {
+    "Loop": "simulate.loop",
+    "Plant": "simulate.plant",
+    "SymbolicRegressor": "regress.estimator",
+    "generator": "simulate.streams",
+}
 
 
 def __getattr__(name: str) -> Any:

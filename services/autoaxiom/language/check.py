@@ -93,6 +93,8 @@ def check_law(domain: Domain, law: Law, *, baseline: bool = False) -> list[Fault
         if name in law.nexts:
             inference.expect(law.nexts[name], wanted, scope, name, f"'next {name}'")
             assigned.append((name, law.nexts[name]))
+    if not (faults or baseline):
+        faults.extend(_control_reads(law))
     if faults:
         return faults
     try:
@@ -100,6 +102,22 @@ def check_law(domain: Domain, law: Law, *, baseline: bool = False) -> list[Fault
     except InputError as error:
         return [Fault("unit", str(error), control=next(iter(law.states)))]
     return [fault for name, expr in assigned for fault in unit_faults(expr, units, name)]
+
+
+def _control_reads(law: Law) -> Iterator[Fault]:
+    """Controls are set together, so none has a value yet for another to read."""
+    for name, expr in law.rules.items():
+        for other in (needed for needed in needs(expr, {}) if needed in law.rules):
+            path, node = next((path, node) for path, node in walk(expr) if node.name == other)
+            message = f"a law cannot read '{other}', which is a control"
+            yield Fault(
+                "forbidden_read",
+                message,
+                f"repeat its rule, or use previous({other})",
+                name,
+                path,
+                node.position,
+            )
 
 
 def _target_faults(domain: Domain, law: Law, baseline: bool) -> Iterator[Fault]:

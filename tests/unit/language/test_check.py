@@ -6,6 +6,7 @@ from autoaxiom.language.check import check_law, readable
 from autoaxiom.language.domain import DISTRIBUTIONS, Law
 from autoaxiom.language.forms import FORMS
 from autoaxiom.language.ir import call, node_at, sym
+from autoaxiom.language.load import parse_domain
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr, parse_law
 from autoaxiom.language.units import dimensions
@@ -200,3 +201,10 @@ def test_dimensions_of_units_as_people_write_them():
     assert dimensions("%") == dimensions("1") == dimensions("-") == {}
     with pytest.raises(InputError, match="unknown unit"):
         dimensions("blorp")
+
+
+def test_a_law_reads_another_control_only_as_it_was():
+    domain = parse_domain("domain two\ncontrol a = 0 in 0..1\ncontrol b in 0..1\na = 0\nb = 0", "two.axiom")
+    (fault,) = check_law(domain, parse_law("a = 1; b = 1 - a"))
+    assert (fault.kind, fault.control, fault.path) == ("forbidden_read", "b", (1,))
+    assert check_law(domain, parse_law("a = 1; b = 1 - previous(a)")) == []

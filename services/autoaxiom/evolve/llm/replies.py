@@ -11,8 +11,7 @@ from autoaxiom.evolve.llm.client import Reply
 from autoaxiom.evolve.search.mutations import MUTATIONS
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr
-from autoaxiom.language.jsonform.document import read_document
-from autoaxiom.language.jsonform.nodes import read_node
+from autoaxiom.language.jsonform.nodes import node_from_json
 from autoaxiom.language.parser import parse_expr, parse_law
 
 _THOUGHTS = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
@@ -65,5 +64,4 @@ def _rules(body: Any, base: Law) -> dict[str, Expr]:
 
 
 def _expr(body: Any) -> Expr:
-    owner = read_document(json.dumps({"rhs": body}), "reply")
-    return parse_expr(body) if isinstance(body, str) else read_node(owner["rhs"], owner)
+    return parse_expr(body) if isinstance(body, str) else node_from_json(body, "reply")
