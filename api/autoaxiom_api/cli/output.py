@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import json
 import math
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from autoaxiom_api.text import estimate as estimate
+from autoaxiom_api.text import number as number
+from autoaxiom_api.text import plain as plain
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -22,15 +25,8 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document 
 # Takes the work done, the work in all, and a few words on how it stands.
 Advance = Callable[[float, float | None, str], None]
 
-# Control characters other than newline and tab, marks that reorder a line, and undecodable bytes.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # In a pipe or a file, a row stays on one line.
 _UNLIMITED_WIDTH = 10_000
-
-
-def plain(text: object) -> str:
-    """The text, with whatever a terminal would act on spelled out."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -61,23 +57,6 @@ def _strict(value: Any) -> Any:
 def print_json(document: object) -> None:
     """Print standard JSON, in which a number that is not finite is null."""
     print(json.dumps(_strict(document), indent=2), flush=True)
-
-
-def number(value: float | None, digits: int = 4) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
-
-
-def estimate(value: Mapping[str, Any] | None) -> str:
-    """A mean and its 95% interval, to as many digits as the interval makes worth reading."""
-    if value is None or value.get("mean") is None:
-        return "-"
-    mean, half = value["mean"], value.get("ci95")
-    if half is None:
-        return number(mean)
-    digits = math.floor(math.log10(abs(mean) / half)) + 2 if mean and half > 0 else 4
-    return f"{number(mean, min(max(digits, 4), 8))} ± {number(half, 2)}"
 
 
 def table(

@@ -1,0 +1,57 @@
+"""What every page shares: escaping, the style sheet, and a policy that lets nothing else load or run."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from autoaxiom_api.text import estimate, number, plain
+
+_PACKAGE = "autoaxiom_api.pages"
+_STYLE, _SCRIPT = (files(_PACKAGE).joinpath(name).read_text("utf-8") for name in ("style.css", "live.js"))
+
+
+def _allow(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+_CLOSED = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_allow(_STYLE)}"
+FILE_POLICY = f"{_CLOSED}; form-action 'none'"
+SERVED_POLICY = f"{_CLOSED}; form-action 'self'; script-src {_allow(_SCRIPT)}; connect-src 'self'"
+
+
+def _shown(value: object) -> object:
+    if value is None:
+        return "–"
+    return value if isinstance(value, Markup) else plain(value)
+
+
+@cache
+def templates(package: str = _PACKAGE) -> Environment:
+    """The templates in a package's `templates` folder. They can extend `base.html`."""
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package), PackageLoader(_PACKAGE)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": number,
+        "estimate": estimate,
+        "count": "{:,}".format,
+        "percent": lambda share: None if share is None else f"{share:.0%}",
+    }
+    environment.globals |= {
+        "style": Markup(_STYLE),
+        "script": Markup(_SCRIPT),
+        "file_policy": FILE_POLICY,
+        "served": False,
+    }
+    return environment

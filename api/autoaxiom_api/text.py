@@ -1,0 +1,31 @@
+"""Text and figures, as the commands and the pages both show them."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# Control characters other than newline and tab, marks that reorder a line, and undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    """The text, with whatever a terminal would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def estimate(value: Mapping[str, Any] | None) -> str:
+    """A mean and its 95% interval, to as many digits as the interval makes worth reading."""
+    if value is None or value.get("mean") is None:
+        return "-"
+    mean, half = value["mean"], value.get("ci95")
+    if half is None:
+        return number(mean)
+    digits = math.floor(math.log10(abs(mean) / half)) + 2 if mean and half > 0 else 4
+    return f"{number(mean, min(max(digits, 4), 8))} ± {number(half, 2)}"
