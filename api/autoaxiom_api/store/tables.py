@@ -90,7 +90,7 @@ experiments = Table(
     Column("finished_at", Moment),
     Column("error", Words),
     Column("result", Document),
-    CheckConstraint("kind IN ('evolution', 'simulation', 'recovery', 'regression')", name="kind"),
+    CheckConstraint("kind IN ('evolution', 'simulation', 'recovery', 'regression', 'study')", name="kind"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"),
     CheckConstraint("(status = 'running') = (lease_expires IS NOT NULL)", name="leased_while_running"),
     CheckConstraint("(status = 'succeeded') = (result IS NOT NULL)", name="result_on_success"),

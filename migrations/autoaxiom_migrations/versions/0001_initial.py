@@ -63,7 +63,8 @@ def upgrade() -> None:
             name=op.f("ck_experiments_finished_at"),
         ),
         sa.CheckConstraint(
-            "kind IN ('evolution', 'simulation', 'recovery', 'regression')", name=op.f("ck_experiments_kind")
+            "kind IN ('evolution', 'simulation', 'recovery', 'regression', 'study')",
+            name=op.f("ck_experiments_kind"),
         ),
         sa.CheckConstraint(
             "status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')",
