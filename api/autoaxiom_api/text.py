@@ -29,3 +29,10 @@ def estimate(value: Mapping[str, Any] | None) -> str:
         return number(mean)
     digits = math.floor(math.log10(abs(mean) / half)) + 2 if mean and half > 0 else 4
     return f"{number(mean, min(max(digits, 4), 8))} ± {number(half, 2)}"
+
+
+def r_squared(value: float | None) -> str:
+    # Rounding down keeps 1.000000 for a fit that is exact.
+    if value is None or value < -100:
+        return number(value)
+    return f"{math.floor(value * 1e6 + 1e-6) / 1e6:.6f}"

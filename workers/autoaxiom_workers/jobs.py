@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from autoaxiom.evolve.traces import Traces
     from autoaxiom.language.domain import Domain, Law
     from autoaxiom.regress.fit import FitOptions
     from autoaxiom.regress.tables import Table
@@ -27,3 +28,9 @@ def regression(job: tuple[Table, FitOptions]) -> dict[str, Any]:
     from autoaxiom.regress.fit import fit_table
 
     return fit_table(*job).model_dump(mode="json")
+
+
+def traces(job: tuple[Domain, dict[str, Law], int]) -> Traces:
+    from autoaxiom.evolve.traces import compare
+
+    return compare(*job)

@@ -69,9 +69,12 @@ def report(
     with connect() as backend:
         experiment = backend.experiment(id)
         if isinstance(backend, Embedded):
-            from autoaxiom_api.http.pages import render_report
+            from autoaxiom_api.pages.experiments import report_page
+            from autoaxiom_api.pages.traces import traces_section
+            from autoaxiom_workers import jobs
 
-            page = render_report(backend.store, experiment.id)
+            traces = traces_section(backend.store, experiment, jobs.traces)
+            page = report_page(backend.store, experiment, traces)
         else:
             page = backend.report(experiment.id)
     path = output or Path(Path(f"{experiment.id}.html").name)

@@ -18,6 +18,7 @@ from autoaxiom.regress.problem import DEFAULT_OPERATORS, SEARCH_OPERATORS
 from autoaxiom.regress.tables import Decimal, read_table
 from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.output import JsonFlag, note, number, print_json, say, table
+from autoaxiom_api.text import r_squared
 
 _EXPORTS: dict[str, ExportTarget] = {".py": "python", ".c": "c", ".tex": "latex", ".sympy": "sympy"}
 _PLOTS = (".png", ".svg", ".pdf")
@@ -119,9 +120,10 @@ def show_fit(result: Fit) -> None:
         if symbol != column and column in used:
             say(f"  {symbol} is the column '{column}'")
     say()
-    say(f"R² {_r2(result.r2)}, RMSE {number(result.rmse)} on {result.rows:,} rows")
+    say(f"R² {r_squared(result.r2)}, RMSE {number(result.rmse)} on {result.rows:,} rows")
     if held := result.held_out:
-        say(f"R² {_r2(held.r2)}, RMSE {number(held.rmse)} on the {held.rows:,} that the search never saw")
+        scores = f"R² {r_squared(held.r2)}, RMSE {number(held.rmse)}"
+        say(f"{scores} on the {held.rows:,} that the search never saw")
     say(f"{result.evaluations:,} evaluations in {result.seconds:.1f} s")
     if result.constants:
         table(
@@ -139,19 +141,19 @@ def show_fit(result: Fit) -> None:
     table(
         ["", "size", "R²", "held-out R²", "RMSE", "formula"],
         [
-            (">" * (e.size == result.size), e.size, _r2(e.r2), _r2(e.held_out_r2), number(e.rmse), e.formula)
+            (
+                ">" * (e.size == result.size),
+                e.size,
+                r_squared(e.r2),
+                r_squared(e.held_out_r2),
+                number(e.rmse),
+                e.formula,
+            )
             for e in result.front
         ],
         title="Accuracy against size",
         right=["size", "R²", "held-out R²", "RMSE"],
     )
-
-
-def _r2(value: float | None) -> str:
-    # Rounding down keeps 1.000000 for a fit that is exact.
-    if value is None or value < -100:
-        return number(value)
-    return f"{math.floor(value * 1e6 + 1e-6) / 1e6:.6f}"
 
 
 def _units(pairs: list[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.http import failures, login, metrics
 from autoaxiom_api.http.guards import Guards, allowed_hosts
-from autoaxiom_api.http.routes import datasets, domains, events, experiments, service
+from autoaxiom_api.http.routes import datasets, domains, events, experiments, pages, service
 from autoaxiom_api.http.routes.shared import known_query
 
 ABOUT = """Evolve control laws with a proof that they keep your red lines, and recover formulas from data.
@@ -49,7 +49,9 @@ def create_app(
     )
     for routes in (experiments.router, events.router, domains.router, datasets.router, service.reports):
         v1.include_router(routes)
+    v1.include_router(pages.reports)
     app.include_router(v1)
+    app.include_router(pages.router)
     app.include_router(service.health)
     if token:
         app.include_router(login.router(token))

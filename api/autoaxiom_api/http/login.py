@@ -6,34 +6,19 @@ import hashlib
 import hmac
 import re
 import time
-from html import escape
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.requests import HTTPConnection
 
+from autoaxiom_api.pages.layout import SERVED_HEADERS, render
+
 COOKIE = "autoaxiom_session"
 SESSION_SECONDS = 14 * 86_400
 
 # Browsers read `//host` and `/\host` as another site.
 _LOCAL_PATH = re.compile(r"/(?!/)[\w\-./?=&%]*", re.ASCII)
-
-_FORM = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Log in to AutoAxiom</title>
-<body style="font: 16px system-ui; max-width: 22rem; margin: 20vh auto">
-<h1>AutoAxiom</h1>
-<form method="post" action="/login">
-  <p><label for="token">{prompt}</label></p>
-  <input id="token" name="token" type="password" autocomplete="current-password" required autofocus>
-  <input name="next" type="hidden" value="{destination}">
-  <button>Log in</button>
-</form>
-</html>
-"""
 
 
 def _same(given: str, expected: str) -> bool:
@@ -58,8 +43,8 @@ def is_authorized(connection: HTTPConnection, token: str) -> bool:
 
 
 def form(destination: str, prompt: str = "Enter this server's API token.") -> HTMLResponse:
-    page = _FORM.format(prompt=prompt, destination=escape(destination))
-    return HTMLResponse(page, status_code=401, headers={"WWW-Authenticate": "Bearer"})
+    page = render("login.html", served=True, prompt=prompt, destination=destination)
+    return HTMLResponse(page, status_code=401, headers={**SERVED_HEADERS, "WWW-Authenticate": "Bearer"})
 
 
 def router(expected: str) -> APIRouter:

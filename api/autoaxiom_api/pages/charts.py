@@ -11,7 +11,7 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from autoaxiom_api.pages.layout import templates
+from autoaxiom_api.pages.layout import render
 
 Values = Sequence[float | None]
 Point = tuple[float, float]
@@ -137,9 +137,8 @@ def chart(series: Sequence[Series], *, title: str, x_label: str, log_y: bool = F
                     "dots": placed(point for run in own if run not in lines for point in run),
                 }
             )
-    figure = templates().get_template("chart.html")
-    return Markup(
-        figure.render(title=title, x_label=x_label, across=across.ticks(), up=up.ticks(), drawn=drawn)
+    return render(
+        "chart.html", title=title, x_label=x_label, across=across.ticks(), up=up.ticks(), drawn=drawn
     )
 
 

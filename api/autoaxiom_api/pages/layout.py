@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from autoaxiom_api.text import estimate, number, plain
+from autoaxiom_api.text import estimate, number, plain, r_squared
 
 _PACKAGE = "autoaxiom_api.pages"
 _STYLE, _SCRIPT = (files(_PACKAGE).joinpath(name).read_text("utf-8") for name in ("style.css", "live.js"))
@@ -22,13 +22,21 @@ def _allow(source: str) -> str:
 
 _CLOSED = f"default-src 'none'; base-uri 'none'; img-src data:; style-src {_allow(_STYLE)}"
 FILE_POLICY = f"{_CLOSED}; form-action 'none'"
-SERVED_POLICY = f"{_CLOSED}; form-action 'self'; script-src {_allow(_SCRIPT)}; connect-src 'self'"
+_SERVED_POLICY = f"{_CLOSED}; form-action 'self'; script-src {_allow(_SCRIPT)}; connect-src 'self'"
+SERVED_HEADERS = {"Content-Security-Policy": _SERVED_POLICY, "Cache-Control": "no-store"}
 
 
 def _shown(value: object) -> object:
     if value is None:
         return "–"
     return value if isinstance(value, Markup) else plain(value)
+
+
+def _duration(seconds: float) -> str:
+    size, unit = next(
+        pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * pair[0] or pair[0] == 1
+    )
+    return f"{number(seconds / size, 3)} {unit}"
 
 
 @cache
@@ -45,6 +53,8 @@ def templates(package: str = _PACKAGE) -> Environment:
     environment.filters |= {
         "number": number,
         "estimate": estimate,
+        "r_squared": r_squared,
+        "duration": _duration,
         "count": "{:,}".format,
         "percent": lambda share: None if share is None else f"{share:.0%}",
     }
@@ -55,3 +65,7 @@ def templates(package: str = _PACKAGE) -> Environment:
         "served": False,
     }
     return environment
+
+
+def render(template: str, /, **values: object) -> Markup:
+    return Markup(templates().get_template(template).render(values))

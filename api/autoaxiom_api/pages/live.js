@@ -1,5 +1,5 @@
-// The server draws everything. This only asks for it again, for as long as <main> says that it is live.
-const PAUSE_MS = 1500;
+// The server draws everything. This only asks for it again, for as long as <main> has a version.
+const PAUSE_MS = 1000;
 
 async function fetched(url, selector) {
   const response = await fetch(url, { headers: { Accept: "text/html" } });
@@ -10,15 +10,15 @@ async function fetched(url, selector) {
 
 async function refresh() {
   const main = document.querySelector("main[data-version]");
-  if (main) {
-    const fresh = await fetched(location.href, "main");
-    if (fresh.dataset.version !== main.dataset.version) {
-      for (const { id } of main.querySelectorAll("details[open]")) {
-        fresh.querySelector(`#${id}`)?.setAttribute("open", "");
-      }
-      main.replaceWith(fresh);
-    }
+  if (!main || document.hidden) return;
+  const url = new URL(location);
+  url.searchParams.set("seen", main.dataset.version);
+  const fresh = await fetched(url, "main");
+  if (!fresh || fresh.dataset.version === main.dataset.version) return;
+  for (const { id } of main.querySelectorAll("details[open]")) {
+    fresh.querySelector(`#${id}`)?.setAttribute("open", "");
   }
+  main.replaceWith(fresh);
 }
 
 // A part that needs a worker comes after the page, which must not wait for one.
@@ -28,14 +28,17 @@ async function complete() {
 }
 
 async function follow() {
-  for (let first = true; document.querySelector("[data-version], [data-from]"); first = false) {
+  while (document.querySelector("[data-version], [data-from]")) {
+    const began = performance.now();
     try {
-      if (!first && !document.hidden) await refresh();
+      await refresh();
       await complete();
     } catch {
       // The server is restarting, or has no worker free: try again.
     }
-    await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+    // A page that is slow to draw is asked for less often.
+    const pause = Math.min(PAUSE_MS + 4 * (performance.now() - began), 30 * PAUSE_MS);
+    await new Promise((resolve) => setTimeout(resolve, pause));
   }
 }
 

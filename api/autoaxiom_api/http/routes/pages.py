@@ -1,0 +1,101 @@
+"""The pages for a browser, and an experiment's page as a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine
+from functools import lru_cache, partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from fastapi.routing import APIRoute
+from markupsafe import Markup
+
+from autoaxiom.errors import AutoAxiomError
+from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.shared import After, Control, Id
+from autoaxiom_api.pages.experiments import list_page, live_page, report_page, version
+from autoaxiom_api.pages.layout import FILE_POLICY, SERVED_HEADERS, render
+from autoaxiom_api.pages.traces import has_traces, traces_section
+from autoaxiom_api.statuses import status_of
+from autoaxiom_api.views import Experiment, Kind, Status
+from autoaxiom_workers import jobs
+
+
+class _PageRoute(APIRoute):
+    """Adds the pages' policy to each answer, and shows an error as a page."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_page(request: Request) -> Response:
+            try:
+                response = await handle(request)
+            except AutoAxiomError as error:
+                response = _error_page(status_of(error), str(error))
+            except RequestValidationError as error:
+                fault = error.errors()[0]
+                response = _error_page(422, f"{fault['loc'][-1]}: {fault['msg']}")
+            response.headers.update(SERVED_HEADERS)
+            return response
+
+        return handle_page
+
+
+def _error_page(status: int, message: str) -> Response:
+    return HTMLResponse(render("error.html", served=True, status=status, message=message), status)
+
+
+router = APIRouter(include_in_schema=False, route_class=_PageRoute)
+reports = APIRouter(prefix="/v1", tags=["experiments"])
+
+
+@router.get("/")
+def show_list(
+    controller: Control, status: Status | None = None, kind: Kind | None = None, after: After = None
+) -> Response:
+    return HTMLResponse(list_page(controller.store, status=status, kind=kind, after=after))
+
+
+@router.get("/experiments/{id}")
+def show_experiment(controller: Control, id: Id, seen: str | None = None) -> Response:
+    """A live page names the version that it has `seen`, and gets nothing until there is another."""
+    experiment = controller.store.experiment(id)
+    if seen == version(experiment):
+        return Response(status_code=204)
+    return HTMLResponse(live_page(controller.store, experiment))
+
+
+@router.get("/experiments/{id}/traces")
+def show_traces(controller: Control, id: Id) -> Response:
+    return HTMLResponse(_traces(controller, controller.store.experiment(id)))
+
+
+@reports.get(
+    "/experiments/{id}/report",
+    response_class=Response,
+    responses={200: {"content": {"text/html": {}}}, **documented(404)},
+)
+def read_report(controller: Control, id: Id) -> Response:
+    """The experiment's page, as one HTML file that needs no server."""
+    experiment = controller.store.experiment(id)
+    try:
+        traces = _traces(controller, experiment)
+    except UnavailableError as error:
+        traces = render("traces.html", error=str(error))
+    page = report_page(controller.store, experiment, traces)
+    return HTMLResponse(page, headers={"Content-Security-Policy": FILE_POLICY})
+
+
+def _traces(controller: Controller, experiment: Experiment) -> Markup:
+    return _traces_of_result(controller, experiment.id) if has_traces(experiment) else Markup()
+
+
+@lru_cache(maxsize=16)
+def _traces_of_result(controller: Controller, id: str) -> Markup:
+    """A result never changes. Its plant runs on a worker, as it did the first time."""
+    store = controller.store
+    return traces_section(store, store.experiment(id), partial(controller.compute, jobs.traces))

@@ -1,0 +1,117 @@
+"""What the page of an evolution or a simulation shows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from markupsafe import Markup
+
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
+from autoaxiom.language.ir import Expr, call, sym, symbols
+from autoaxiom.language.parser import parse_law
+from autoaxiom.language.printer import show, show_domain
+from autoaxiom_api.controller.inputs import domain_of
+from autoaxiom_api.pages.charts import Series, chart
+from autoaxiom_api.pages.mathml import expression, typeset
+from autoaxiom_api.store.reader import Reader
+from autoaxiom_api.store.tallies import TIMED, Tally
+from autoaxiom_api.views import MAX_PAGE, Axiom, Experiment, Round
+
+MAX_REFUTED = 20
+_COSTS = dict(zip(TIMED, ("LLM", "SMT", "simulation"), strict=True))
+
+
+def simulation(store: Reader, experiment: Experiment) -> dict[str, Any]:
+    return _law(store, experiment, experiment.result and experiment.result["law"])
+
+
+def evolution(store: Reader, experiment: Experiment) -> dict[str, Any]:
+    rounds = _rounds(store, experiment.id)
+    axioms = {axiom.key: axiom for round_ in rounds for axiom in round_.axioms}
+    result, last = experiment.result, rounds[-1] if rounds else None
+    law, key = (result["law"], result["key"]) if result else (last and last.best_law, last and last.best)
+    refuted = [axiom for axiom in axioms.values() if axiom.verdict and axiom.verdict["verdict"] != "proved"]
+    repairs = {axiom.parent: axiom for axiom in axioms.values() if axiom.role == "repair"}
+    return {
+        **_law(store, experiment, law or None),
+        "rounds": rounds,
+        "best": axioms.get(key or ""),
+        "ancestry": _ancestry(axioms, key or None),
+        "verdicts": Counter(a.verdict["verdict"] for a in axioms.values() if a.verdict).most_common(),
+        "refuted": [(axiom, repairs.get(axiom.key)) for axiom in refuted[::-1][:MAX_REFUTED]],
+        "refuted_in_all": len(refuted),
+        "score_chart": _score_chart(rounds),
+        "front_chart": _front_chart(result["front"]) if result else "",
+        "round_costs": {label: _mean_cost(rounds, name) for name, label in _COSTS.items()},
+        "cost_chart": _cost_chart(rounds),
+    }
+
+
+def _law(store: Reader, experiment: Experiment, law: str | None) -> dict[str, Any]:
+    shown = {"law": law, "typeset": law and typeset(law), "domain": None}
+    try:
+        domain = domain_of(store, experiment.spec)
+    except InputError:  # a later version may not have the domain, and the result is still worth reading
+        return shown
+    read = symbols(*parse_law(law).rules.values()) if law else []
+    params = [symbol for symbol in domain.with_role("param") if symbol.name in read and symbol.value]
+    return shown | {
+        "domain": domain,
+        "objective": domain.objective and f"{domain.objective.sense} {show(domain.objective.expr)}",
+        "params": [f"{symbol.name} = {show(symbol.value)}" for symbol in params if symbol.value],
+        "red_lines": [expression(line) for line in _red_lines(domain)],
+        "source": experiment.spec["source"] or show_domain(domain),
+    }
+
+
+def _red_lines(domain: Domain) -> list[Expr]:
+    ranges = [
+        call("and", call("<=", symbol.bounds[0], sym(name)), call("<=", sym(name), symbol.bounds[1]))
+        for name, symbol in domain.symbols.items()
+        if symbol.bounds and (symbol.role == "control" or (symbol.role == "aux" and name in domain.rules))
+    ]
+    return [*ranges, *domain.always]
+
+
+def _rounds(store: Reader, experiment_id: str) -> list[Round]:
+    # No evolution has more rounds than a page holds.
+    return store.rounds(experiment_id, limit=MAX_PAGE).items
+
+
+def _ancestry(axioms: dict[str, Axiom], key: str | None) -> list[Axiom]:
+    """From the first ancestor down to the law itself."""
+    line = []
+    while key is not None and key in axioms:
+        line.append(axioms[key])
+        key = axioms[key].parent
+    return line[::-1]
+
+
+def _score_chart(rounds: Sequence[Round]) -> Markup:
+    scores = [round_.objective for round_ in rounds]
+    means, spread = [s.mean if s else None for s in scores], [s.ci95 if s else None for s in scores]
+    best = Series("best", [round_.number for round_ in rounds], means, spread=spread)
+    return chart([best], title="Objective of the best law so far, on the search seeds", x_label="round")
+
+
+def _front_chart(front: Sequence[dict[str, Any]]) -> Markup:
+    sizes, means = [point["size"] for point in front], [point["objective"]["mean"] for point in front]
+    series = [Series("", sizes, means, "steps", colour=0), Series("", sizes, means, "dots", colour=0)]
+    return chart(series, title="Objective against size, on the choice seeds", x_label="nodes")
+
+
+def _mean_cost(rounds: Sequence[Round], name: str) -> dict[str, Any]:
+    seconds = [getattr(round_.cost, name) for round_ in rounds]
+    return Tally(len(seconds), sum(seconds), sum(each**2 for each in seconds)).estimate().model_dump()
+
+
+def _cost_chart(rounds: Sequence[Round]) -> Markup:
+    numbers = [round_.number for round_ in rounds]
+    series = [
+        Series(label, numbers, [getattr(r.cost, name) for r in rounds]) for name, label in _COSTS.items()
+    ]
+    spent = [each for each in series[::-1] if any(each.y)]
+    return chart(spent, title="Seconds in each round", x_label="round")

@@ -1,0 +1,78 @@
+"""A result's traces beside its rivals'. They are not stored: a seed gives the same run again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeAlias
+
+from markupsafe import Markup
+
+from autoaxiom.errors import AutoAxiomError
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.parser import parse_law
+from autoaxiom.simulate.seeds import FIRST_SEED
+from autoaxiom_api.controller.inputs import domain_of
+from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.pages.charts import Series, chart
+from autoaxiom_api.pages.layout import render
+from autoaxiom_api.store.reader import Reader
+from autoaxiom_api.views import Experiment
+
+if TYPE_CHECKING:
+    from autoaxiom.evolve.traces import Signal, Traces
+
+Tracer: TypeAlias = "Callable[[tuple[Domain, dict[str, Law], int]], Traces]"
+
+MAX_BASELINES = 3
+_START = "starting law"
+
+
+def has_traces(experiment: Experiment) -> bool:
+    return experiment.result is not None and experiment.kind in ("evolution", "simulation")
+
+
+def traces_section(store: Reader, experiment: Experiment, trace: Tracer) -> Markup:
+    """`trace` is the task of that name, run here or on a worker."""
+    if not has_traces(experiment):
+        return Markup()
+    seed_set = experiment.spec.get("seed_set", "test")
+    try:
+        domain = domain_of(store, experiment.spec)
+        traces = trace((domain, _laws(domain, experiment), FIRST_SEED[seed_set]))
+    except UnavailableError:
+        raise
+    except AutoAxiomError as error:  # such as a plant that is not installed here
+        return render("traces.html", error=str(error))
+    unit = domain.horizon and domain.horizon.unit
+    charts = [_chart(traces, signal, f"t [{unit}]" if unit else "t") for signal in traces.signals]
+    return render("traces.html", error=None, charts=charts, seed=traces.seed, seed_set=seed_set)
+
+
+def _laws(domain: Domain, experiment: Experiment) -> dict[str, Law]:
+    """The result's law, the best few baselines where they were scored, and the starting law."""
+    result = experiment.result or {}
+    sign = -1 if result["sense"] == "maximize" else 1
+    means = {name: score["mean"] for name, score in result.get("baselines", {}).items()}
+    names = sorted(
+        domain.baselines, key=lambda name: (means.get(name) is None, sign * (means.get(name) or 0))
+    )
+    own = parse_law(result["law"])
+    rivals = {**{name: domain.baselines[name] for name in names[:MAX_BASELINES]}, _START: domain.law}
+    label = "evolved law" if experiment.kind == "evolution" else "this law"
+    return {label: own, **{name: law for name, law in rivals.items() if law != own}}
+
+
+def _chart(traces: Traces, signal: Signal, x_label: str) -> Markup:
+    symbol, rows = signal.symbol, list(signal.values.values())
+    if len(rows) > 1 and all(row == rows[0] for row in rows):
+        series = [Series("every law", next(iter(traces.times.values())), rows[0], colour="grey")]
+        note = ", the same under every law"
+    else:
+        series = [
+            Series(name, traces.times[name], values, colour="grey" if name == _START else None)
+            for name, values in signal.values.items()
+        ]
+        note = ""
+    title = f"mean of {symbol.name}" if symbol.length else symbol.name
+    title += f" [{symbol.unit}]" if symbol.unit else ""
+    return chart(series, title=title + note, x_label=x_label)
