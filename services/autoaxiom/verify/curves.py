@@ -109,7 +109,7 @@ def related(a: Curve, b: Curve) -> str:
     elif {a.function.op, b.function.op} == {"sin", "cos"}:
         fact = implies(same, f"(= (+ (* {a.value} {a.value}) (* {b.value} {b.value})) 1.0)")
     elif {a.function.op, b.function.op} == {"exp", "log"}:
-        fact = f"(= (= {a.argument} {b.value}) (= {a.value} {b.argument}))"
+        fact = every(*(f"(= ({op} {a.argument} {b.value}) ({op} {a.value} {b.argument}))" for op in "<>"))
     else:
         return "true"
     return implies(every(a.defined, b.defined), fact)

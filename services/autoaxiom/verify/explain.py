@@ -42,7 +42,8 @@ def explain(failure: Failure, law: Law, proved: Verdict) -> Verdict:
             message += f" Check that {culprit or _quoted(fault)} is always defined."
     elif fault:
         problem = _pole(outcome) if outcome.across else _fault(failure, fault)
-        message = f"{failure.obligation.symbol or title} is undefined{_at(values)}: {culprit or _quoted(fault)} {problem}."
+        subject = failure.obligation.symbol or title
+        message = f"{subject} is undefined{_at(values)}: {culprit or _quoted(fault)} {problem}."
     else:
         when = " one step later" if failure.obligation.kind == "invariant" else ""
         message = f"The red line {title} is crossed{when}{_at(values)}."

@@ -14,6 +14,7 @@ from autoaxiom.language.domain import TOLERANCE, UNBOUNDED
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.runtime.machine import Floats, execute
 from autoaxiom.runtime.tape import Tape
+from autoaxiom.verify.arithmetic import SMALLEST
 from autoaxiom.verify.closed_loop import Input
 from autoaxiom.verify.logic import BRANCHING, OPPOSITE, ascending, branches, negation
 from autoaxiom.verify.obligations import Obligation
@@ -47,6 +48,8 @@ def _column(name: str, values: Input) -> Floats:
     near = np.where((low <= near) & (near <= high), near, spread[2 * n :])
     corners = [zero, high, low, *random.choice([low, high], n - 3), *random.choice([low, high, zero, 1], n)]
     column = np.concatenate([corners, np.round(near[:n]), near[n:], spread[: 2 * n]])
+    # What guards against zero alone still lets these overflow or underflow.
+    column[-8:] = random.permutation([SMALLEST, -SMALLEST, 1e-200, -1e-200] * 2)
     if np.isinf(values[:2]).any():
         # A modest draw is a better example than a vast one, so those come last.
         column[:n], column[-n:] = np.round(near[:n]), column[:n].copy()

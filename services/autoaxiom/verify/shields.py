@@ -18,7 +18,7 @@ from autoaxiom.verify.logic import joined
 from autoaxiom.verify.polynomial import Polynomial, collect, plus
 from autoaxiom.verify.saturate import limits, saturate
 from autoaxiom.verify.smt import loosened
-from autoaxiom.verify.worst_case import WorstCase
+from autoaxiom.verify.worst_case import WorstCase, opened
 
 _DIGITS = 6
 _MOST_CONTROLS = 4
@@ -29,8 +29,12 @@ def shielded(
 ) -> Iterator[tuple[Law, str]]:
     """Laws that should keep the red line that failed at `seen`, best first, each with what was done."""
     flat, obligation = failure.loop.flat, failure.obligation
-    title, reached = obligation.title(flat), set(failure.probe.nodes)
-    controls = [name for name in flat.law.rules if failure.loop.now.values[name] in reached]
+    title, read = obligation.title(flat), opened(domain, flat, obligation)[0].inputs
+    controls = [name for name in flat.law.rules if name in read]
+    values = {
+        name: call("round", rule) if domain.symbols[name].integer else rule
+        for name, rule in law.rules.items()
+    }
     cases = []
     for control in controls[::-1][:_MOST_CONTROLS]:
         cases.append(case := WorstCase(domain, flat, obligation, control, seen))
@@ -41,12 +45,9 @@ def shielded(
             rule = law.rules[name].args[path[0]] if path else law.rules[name]
             for bound in _broken(bounds, control, seen) or bounds:
                 rule = _obeying(rule, bound, case, case.inputs[control])
-            rule = replace_at(law.rules[name], path, rule)
+            # A law cannot read a control, so a bound that involves one repeats its rule.
+            rule = replace_at(law.rules[name], path, _now(rule, values))
             yield Law({**law.rules, name: rule}), f"bounded {name} by what {title} allows"
-    values = {
-        name: call("round", rule) if domain.symbols[name].integer else rule
-        for name, rule in law.rules.items()
-    }
     for condition in (*(case.written(case.condition) for case in cases[:1]), *domain.always):
         if names := [name for name in symbols(condition) if name in law.rules]:
             test = _now(condition, values)

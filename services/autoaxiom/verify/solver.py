@@ -77,9 +77,20 @@ def _take() -> _Child:
     return child
 
 
-@lru_cache(maxsize=256)
+class _OverranError(Exception):
+    """Raised through the cache, so that an answer that a clock decided is not kept."""
+
+
 def solve(script: str, effort: int, tactic: str = "smt") -> Answer:
     """Whether SMT-LIB assertions can all hold, within `effort` of Z3's resource units."""
+    try:
+        return _solve(script, effort, tactic)
+    except _OverranError:
+        return Answer("overran", {})
+
+
+@lru_cache(maxsize=256)
+def _solve(script: str, effort: int, tactic: str) -> Answer:
     child, reply = _take(), b""
     try:
         reply = child.ask(json.dumps([script, effort, tactic, CPU_SECONDS]).encode() + b"\n")
@@ -91,7 +102,7 @@ def solve(script: str, effort: int, tactic: str = "smt") -> Answer:
     if not reply:
         if child.process.returncode > 0:
             raise AutoAxiomError("Z3's process failed: check that z3-solver is installed for this Python")
-        return Answer("overran", {})
+        raise _OverranError
     answer = json.loads(reply)
     if answer["status"] == "error":
         raise RuntimeError(f"Z3 refused a script: {answer['error']}")

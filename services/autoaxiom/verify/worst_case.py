@@ -27,6 +27,15 @@ _SHORT = 4
 _NEVER = call("<", 1, 0)
 
 
+def opened(domain: Domain, flat: Domain, obligation: Obligation) -> tuple[ClosedLoop, Expr]:
+    """The obligation's claim with controls and sensors left as symbols, as they are in a law."""
+    names = {symbol.name for symbol in (*readable(domain), *domain.with_role("control"))}
+    names.discard(base_name(obligation.symbol))
+    rules = {name: rule for name, rule in flat.rules.items() if base_name(name) not in names}
+    loop = ClosedLoop(replace(flat, rules=rules))
+    return loop, (loop.now.later if obligation.kind == "invariant" else loop.now).inline(obligation.written)
+
+
 class WorstCase:
     """`condition` is over the flat symbols that the rule for `control` can read, and the controls."""
 
@@ -36,12 +45,7 @@ class WorstCase:
         self._domain, self._control, self._seen = domain, control, seen
         self._readable = {s.name for s in readable(domain) if s.role != "param"}
         self._controls = {s.name for s in domain.with_role("control")}
-        # Controls and sensors stay as symbols, as they are in a law.
-        opened = (self._readable | self._controls) - {obligation.symbol}
-        loop = ClosedLoop(
-            replace(flat, rules={k: v for k, v in flat.rules.items() if base_name(k) not in opened})
-        )
-        claim = (loop.now.later if obligation.kind == "invariant" else loop.now).inline(obligation.written)
+        loop, claim = opened(domain, flat, obligation)
         self.inputs = loop.inputs
         self._meanings: dict[str, Expr] = {}
         self.condition = self._harmed(claim) if claim.size <= _MOST_NODES else _NEVER

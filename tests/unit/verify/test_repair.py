@@ -1,0 +1,103 @@
+import pytest
+
+from autoaxiom.domains import load_domain
+from autoaxiom.language.ir import call
+from autoaxiom.language.parser import parse_law
+from autoaxiom.language.printer import show_law
+from autoaxiom.verify import repair, verify
+from autoaxiom.verify.repairing import REPLACED
+from tests.support.proving import domain_of
+
+FREE = "state x = 1 in 0..20; state y = 1 in -3..3; hidden h = 2 in 0..5; control u"
+LINE = "state x = 1 in 0..20; hidden h = 0 in 0..1; control u = 0 in 0..10; "
+
+
+def repaired(domain, law, fallback=None):
+    result = repair(domain_of(domain), parse_law(law), fallback=fallback and parse_law(fallback))
+    assert result.verdict.proved
+    assert verify(domain_of(domain), parse_law(show_law(result.law))).proved
+    return result
+
+
+def test_the_papers_queueing_law_is_refuted_and_capped():
+    domain = load_domain("queueing")
+    law = domain.baselines["paper"]
+    verdict = verify(domain, law)
+    assert (verdict.status, verdict.obligation) == ("refuted", "u in 1..5")
+    assert verdict.counterexample["u"] == pytest.approx(5.75)
+    result = repair(domain, law)
+    assert result.verdict.proved
+    assert result.law.rules["u"] == call("min", law.rules["u"], 5)
+
+
+@pytest.mark.parametrize(
+    ("domain", "law", "expected"),
+    [
+        (FREE, "u = x", "u = x"),
+        (FREE, "u = 1 + y / x", "u = 1 + y / max(x, 1e-6)"),
+        (FREE, "u = x / y", "u = if(abs(y) > 1e-6, x / y, 0)"),
+        (FREE, "u = sqrt(y) + log(x)", "u = sqrt(max(y, 0)) + log(max(x, 1e-6))"),
+        (FREE, "u = asin(y) + y^1.5", "u = asin(clamp(y, -1, 1)) + max(y, 0)^1.5"),
+        (FREE, "u = tanh(exp(50 * x))", "u = tanh(exp(min(50 * x, 700)))"),
+        (FREE, "u = clamp(1, x, 5)", "u = min(max(1, x), 5)"),
+        (FREE, "u = tan(x)", "u = if(abs(cos(x)) > 1e-6, tan(x), 0)"),
+        (FREE, "u = sqrt(x * x - 2 * x + 1)", "u = sqrt(max(x * x - 2 * x + 1, 0))"),
+        (FREE, "u = tanhh(x)", "u = tanh(x)"),
+        (FREE, "U = x", "u = x"),
+        (FREE, "k = x + 1; u = 2 * k", "u = 2 * (x + 1)"),
+        (FREE, "u = x * h", "u = x * 2"),
+        (FREE, "u = 3 * (x > 1)", "u = 3 * if(x > 1, 1, 0)"),
+        (LINE, "u = clamp(x, 0, 12)", "u = clamp(x, 0, 10)"),
+        (LINE, "u = if(x > 3, 12, 1)", "u = if(x > 3, 10, 1)"),
+        (LINE, "u = u + 1", "u = min(previous(u) + 1, 10)"),
+        (LINE + "always(u + 2 * h <= x + 2)", "u = 7", "u = min(7, x)"),
+        (LINE + "always(h == 0 or u >= 3)", "u = x / 2", "u = max(x / 2, 3)"),
+        (LINE + "always(x < 5 or u < 4)", "u = 7", "u = if(x < 5, 7, 3.999999)"),
+        ("autoscaler", "replicas = 10", "replicas = if(backlog < 5000, 10, 30)"),
+        ("autoscaler", "replicas = sen / 14", "replicas = clamp(seen / 14, if(backlog < 5000, 1, 30), 60)"),
+        ("kiln", "power = 1", "power = min(1, 90.435 - 0.0763077 * temp)"),
+        ("kiln", "power = error / 20", "power = clamp(error / 20, 0, 1)"),
+    ],
+)
+def test_a_repair_is_short(domain, law, expected):
+    assert show_law(repaired(domain, law).law) == show_law(parse_law(expected))
+
+
+@pytest.mark.parametrize(
+    ("domain", "law"),
+    [
+        (LINE + "always(abs(u - previous(u)) <= 1)", "u = x / 2"),
+        (LINE + "always(u * x <= 30)", "u = 7"),
+        (LINE + "always(u^2 <= x + 1)", "u = 7"),
+        (LINE + "always(exp(u) <= x + 2)", "u = 7"),
+        (LINE + "always(u <= 2 or u >= 8)", "u = x / 2"),
+        (LINE + "aux load in 0..5; load = x / (1 + u)", "u = 1"),
+        (LINE + "next x = clamp(0.5 * x + u + h, 0, 20); always(x <= 8)", "u = 9"),
+        (LINE + "control v in 0..10; always(u + v <= 12)", "u = x / 2; v = 9"),
+        ("state x = 1 in 0..9; control n integer in 0..9; always(n >= x / 2)", "n = 1"),
+        ("state x[6] = 1 in 0..9; control q[6] in 0..5; next x = 0.5 * x + q; always(x <= 6)", "q = 5"),
+        ("state x[6] = 1 in 0..9; control q in 0..5; next x = 0.5 * x + q; always(x <= 6)", "q = 5"),
+        ("state x [m] = 1 in 0..9; state v [s] = 1 in 0..1; control u [m] in 0..10", "u = x + v"),
+    ],
+)
+def test_a_red_line_is_kept_without_giving_up_the_law(domain, law):
+    steps = repaired(domain, law).steps
+    assert steps
+    assert not any("fallback" in step for step in steps)
+
+
+def test_a_line_that_cannot_be_solved_switches_to_the_fallback():
+    domain = LINE + "always(u + floor(u) <= x + 2)"
+    assert repaired(domain, "u = 6", "u = 1").law == parse_law("u = if(6 + floor(6) <= x + 2, 6, 1)")
+    assert repaired(domain, "u = 6").law.rules["u"].args[2].value == 0
+
+
+def test_replacing_the_whole_law_is_said():
+    result = repaired(LINE + "always(u * h == 0)", "u = 1", "u = 0")
+    assert (result.law, result.steps) == (parse_law("u = 0"), (REPLACED,))
+
+
+def test_where_no_law_is_safe_the_verdict_says_so():
+    law = parse_law("u = 5")
+    result = repair(domain_of(LINE + "always(u >= x)"), law, fallback=parse_law("u = 10"))
+    assert (result.law, result.verdict.status, result.steps) == (law, "refuted", ())
