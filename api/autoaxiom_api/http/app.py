@@ -63,5 +63,5 @@ def create_app(
         max_upload_bytes=settings.max_dataset_mb * 2**20,
     )
     # Added last, so that it is outermost and counts the guards' refusals too.
-    metrics.install(app, controller.store)
+    metrics.install(app, controller)
     return app

@@ -9,12 +9,13 @@ from http import HTTPMethod
 
 from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.store.store import Store
 from autoaxiom_api.views import Totals
@@ -129,9 +130,11 @@ class _Timing:
                 record()
 
 
-def install(app: FastAPI, store: Store) -> None:
+def install(app: FastAPI, controller: Controller) -> None:
     registry = CollectorRegistry()
-    registry.register(_Stored(store))
+    registry.register(_Stored(controller.store))
+    workers = Gauge("autoaxiom_workers", "Workers that this controller can use.", registry=registry)
+    workers.set_function(lambda: controller.workers)
     ProcessCollector(registry=registry)
     labels = ("method", "route")
     app.add_middleware(
