@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Kind = Literal["evolution", "simulation", "recovery", "regression"]
+Kind = Literal["evolution", "simulation", "recovery", "regression", "study"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 FINISHED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 MAX_PAGE = 1000

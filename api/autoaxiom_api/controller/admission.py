@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, TypeVar
 
 from autoaxiom.errors import InputError
+from autoaxiom.regress.studies import parts
 from autoaxiom_api.controller.inputs import domain_of, table_of
 from autoaxiom_api.controller.specs import (
     DomainSpec,
@@ -13,6 +14,7 @@ from autoaxiom_api.controller.specs import (
     RegressionSpec,
     SimulationSpec,
     Spec,
+    StudySpec,
     VerifySpec,
 )
 from autoaxiom_api.errors import NotFoundError
@@ -45,6 +47,9 @@ def admit(store: Reader, spec: Spec) -> Admitted:
                 return _recovery(spec)
             case RegressionSpec():
                 return _regression(store, spec)
+            case StudySpec():
+                parts(spec)
+                return Admitted(spec, spec.study)
     except NotFoundError as error:
         # It is a field that is wrong, and not the request's address.
         raise InputError(str(error)) from None

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import operator
+
 from autoaxiom.regress.fit import FitOptions
+from autoaxiom.regress.studies import Row, StudyOptions, parts
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.inputs import domain_of, table_of
 from autoaxiom_api.controller.recovery import recover
@@ -11,6 +14,7 @@ from autoaxiom_api.controller.specs import (
     RecoverySpec,
     RegressionSpec,
     SimulationSpec,
+    StudySpec,
     options_of,
     parse_spec,
 )
@@ -29,6 +33,8 @@ def execute(execution: Execution) -> None:
             recover(execution, spec)
         case RegressionSpec():
             _regress(execution, spec)
+        case StudySpec():
+            _study(execution, spec)
 
 
 def _simulate(execution: Execution, spec: SimulationSpec) -> None:
@@ -42,3 +48,9 @@ def _regress(execution: Execution, spec: RegressionSpec) -> None:
     share, job = execution.share, (table_of(execution.store, spec), options_of(spec, FitOptions))
     fit = share.collect(share.submit(jobs.regression, job, extra_seconds=spec.time_limit or 0))
     execution.lease.succeed(fit, execution.cost())
+
+
+def _study(execution: Execution, spec: StudySpec) -> None:
+    answers: list[list[Row]] = execution.share.map(operator.call, parts(options_of(spec, StudyOptions)))
+    rows = [row for answer in answers for row in answer]
+    execution.lease.succeed({"study": spec.study, "rows": rows}, execution.cost())

@@ -11,6 +11,7 @@ from autoaxiom.errors import InputError
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.regress.fit import FitOptions
 from autoaxiom.regress.recovery import RecoveryOptions
+from autoaxiom.regress.studies import StudyOptions
 
 MAX_SOURCE = 200_000
 MAX_LAW = 20_000
@@ -86,13 +87,21 @@ class RegressionSpec(FitOptions):
     sheet: Name | None = Field(None, description="The worksheet of an xlsx file.")
 
 
+class StudySpec(StudyOptions):
+    """One of the papers' side experiments on regression, as `reproduce` runs them."""
+
+    kind: Literal["study"] = "study"
+
+
 class VerifySpec(DomainSpec):
     """Verify a law, or else the domain's starting law. It is answered at once, and not stored."""
 
     law: str | None = Field(None, max_length=MAX_LAW, description="The law, as in `u = 1.5`.")
 
 
-Spec = Annotated[EvolutionSpec | SimulationSpec | RecoverySpec | RegressionSpec, Field(discriminator="kind")]
+Spec = Annotated[
+    EvolutionSpec | SimulationSpec | RecoverySpec | RegressionSpec | StudySpec, Field(discriminator="kind")
+]
 
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
 

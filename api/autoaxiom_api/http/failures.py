@@ -73,7 +73,7 @@ def _fault(error: Mapping[str, Any]) -> Fault:
     if isinstance(error.get("input"), bytes):
         return Fault(field="body", message="send JSON, with 'Content-Type: application/json'")
     # The first step into an experiment's body is its kind, which is no field.
-    if path and path[0] in ("evolution", "simulation", "recovery", "regression"):
+    if path and path[0] in ("evolution", "simulation", "recovery", "regression", "study"):
         path = path[1:]
     field = ".".join(map(str, path)) or place
     return Fault(field=_short(field), message=_short(error["msg"].removeprefix("Value error, ")))

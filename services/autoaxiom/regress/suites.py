@@ -16,13 +16,13 @@ import numpy as np
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.ir import Expr, const, substitute
 from autoaxiom.language.parser import parse_expr
+from autoaxiom.published import published
 from autoaxiom.regress.datasets import fetch
 from autoaxiom.regress.problem import DEFAULT_OPERATORS, Dimension, Floats
 from autoaxiom.runtime.tape import evaluate
 
 PAPER_SUITES = ("nguyen", "nguyen-c", "livermore", "r", "aifeynman")
 SUITES = (*PAPER_SUITES, "paper", "feynman", "strogatz", "science", "science-holdout")
-PUBLISHED_METHODS = ("RSRM", "SPL", "uDSR", "NGGP", "DSR", "GP")
 
 # x1', x2', and the box that trajectories start from.
 _STROGATZ = {
@@ -64,7 +64,7 @@ class Problem:
 
     @property
     def target(self) -> Expr:
-        return substitute(parse_expr(self.formula), {"pi": const(math.pi)})
+        return _target(self.formula)
 
     def sample(self, random: np.random.Generator) -> tuple[Floats, Floats]:
         """Rows of inputs, and the target's exact values."""
@@ -98,6 +98,11 @@ class Problem:
         return rows
 
 
+@cache
+def _target(formula: str) -> Expr:
+    return substitute(parse_expr(formula), {"pi": const(math.pi)})
+
+
 def problems(selection: str) -> list[Problem]:
     """The problems of suites and single names, joined by commas, in any letter case."""
     chosen = {p.name: p for part in selection.split(",") for p in _select(part.strip())}
@@ -124,11 +129,12 @@ def _rows(content: bytes) -> list[dict[str, str]]:
 
 @cache
 def _shipped() -> Sequence[Problem]:
+    rates = {name: row for table in ("S4", "S5", "S6", "S7") for name, row in published(table).items()}
     listed = [
         Problem(
             row["name"], row["suite"], row["formula"], _ranges(row["ranges"]), int(row["points"]),
             row["sampling"], printed_as=row.get("printed_as", ""),
-            published={method: float(row[method]) for method in PUBLISHED_METHODS if method in row},
+            published={method: float(rate) for method, rate in rates.get(row["name"], {}).items()},
         )
         for file in ("paper.csv", "science.csv")
         for row in _rows((files("autoaxiom.regress") / "data" / file).read_bytes())

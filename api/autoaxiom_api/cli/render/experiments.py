@@ -40,17 +40,24 @@ def _regression(document: Document) -> None:
     laws.bullets("Notes", document["notes"])
 
 
+def _study(document: Document) -> None:
+    cells = ([number(v) if isinstance(v, float) else v for v in row.values()] for row in document["rows"])
+    table(list(document["rows"][0]), cells)
+
+
 _RESULTS: dict[Kind, Callable[[Document], None]] = {
     "evolution": evolution.result,
     "simulation": laws.simulation,
     "recovery": _recovery,
     "regression": _regression,
+    "study": _study,
 }
 _HEADLINES: dict[Kind, Callable[[Document], str]] = {
     "evolution": lambda result: estimate(result["objective"]),
     "simulation": lambda result: estimate(result["objective"]),
     "recovery": lambda result: f"{result['recovered']} of {result['runs']} recovered",
     "regression": lambda result: f"R² {number(result['r2'], 6)}",
+    "study": lambda result: f"{len(result['rows'])} rows",
 }
 
 
