@@ -19,7 +19,19 @@ _IMPORT = re.compile(r"^from (autoaxiom[\w.]*) import", re.MULTILINE)
 
 def kernel(function: Function) -> Function:
     """Compile on first use, with IEEE arithmetic: no exceptions, and no `fastmath`."""
-    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compiled(function, counting=True)
+
+
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array, and so need not count references to any.
+
+    The counts are atomic, and cost a simulation step as much as its arithmetic does.
+    """
+    return _compiled(function, counting=False)
+
+
+def _compiled(function: Function, *, counting: bool) -> Function:
+    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=counting)(function)
     if not numba.config.DISABLE_JIT:
         # Numba's own stamp covers one file, so it would miss an edit to a callee in another.
         dispatcher._cache._cache_file._source_stamp = source_key(Path(function.__code__.co_filename))

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from autoaxiom.runtime.jit import kernel
+from autoaxiom.runtime.jit import borrowing_kernel
 
 Floats = NDArray[np.float64]
 # One row an instruction: opcode, target register, and three argument registers.
@@ -33,19 +33,19 @@ OPCODES = {name: code for code, name in enumerate((
 # fmt: on
 
 
-@kernel
+@borrowing_kernel
 def _finite(x: float) -> float:
     """Infinity becomes NaN, without a branch: x - x is 0 for a finite x, and NaN otherwise."""
     return x - (x - x)
 
 
-@kernel
+@borrowing_kernel
 def _defined(result: float, a: float, b: float) -> float:
     """`result`, unless a or b is a fault."""
     return result - ((a - a) + (b - b))
 
 
-@kernel
+@borrowing_kernel
 def execute(code: Code, r: Floats, lanes: int) -> None:
     """Run `code` on the first `lanes` columns of the registers `r`, in place."""
     # Unsigned indices spare Numba's check for negative ones, which would stop vectorisation.
@@ -138,7 +138,7 @@ def execute(code: Code, r: Floats, lanes: int) -> None:
                 r[o, i] = _finite(_transcendental(op, r[a, i], r[b, i]))
 
 
-@kernel
+@borrowing_kernel
 def _transcendental(op: int, x: float, y: float) -> float:
     if op == EXP:
         return math.exp(x)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from autoaxiom.runtime.jit import kernel
+from autoaxiom.runtime.jit import borrowing_kernel
 from autoaxiom.runtime.machine import Code, Floats, execute
 from autoaxiom.simulate.streams import bits, exponential, normal, poisson, uniform
 
@@ -44,7 +44,7 @@ class Machine(NamedTuple):
     moves: Table  # rows of (register of a next value, register of its state)
 
 
-@kernel
+@borrowing_kernel
 def tick(machine: Machine, step: int) -> bool:
     """Evaluate the rules and the law, check, record, and apply every `next`. False once no lane is live.
 
@@ -76,19 +76,25 @@ def tick(machine: Machine, step: int) -> bool:
     checks, bounds = machine.checks, machine.bounds
     for row in range(machine.first_only if step else 0, len(checks)):
         source, low, high = np.uint64(checks[row]), bounds[row, 0], bounds[row, 1]
-        outside = False
+        # A count vectorises at the width of a double, where a flag would be packed down to bytes.
+        inside = 0
         for i in range(lanes):
-            outside |= live[i] & (not ((r[source, i] >= low) & (r[source, i] <= high)))
-        if outside:
+            inside += np.int64(((r[source, i] >= low) & (r[source, i] <= high)) | (not live[i]))
+        if inside < len(live):
             _note_breaches(r[source], low, high, row, step, live, machine.breaches)
 
     tallies, totals = machine.tallies, machine.totals
     for row in range(len(tallies)):
         kind, source, target = tallies[row, 0], np.uint64(tallies[row, 1]), np.uint64(row)
-        for i in range(lanes):
-            total, x = totals[target, i], r[source, i]
-            updated = total + x if kind == SUM else x if kind == LAST else max(total, x)
-            totals[target, i] = updated if live[i] else total
+        if kind == SUM:
+            for i in range(lanes):
+                total, x = totals[target, i], r[source, i]
+                totals[target, i] = total + (x if live[i] else 0.0)
+        else:
+            for i in range(lanes):
+                total, x = totals[target, i], r[source, i]
+                updated = x if kind == LAST else max(total, x)
+                totals[target, i] = updated if live[i] else total
 
     recorded, record = machine.recorded, machine.record
     if len(recorded) and step % machine.stride == 0:
@@ -110,7 +116,7 @@ def tick(machine: Machine, step: int) -> bool:
     return False
 
 
-@kernel
+@borrowing_kernel
 def run_steps(machine: Machine, steps: int) -> None:
     """The whole run of a domain whose file holds all of its dynamics."""
     for step in range(steps):
@@ -118,7 +124,7 @@ def run_steps(machine: Machine, steps: int) -> None:
             break
 
 
-@kernel
+@borrowing_kernel
 def _draw(code: Code, row: int, r: Floats, seeds: Table, streams: Table, series: Floats, step: int) -> None:
     op, target, argument, stream = code[row, 0], code[row, 1], code[row, 2], streams[code[row, 3]]
     for i in range(len(seeds)):
@@ -135,7 +141,7 @@ def _draw(code: Code, row: int, r: Floats, seeds: Table, streams: Table, series:
             r[target, i] = series[int(r[argument, i]) + step]
 
 
-@kernel
+@borrowing_kernel
 def _note_breaches(
     values: Floats, low: float, high: float, check: int, step: int, live: NDArray[np.bool_], breaches: Floats
 ) -> None:
