@@ -36,3 +36,15 @@ def r_squared(value: float | None) -> str:
     if value is None or value < -100:
         return number(value)
     return f"{math.floor(value * 1e6 + 1e-6) / 1e6:.6f}"
+
+
+def duration(seconds: float) -> str:
+    size, unit = next(
+        pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * pair[0] or pair[0] == 1
+    )
+    return f"{number(seconds / size, 3)} {unit}"
+
+
+def inert(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from autoaxiom_api.client import Client
     from autoaxiom_api.controller.controller import Controller
     from autoaxiom_api.store.store import Store
-    from autoaxiom_api.views import Dataset, Event, Experiment, Page, Round
+    from autoaxiom_api.views import Dataset, Event, Experiment, Page, Round, Run
 
 Backend: TypeAlias = "Client | Embedded"
 
@@ -66,6 +66,9 @@ class Embedded:
 
     def rounds(self, id: str, *, after: str | None = None, limit: int = 100) -> Page[Round]:
         return self.store.rounds(id, after=after, limit=limit)
+
+    def runs(self, id: str, *, after: str | None = None, limit: int = 100) -> Page[Run]:
+        return self.store.runs(id, after=after, limit=limit)
 
     def dataset_content(self, id: str) -> bytes:
         return self.store.dataset_content(id)

@@ -18,7 +18,7 @@ from autoaxiom.regress.problem import DEFAULT_OPERATORS, SEARCH_OPERATORS
 from autoaxiom.regress.tables import Decimal, read_table
 from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.output import JsonFlag, note, number, print_json, say, table
-from autoaxiom_api.text import r_squared
+from autoaxiom_api.text import inert, r_squared
 
 _EXPORTS: dict[str, ExportTarget] = {".py": "python", ".c": "c", ".tex": "latex", ".sympy": "sympy"}
 _PLOTS = (".png", ".svg", ".pdf")
@@ -108,7 +108,7 @@ def predict(
         print_json({"target": result.target, **rows, "warnings": warnings})
         return
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow([*map(_inert, columns), f"predicted {result.target}", "outside"])
+    writer.writerow([*map(inert, columns), f"predicted {result.target}", "outside"])
     for *numbers, beyond in zip(*(c.tolist() for c in (*columns.values(), values, outside)), strict=True):
         writer.writerow([*("" if math.isnan(value) else value for value in numbers), int(beyond)])
 
@@ -180,8 +180,3 @@ def _check_output(path: Path | None, source: Path, option: str, suffixes: tuple[
         raise InputError(f"{option}: '{path}' is not a file in a folder that exists")
     if path.resolve() == source.resolve():
         raise InputError(f"{option} would overwrite the data; choose another name")
-
-
-def _inert(heading: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{heading}" if heading.startswith(("=", "+", "-", "@")) else heading

@@ -120,11 +120,15 @@ class Controller:
                     after = events[-1].id
                 if finished:
                     return
-            if self._pool and self._pool.error:
-                raise self._pool.error
-            if self._scheduler and not self._scheduler.is_alive():
-                raise UnavailableError("the scheduler has stopped: its error is in the log")
+            self.check()
             time.sleep(FOLLOW_SECONDS)
+
+    def check(self) -> None:
+        """Raise if this controller can no longer run what it has claimed."""
+        if self._pool and self._pool.error:
+            raise self._pool.error
+        if self._scheduler and not self._scheduler.is_alive():
+            raise UnavailableError("the scheduler has stopped: its error is in the log")
 
     def verify(self, spec: VerifySpec) -> dict[str, Any]:
         spec = continued(self.store, spec)

@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from autoaxiom_api.text import estimate, number, plain, r_squared
+from autoaxiom_api.text import duration, estimate, number, plain, r_squared
 
 _PACKAGE = "autoaxiom_api.pages"
 _STYLE, _SCRIPT = (files(_PACKAGE).joinpath(name).read_text("utf-8") for name in ("style.css", "live.js"))
@@ -32,13 +32,6 @@ def _shown(value: object) -> object:
     return value if isinstance(value, Markup) else plain(value)
 
 
-def _duration(seconds: float) -> str:
-    size, unit = next(
-        pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * pair[0] or pair[0] == 1
-    )
-    return f"{number(seconds / size, 3)} {unit}"
-
-
 @cache
 def templates(package: str = _PACKAGE) -> Environment:
     """The templates in a package's `templates` folder. They can extend `base.html`."""
@@ -54,7 +47,7 @@ def templates(package: str = _PACKAGE) -> Environment:
         "number": number,
         "estimate": estimate,
         "r_squared": r_squared,
-        "duration": _duration,
+        "duration": duration,
         "count": "{:,}".format,
         "percent": lambda share: None if share is None else f"{share:.0%}",
     }
