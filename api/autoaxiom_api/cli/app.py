@@ -24,6 +24,7 @@ COMMANDS = {
     "fit": ("fit:fit", "Find the formula behind a table."),
     "predict": ("fit:predict", "Apply a fitted formula to new rows."),
     "recover": ("recover:recover", "Measure how often known formulas are recovered."),
+    "reproduce": ("reproduce:reproduce", "Run both papers' experiments, and compare the tables."),
     "domains": ("domains:domains", "List the built-in domains, or print one."),
     "list": ("experiments:list_experiments", "List experiments, newest first."),
     "show": ("experiments:show", "Print an experiment and its result."),

@@ -1,0 +1,1 @@
+"""The papers' tables, as batches of stored experiments."""

@@ -1,0 +1,100 @@
+"""Running what the tables lack, and gathering them into a report."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from autoaxiom.errors import InputError
+from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.reproduce.protocol import Protocol
+from autoaxiom_api.reproduce.sections import Section
+from autoaxiom_api.reproduce.shelf import Desk, Job, Shelf
+from autoaxiom_api.reproduce.tables import Report, Table
+from autoaxiom_api.views import FINISHED, Experiment
+
+POLL_SECONDS = 0.1
+# Few are queued at a time, so that an interrupted batch leaves no backlog for the next server to run.
+SERVER_WIDTH = 8
+
+
+class Batch:
+    def __init__(self, desk: Desk, sections: Sequence[Section], protocol: Protocol) -> None:
+        self._desk, self._sections, self._protocol = desk, sections, protocol
+        self._shelf = Shelf(desk)
+        self._tried: set[str] = set()
+
+    def jobs(self) -> dict[str, Job]:
+        """What the tables lack, as far as can be told: some jobs take their law from another's result."""
+        self._shelf.jobs.clear()
+        self._tables(self._protocol)
+        return {key: job for key, job in self._shelf.jobs.items() if key not in self._tried}
+
+    def run(self, controller: Controller | None, advance: Callable[[float, float, str], None]) -> list[str]:
+        """Run every job once, and say what went wrong. Without a controller, the desk's server runs them."""
+        ours: list[str] = []
+        troubles: list[str] = []
+        finished = 0.0
+        with controller.running(only=ours) if controller else nullcontext():
+            while waiting := deque(self.jobs().items()):
+                total = finished + sum(seconds_left(job) for _, job in waiting)
+                active: dict[str, Job] = {}
+                while waiting or active:
+                    while waiting and len(active) < (controller.workers + 1 if controller else SERVER_WIDTH):
+                        key, job = waiting.popleft()
+                        self._tried.add(key)
+                        try:
+                            ours.append(self._start(job))
+                            active[ours[-1]] = job
+                        except InputError as error:
+                            self._shelf.refusals[key] = f"its experiment was refused: {error}"
+                            troubles.append(f"an experiment was refused: {error}")
+                    time.sleep(POLL_SECONDS)
+                    if controller:
+                        controller.check()
+                    under_way = 0.0
+                    for experiment in map(self._desk.experiment, list(active)):
+                        job = active[experiment.id]
+                        if experiment.status not in FINISHED:
+                            under_way += seconds_left(job) - seconds_left(job._replace(begun=experiment))
+                            continue
+                        finished += seconds_left(active.pop(experiment.id))
+                        if experiment.status != "succeeded":
+                            troubles.append(_trouble(experiment))
+                    advance(finished + under_way, total, f"{len(waiting) + len(active)} experiments to go")
+                self._shelf.refresh()
+        return troubles
+
+    def report(self, *, fall_back: bool = False) -> Report:
+        """With `fall_back`, a table that is mostly not run comes from quick runs, if they fill more."""
+        tables = self._tables(self._protocol)
+        if fall_back:
+            quick = self._tables(self._protocol.model_copy(update={"quick": True, "runs": None}))
+            tables = [
+                other if table.measured < min(table.verdicts["not run"], other.measured) else table
+                for table, other in zip(tables, quick, strict=True)
+            ]
+        now = datetime.now(UTC).replace(microsecond=0)
+        return Report(created_at=now, version=version("autoaxiom"), protocol=self._protocol, tables=tables)
+
+    def _tables(self, protocol: Protocol) -> list[Table]:
+        tables = [table for section in self._sections for table in section.build(self._shelf, protocol)]
+        return [table.model_copy(update={"quick": protocol.quick}) for table in tables]
+
+    def _start(self, job: Job) -> str:
+        if job.begun is None:
+            return self._desk.submit(job.spec).id
+        return self._desk.resume(job.begun.id).id if job.begun.status in FINISHED else job.begun.id
+
+
+def seconds_left(job: Job) -> float:
+    return job.seconds * (1 - job.begun.progress.done / job.begun.progress.total if job.begun else 1)
+
+
+def _trouble(experiment: Experiment) -> str:
+    what = f"the {experiment.kind} of {experiment.subject} ({experiment.id})"
+    return f"{what} failed: {experiment.error}" if experiment.error else f"{what} was cancelled"

@@ -1,0 +1,135 @@
+"""Tables 16 and S11 to S13: fits to data that no short formula gives exactly."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from functools import partial
+
+from autoaxiom.language.parser import parse_expr
+from autoaxiom.published import published
+from autoaxiom.regress.datasets import BALLS, falling_ball
+from autoaxiom.regress.studies import Row
+from autoaxiom.regress.studies.drug_likeness import MOLECULES, NOISE
+from autoaxiom.regress.studies.falling_balls import height_error
+from autoaxiom.regress.studies.generalisation import DEVIATIONS
+from autoaxiom_api.reproduce.figures import Figure, Rule, median, printed, single
+from autoaxiom_api.reproduce.protocol import Protocol
+from autoaxiom_api.reproduce.sections.recovery import METHODS, METHODS_NOTE, QUICK_EVALUATIONS
+from autoaxiom_api.reproduce.sections.studies import measure, rows_of, study
+from autoaxiom_api.reproduce.shelf import Shelf, Stored
+from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
+
+# The paper gives one error for each case, with no interval.
+_ERROR = Rule("lower", factor=1.5, floor=1e-12)
+_ERROR_NOTE = "Errors match within a factor of 1.5."
+
+
+def drug_likeness(shelf: Shelf, protocol: Protocol) -> list[Table]:
+    size, budget = protocol.pick(MOLECULES, 500), protocol.pick(None, QUICK_EVALUATIONS)
+    stored = study(shelf, "drug-likeness", "full", protocol.pick(120, 10), rows=size, evaluations=budget)
+    table = Table(
+        key="Table 16",
+        title="regressing the molecules' reward",
+        counts=f"Mean squared error of one run of `full` on {size:,} molecules, with {_budget(protocol)}.",
+        notes=[f"The paper ran PySR. The noise alone gives an error of {NOISE**2:.2f}."],
+    )
+    unlike = "the paper's molecules are from ZINC, and ours those that ship with RDKit"
+    for limit, row in (*published("16").items(), (None, None)):
+        label, theirs = (f"up to {limit} nodes", printed(row["loss"])) if row else ("our choice", None)
+        if isinstance(stored, Missing):
+            table.put(label, "error", stored, theirs)
+            continue
+        fits = [fit for fit in rows_of(stored) if (fit["size"] <= int(limit) if limit else fit["chosen"])]
+        best = min(fits, key=lambda fit: _error(fit, "loss"))
+        ours = Measured(single(_error(best, "loss")), [stored.id], size)
+        table.put(label, "error", ours, theirs, unlike=unlike)
+        table.write(label, "formula", best["formula"], stored.id)
+    return [table]
+
+
+def falling_balls(shelf: Shelf, protocol: Protocol) -> list[Table]:
+    table = Table(key="Table S11", title="falling balls", counts=_counts(protocol, "on the rows after 2 s"))
+    table.notes = [
+        METHODS_NOTE,
+        "Our formulas are chosen on the first two seconds alone. The paper's figures are its printed "
+        f"formulas, scored on the same test rows. {_ERROR_NOTE}",
+    ]
+    drops = shelf.data(lambda _: {ball: falling_ball(ball) for ball in BALLS}, "falling-balls")
+    if isinstance(drops, Missing):
+        table.put("mean", "full", drops)
+        return [table]
+    theirs = {
+        ball: {method: height_error(parse_expr(text), drops[ball][1]) for method, text in row.items()}
+        for ball, row in published("S11").items()
+    }
+    theirs["mean"] = {m: statistics.fmean(row[m] for row in theirs.values()) for m in ("RSRM", "SPL")}
+    fits = {method: _searched(shelf, protocol, "falling-balls", method, len(BALLS)) for method in METHODS}
+    fits["cubic"] = study(shelf, "falling-balls", "cubic", 0.5)
+    for ball, errors in theirs.items():
+        for method, stored in fits.items():
+            if ball == "mean":
+                ours = measure(stored, _mean_over_balls)
+            else:
+                ours = measure(stored, partial(_median, "test"), ball=ball)
+            table.put(ball, method, ours, single(errors["RSRM"]) if method in METHODS else None, _ERROR)
+        table.quote(ball, "SPL", single(errors["SPL"]))
+        if ball != "mean" and isinstance(stored := fits["full"], Stored):
+            table.write(ball, "full, first run", rows_of(stored, ball=ball)[0]["formula"], stored.id)
+    return [table]
+
+
+def generalisation(shelf: Shelf, protocol: Protocol) -> list[Table]:
+    fits = {method: _searched(shelf, protocol, "generalisation", method, 3) for method in METHODS}
+    fits |= {method: study(shelf, "generalisation", method, 0.5) for method in ("linear", "spline")}
+    fits["MLP"] = study(shelf, "generalisation", "mlp", 2 * protocol.repeats(10), runs=protocol.repeats(10))
+    errors = Table(key="Table S12", title="generalisation", counts=_counts(protocol, "by region and curve"))
+    errors.notes = [
+        METHODS_NOTE,
+        "The paper does not state its three normal distributions. Ours have a mean of 0 and deviations of "
+        f"{', '.join(map(str, DEVIATIONS.values()))}, read from the slopes of its formulas. {_ERROR_NOTE}",
+    ]
+    for label, row in published("S12").items():
+        region, curve = label.split()
+        for method, stored in fits.items():
+            ours = measure(stored, partial(_median, region), curve=int(curve))
+            errors.put(label, method, ours, printed(row.get(method, row["RSRM"])), _ERROR)
+        errors.quote(label, "NGGP", printed(row["NGGP"]))
+    formulas = Table(key="Table S13", title="the formulas of Table S12", counts="The first run of each.")
+    for curve, row in published("S13").items():
+        for method in METHODS:
+            ours = measure(stored := fits[method], partial(_median, "total"), curve=int(curve), seed=0)
+            formulas.put(f"curve {curve}, {method}", "total error", ours)
+            if isinstance(stored, Stored):
+                formula = rows_of(stored, curve=int(curve))[0]["formula"]
+                formulas.write(f"curve {curve}, {method}", "formula", formula, stored.id)
+        formulas.quote(f"curve {curve}, rsrm", "RSRM", row["RSRM"])
+    return [errors, formulas]
+
+
+def _searched(shelf: Shelf, protocol: Protocol, name: str, method: str, cases: int) -> Stored | Missing:
+    runs, budget = protocol.repeats(10), protocol.pick(None, QUICK_EVALUATIONS)
+    return study(shelf, name, method, cases * runs * protocol.pick(30, 1.5), runs=runs, evaluations=budget)
+
+
+def _budget(protocol: Protocol) -> str:
+    return protocol.pick("the default budget", f"{QUICK_EVALUATIONS:,} evaluations")
+
+
+def _counts(protocol: Protocol, where: str) -> str:
+    runs = counted([protocol.repeats(10)], "run")
+    return f"Mean squared error {where}: the median of {runs}. A search has {_budget(protocol)}."
+
+
+def _error(row: Row, field: str) -> float:
+    """The store keeps an infinite error as null."""
+    return math.inf if row[field] is None else float(row[field])
+
+
+def _median(field: str, rows: list[Row]) -> Figure:
+    return median([_error(row, field) for row in rows])
+
+
+def _mean_over_balls(rows: list[Row]) -> Figure:
+    seeds = {row["seed"] for row in rows}
+    return median([statistics.fmean(_error(r, "test") for r in rows if r["seed"] == seed) for seed in seeds])
