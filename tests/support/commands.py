@@ -3,11 +3,14 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from autoaxiom_api.cli import main
 
@@ -74,3 +77,8 @@ def program(*arguments, environment=None, cwd=None, executable=PROGRAM):
     )
     assert "Traceback" not in done.stderr, done.stderr
     return Answer(done.returncode, done.stdout, done.stderr)
+
+
+def installed(name):
+    """The path of a program that a test drives. Without it the test is skipped, which in CI is a failure."""
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")

@@ -12,7 +12,7 @@ import psycopg
 import pytest
 
 
-def _programs():
+def programs():
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
     if not any(found):
         pytest.skip("Postgres is not installed: `apt-get install postgresql`, or `brew install postgresql`")
@@ -21,7 +21,7 @@ def _programs():
 
 class Postgres:
     def __init__(self, folder):
-        self._programs, self._folder, self._numbers = _programs(), folder, itertools.count()
+        self._programs, self._folder, self._numbers = programs(), folder, itertools.count()
         # Postgres refuses to run as root.
         self._user = "postgres" if os.geteuid() == 0 else None
         if self._user:
