@@ -5,7 +5,6 @@ from __future__ import annotations
 from autoaxiom.errors import InputError
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.flatten import flatten
 from autoaxiom.language.printer import show_law
 from autoaxiom.verify.query import whole_query
 
@@ -20,4 +19,4 @@ def export_obligations(domain: Domain, law: Law) -> str:
         raise InputError(f"this law has no obligations, because it is not well formed: {faults[0]}")
     comments = f"The obligations of this law in the domain {domain.name}:\n{show_law(law)}\n{_HEADER}"
     lines = [f"; {line}" for line in comments.splitlines()]
-    return "\n".join([*lines, "(set-logic ALL)", *whole_query(flatten(domain, law)), "(check-sat)", ""])
+    return "\n".join([*lines, "(set-logic ALL)", *whole_query(domain, law), "(check-sat)", ""])

@@ -156,6 +156,9 @@ class Lowering:
         assert symbol.value is not None
         names = [f"previous({element.name})" for element in current]
         initial = spread(self.elements(symbol.value), symbol.length)
+        if symbol.integer:
+            # A proof assumes a whole number, and a param or an element need not be one.
+            initial = tuple(x if constant_value(x).is_integer() else call("round", x) for x in initial)
         for name, value, element in zip(names, initial, current, strict=True):
             role = "hidden" if symbol.role == "hidden" else "state"
             self.memory[name] = replace(symbol, name=name, role=role, value=value, length=None), element  # type: ignore[arg-type]

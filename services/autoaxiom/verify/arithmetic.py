@@ -78,7 +78,8 @@ class Reals(Doubles):
         if math.isinf(total):
             # An infinite end is no bound; two finite ends that overflow are still far from zero.
             return padded(total)
-        error = 2 * math.ulp(max(abs(a), abs(b), abs(total)))
+        # Half a unit each for reading a and b as decimals and for the sum; the rest is for the ends.
+        error = 4 * math.ulp(max(abs(a), abs(b), abs(total)))
         return (
             (max(total - error, 0.0), total + error)
             if total > 0

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from autoaxiom.language.domain import Law
+from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, Path, distinct
 from autoaxiom.verify.arithmetic import DOUBLES, REALS
+from autoaxiom.verify.closed_loop import declared
 from autoaxiom.verify.decision import Failure
+from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.logic import BRANCHING
 from autoaxiom.verify.probe import Witness
 
@@ -24,6 +26,16 @@ class Site(NamedTuple):
 
 def base_name(name: str) -> str:
     return name.partition("[")[0]
+
+
+def busiest_first(flat: Domain, controls: Iterable[str], values: Mapping[str, float]) -> list[str]:
+    """Of several controls in a red line, the one that uses most of its range is the likeliest cause."""
+
+    def use(name: str) -> float:
+        size = magnitude(declared(flat.symbols[name])[:2])[1] if name in flat.symbols else math.inf
+        return abs(values.get(name, 0.0)) / (size or 1)
+
+    return sorted(controls, key=use, reverse=True)
 
 
 def faulty_node(failure: Failure) -> Expr | None:
@@ -68,7 +80,9 @@ def blame(failure: Failure, law: Law, fault: Expr | None) -> Site | None:
     own = [name for name in flat.rules if base_name(name) in law.rules and guilty(flat.rules[name])]
     if not own:
         return None
-    # Rules are in dependency order, so the first to hold the fault is where it arises.
+    if refuted and not fault:
+        own = busiest_first(flat, own, {name: probe[inlined[flat.rules[name]]][0] for name in own})
+    # Rules are in dependency order, so the first to hold a fault is where it arises.
     name = failure.obligation.symbol if failure.obligation.symbol in own and not fault else own[0]
     node, written, path = flat.rules[name], law.rules[base_name(name)], []
     if name in flat.symbols and flat.symbols[name].integer:

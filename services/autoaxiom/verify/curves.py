@@ -10,6 +10,7 @@ from fractions import Fraction
 
 from autoaxiom.language.ir import Expr, call, const, sym
 from autoaxiom.verify.arithmetic import REALS
+from autoaxiom.verify.logic import whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
 from autoaxiom.verify.smt import HUGE, TINY, every, implies, loosened, number, within
 
@@ -35,8 +36,9 @@ INCREASING = ("exp", "log", "tanh", "sigmoid", "asin", "sinh")
 def _power_slope(base: Expr, exponent: Expr) -> Expr:
     if exponent == X:
         return call("log", base) * base**X
-    lower = const(exponent.value - 1) if exponent.value.is_integer() else exponent - 1
-    return exponent * X**lower
+    # A whole exponent must stay a number, or the slope would be undefined for a negative base.
+    whole = whole_exponent(X**exponent)
+    return exponent * X ** (exponent - 1 if whole is None else whole - 1)
 
 
 @dataclass

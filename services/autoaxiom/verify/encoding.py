@@ -15,7 +15,7 @@ from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.verify.closed_loop import Input
 from autoaxiom.verify.curves import SLOPES, Curve, X, related
-from autoaxiom.verify.logic import BRANCHING, whole_exponent
+from autoaxiom.verify.logic import BRANCHING, OPPOSITE, whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
 from autoaxiom.verify.smt import absolute, every, implies, loosened, number, within
 
@@ -56,6 +56,8 @@ _STRICTLY = {
     "tanh": "(and (> {v} (- 1.0)) (< {v} 1.0))",
     "^": "(=> (> {0} 0.0) (> {v} 0.0))",
 }
+# Two whole numbers. Like `_in_order`, this often spares the solver a search among the integers.
+_APART = "(or (= {0} {1}) (>= {0} (+ {1} 1.0)) (<= {0} (- {1} 1.0)))"
 STEPS = ("floor", "ceil", "round")
 _KEEP_WHOLE = ("+", "-", "*", "neg", "abs", "min", "max", "clamp", "if")
 _HIGHEST_DEGREE = 8
@@ -78,6 +80,7 @@ class Encoding:
         # That some variables are whole numbers. A solver is much faster without, and it is often enough.
         self.wholeness: list[str] = []
         self._whole: set[Expr] = set()
+        self._shares: dict[Expr, tuple[str, str]] = {}
 
     def add(self, root: Expr) -> None:
         for node in distinct(root):
@@ -171,6 +174,8 @@ class Encoding:
             decided = settled and bounds.low == bounds.high
             term = ("true" if bounds.low else "false") if decided else TERMS[node.op](*args)
             self.value[node], self.defined[node] = self.name(term, "Bool"), reached
+            if node.op in OPPOSITE and not decided and self._whole.issuperset(node.args):
+                self.assume(implies(reached, _APART.format(*args)))
             return
         self.value[node], self.defined[node] = self._rounded(node, self._exact(node, args, reached), reached)
         if node.op in SLOPES or not self._standalone:
@@ -178,6 +183,15 @@ class Encoding:
 
     def _rounded(self, node: Expr, exact: str, defined: str) -> tuple[str, str]:
         """The node's value and its condition for being defined. The reals neither round nor overflow."""
+        # Shares of one whole add up to a share of it, which a solver is slow to find out.
+        if node.op == "/" and node.args[1].op != "const":
+            self._shares[node] = self.value[node.args[0]], self.value[node.args[1]]
+        elif node.op == "+" and all(arg in self._shares for arg in node.args):
+            (first, whole), (second, other) = (self._shares[arg] for arg in node.args)
+            if whole == other:
+                self._shares[node] = part, _ = self.name(f"(+ {first} {second})", "Real"), whole
+                self.assume(implies(defined, f"(= (* {exact} {whole}) {part})"))
+                self.assume(implies(every(defined, f"(= {part} {whole})"), f"(= {exact} 1.0)"))
         return exact, defined
 
     def _bounded(self, value: str, bounds: Enclosure) -> str:

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain
+from autoaxiom.language.flatten import elements
 from autoaxiom.language.ir import Expr, call, const, distinct, sym
 from autoaxiom.language.printer import show
 from autoaxiom.verify.closed_loop import ClosedLoop, Step, declared
 from autoaxiom.verify.logic import conjuncts, joined
 
 Kind = Literal["defined", "range", "always", "invariant", "initial"]
-# A part of an `always`, and whether it is an invariant.
-Line = tuple[Expr, bool]
+
+
+class Line(NamedTuple):
+    """A scalar part of the `always` that the user wrote as `source`."""
+
+    part: Expr
+    source: Expr
+    invariant: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +30,7 @@ class Obligation:
 
     `written` is the claim before the rules were inlined, and `symbol` the name that it is about, if
     there is just one. The nodes in `total` are left to the obligations that say they are defined.
+    `source` is the red line that it is a part of.
     """
 
     kind: Kind
@@ -32,6 +40,7 @@ class Obligation:
     symbol: str = ""
     given: Expr | None = None
     total: frozenset[Expr] = frozenset()
+    source: Expr | None = None
 
     @property
     def roots(self) -> tuple[Expr, ...]:
@@ -40,7 +49,9 @@ class Obligation:
     def title(self, flat: Domain) -> str:
         if self.kind == "defined":
             return f"{self.symbol} is defined"
-        text = _range(flat, self.symbol) if self.symbol else f"always({show(self.written)})"
+        # A part is more telling than the whole line, unless it is a vector written out.
+        line = self.source if self.source and self.source.size < self.written.size else self.written
+        text = _range(flat, self.symbol) if self.symbol else f"always({show(line)})"
         return f"{text} at the start" if self.kind == "initial" else text
 
 
@@ -73,9 +84,14 @@ def _is_invariant(flat: Domain, line: Expr) -> bool:
     return about_states
 
 
-def red_lines(flat: Domain) -> list[Line]:
+def red_lines(domain: Domain, flat: Domain) -> list[Line]:
     """Split into conjuncts, so that a part about states alone cannot hide beside one about a control."""
-    return [(part, _is_invariant(flat, part)) for line in flat.always for part in conjuncts(line)]
+    return [
+        Line(part, source, _is_invariant(flat, part))
+        for source in domain.always
+        for element in elements(domain, source)
+        for part in conjuncts(element)
+    ]
 
 
 def initial_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation]:
@@ -83,14 +99,15 @@ def initial_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligat
     flat, start = loop.flat, loop.start
     for symbol in flat.with_role("param", "state", "hidden"):
         value = symbol.value
-        if value is None or (symbol.bounds is None and value.op in DISTRIBUTIONS):
+        # Nothing is assumed of a param without a range, however large: it is just its value.
+        if value is None or (not symbol.bounds and (symbol.role == "param" or value.op in DISTRIBUTIONS)):
             continue
         stated = start.inline(value if symbol.role == "param" else sym(symbol.name))
         for bound in _in_range(flat, symbol.name):
             yield Obligation("initial", bound, loop.call(bound.op, stated, bound.args[1]), start, symbol.name)
-    for line, invariant in lines:
+    for part, source, invariant in lines:
         if invariant:
-            yield Obligation("initial", line, start.inline(line), start)
+            yield Obligation("initial", part, start.inline(part), start, source=source)
 
 
 def step_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation]:
@@ -105,13 +122,14 @@ def step_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation
             for bound in _in_range(flat, name):
                 yield Obligation("range", bound, now.inline(bound), now, name, total=total)
     # The invariants are proved together, so each may lean on all of them one step earlier.
-    held = [now.inline(line) for line, invariant in lines if invariant]
+    held = [now.inline(line.part) for line in lines if line.invariant]
     given = joined("and", held) if held else None
-    for line, invariant in lines:
+    for part, source, invariant in lines:
         if invariant:
-            yield Obligation("invariant", line, now.later.inline(line), now, given=given, total=total)
+            later = now.later.inline(part)
+            yield Obligation("invariant", part, later, now, given=given, total=total, source=source)
         else:
-            yield Obligation("always", line, now.inline(line), now, total=total)
+            yield Obligation("always", part, now.inline(part), now, total=total, source=source)
 
 
 def assumptions(flat: Domain) -> tuple[str, ...]:

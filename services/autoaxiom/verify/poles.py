@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from autoaxiom.language.ir import Expr, distinct, symbols
+from autoaxiom.language.ir import Expr, distinct
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.verify.arithmetic import REALS
-from autoaxiom.verify.logic import OPPOSITE, divisor
+from autoaxiom.verify.logic import BRANCHING, OPPOSITE, branches, divisor
 from autoaxiom.verify.probe import Probe, Witness
 from autoaxiom.verify.scope import Scope
 
@@ -87,14 +87,30 @@ def _straddled(probe: Probe, factor: Expr, site: Expr, ends: Floats) -> Witness 
     """The pair is a counter-example if the site is evaluated there and the factor does not jump."""
     probe.run(ends)
     first, second = probe.point(ends[:, 0]), probe.point(ends[:, 1])
-    if not probe.admitted().all() or not all(site in probe.taken(lane) for lane in (0, 1)):
+    between = Scope({name: (min(x, second[name]), max(x, second[name])) for name, x in first.items()}, REALS)
+    if not probe.admitted().all() or site not in _surely_evaluated(probe.obligation.claim, between):
         return None
     if any(probe.inputs[name].integer and first[name] != second[name] for name in first):
         return None
     inner = site.args[0] if factor is site else factor
     if any(node.op in _STEPS and probe[node][0] != probe[node][1] for node in distinct(inner)):
         return None
-    box = {name: (min(first[name], second[name]), max(first[name], second[name])) for name in symbols(inner)}
-    if Scope(box, REALS).enclose(inner).suspect or _signs(probe, factor, site).prod() >= 0:
+    if between.enclose(inner).suspect or _signs(probe, factor, site).prod() >= 0:
         return None
     return Witness(first, second, site)
+
+
+def _surely_evaluated(root: Expr, scope: Scope) -> set[Expr]:
+    """The nodes evaluated all over the scope. A guard such as d != 0 holds on both sides of its pole."""
+    pending, seen = [root], set()
+    while pending:
+        if (node := pending.pop()) in seen:
+            continue
+        seen.add(node)
+        if node.op not in BRANCHING:
+            pending += node.args
+            continue
+        pending.append(node.args[0])
+        if (test := scope.enclose(node.args[0])).low == test.high:
+            pending.append(branches(node)[not test.low])
+    return seen

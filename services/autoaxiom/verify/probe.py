@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,11 +16,12 @@ from autoaxiom.runtime.machine import Floats, execute
 from autoaxiom.runtime.tape import Tape
 from autoaxiom.verify.arithmetic import SMALLEST
 from autoaxiom.verify.closed_loop import Input
-from autoaxiom.verify.logic import BRANCHING, OPPOSITE, ascending, branches, negation
+from autoaxiom.verify.logic import OPPOSITE, ascending, negation
 from autoaxiom.verify.obligations import Obligation
 
 Point = dict[str, float]
 LANES = 192
+_TINY = (SMALLEST, -SMALLEST, 1e-200, -1e-200)
 
 
 class Witness(NamedTuple):
@@ -49,7 +50,9 @@ def _column(name: str, values: Input) -> Floats:
     corners = [zero, high, low, *random.choice([low, high], n - 3), *random.choice([low, high, zero, 1], n)]
     column = np.concatenate([corners, np.round(near[:n]), near[n:], spread[: 2 * n]])
     # What guards against zero alone still lets these overflow or underflow.
-    column[-8:] = random.permutation([SMALLEST, -SMALLEST, 1e-200, -1e-200] * 2)
+    # Each input gets them beside the others' ordinary values, and then all get them together.
+    lanes = [*random.choice(np.arange(4 * n, LANES - 8), 8, replace=False), *range(-8, 0)]
+    column[lanes] = [*_TINY, *_TINY, *random.permutation(_TINY * 2)]
     if np.isinf(values[:2]).any():
         # A modest draw is a better example than a vast one, so those come last.
         column[:n], column[-n:] = np.round(near[:n]), column[:n].copy()
@@ -128,15 +131,3 @@ class Probe:
         unbounded = np.isinf([values[:2] for values in self.inputs.values()]).reshape(-1, 2)
         ends = np.where(unbounded, [-1e300, 1e300], ranges[:, :2])
         return np.clip(np.where(ranges[:, 2:] > 0, np.round(points), points), ends[:, :1], ends[:, 1:])
-
-    def taken(self, lane: int) -> Iterator[Expr]:
-        """The nodes that the claim evaluates at one point of the last run."""
-        pending, seen = [self.obligation.claim], set()
-        while pending:
-            if (node := pending.pop()) not in seen:
-                seen.add(node)
-                yield node
-                if node.op in BRANCHING:
-                    pending += [node.args[0], branches(node)[int(self[node.args[0]][lane] == 0)]]
-                else:
-                    pending += node.args

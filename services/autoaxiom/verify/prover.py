@@ -87,7 +87,7 @@ def _setting(domain: Domain, law: Law, flat: Domain) -> _Setting:
     known = _settings(domain) if law.rules.keys() <= domain.symbols.keys() and not law.states else {}
     key = tuple(flat.symbols)
     if (setting := known.get(key)) is None:
-        lines = red_lines(flat)
+        lines = red_lines(domain, flat)
         setting = _Setting(lines, _before_the_law(domain, flat, lines))
         if len(known) < 64 and not setting.verdict.overran:
             known[key] = setting

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from autoaxiom.language.domain import Domain
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.flatten import flatten
 from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.closed_loop import ClosedLoop
 from autoaxiom.verify.decision import ask, violation
@@ -16,9 +17,10 @@ _REFINEMENTS = 30
 _EFFORT = 300_000
 
 
-def whole_query(flat: Domain) -> list[str]:
+def whole_query(domain: Domain, law: Law) -> list[str]:
     """SMT-LIB commands that can be satisfied wherever an obligation fails."""
-    loop, lines = ClosedLoop(flat), red_lines(flat)
+    flat = flatten(domain, law)
+    loop, lines = ClosedLoop(flat), red_lines(domain, flat)
     obligations = [*initial_obligations(loop, lines), *step_obligations(loop, lines)]
     scope = Scope({name: values[:2] for name, values in loop.inputs.items()}, REALS)
     encoding, failures = Encoding(scope, loop.inputs, standalone=True), []

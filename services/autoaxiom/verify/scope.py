@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.verify.arithmetic import DOUBLES, LARGEST, Arithmetic, Interval
+from autoaxiom.verify.idioms import IDIOMS
 from autoaxiom.verify.intervals import RULES, Image, magnitude, whole_power
 from autoaxiom.verify.logic import BRANCHING, OPPOSITE, ascending, branches, divisor, negation, whole_exponent
 
@@ -140,6 +141,9 @@ class Scope:
         suspect = test.suspect or first.suspect or last.suspect
         return Enclosure(min(first.low, last.low), max(first.high, last.high), suspect)
 
+    def _span(self, node: Expr) -> Interval:
+        return (self._known.get(node) or self._enclose(node))[:2]
+
     def _apply(self, node: Expr) -> Enclosure:
         suspect, args = None, []
         for arg in node.args:
@@ -167,6 +171,8 @@ class Scope:
             low, high, defined = whole_power(self.numbers, size[:2], exponent)
             return -high if exponent % 2 else low, high, defined
         image = RULES[op](self.numbers, *args)
+        if op in IDIOMS and (span := IDIOMS[op](node, self._span)):
+            image = max(image[0], span[0]), min(image[1], span[1]), image[2]
         if self.facts and not image[2] and (below := divisor(node)) is not None and op != "log":
             # A guard such as abs(d) > 0.01 cuts a hole in the divisor, which no interval shows.
             size = self.facts.get(call("abs", below))

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
 from autoaxiom.language.domain import UNBOUNDED, Domain, Law
+from autoaxiom.language.flatten import elements
 from autoaxiom.language.ir import Expr, call, const, replace_at, substitute, symbols
-from autoaxiom.language.operators import constant_value
-from autoaxiom.verify.blame import base_name
+from autoaxiom.language.operators import OPERATORS, constant_value
+from autoaxiom.language.printer import show
+from autoaxiom.verify.blame import base_name, busiest_first
 from autoaxiom.verify.closed_loop import Input
 from autoaxiom.verify.decision import Failure
 from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.isolate import Bound, Isolation
-from autoaxiom.verify.logic import joined
+from autoaxiom.verify.logic import ascending, conjuncts, joined
 from autoaxiom.verify.polynomial import Polynomial, collect, plus
 from autoaxiom.verify.saturate import limits, saturate
 from autoaxiom.verify.smt import loosened
@@ -35,8 +37,10 @@ def shielded(
         name: call("round", rule) if domain.symbols[name].integer else rule
         for name, rule in law.rules.items()
     }
+    if obligation.source:
+        yield from _scaled(domain, law, obligation.source)
     cases = []
-    for control in controls[::-1][:_MOST_CONTROLS]:
+    for control in busiest_first(flat, controls, seen)[:_MOST_CONTROLS]:
         cases.append(case := WorstCase(domain, flat, obligation, control, seen))
         name = base_name(control)
         # A list of rules is bounded in the one element.
@@ -48,18 +52,41 @@ def shielded(
             # A law cannot read a control, so a bound that involves one repeats its rule.
             rule = replace_at(law.rules[name], path, _now(rule, values))
             yield Law({**law.rules, name: rule}), f"bounded {name} by what {title} allows"
-    for condition in (*(case.written(case.condition) for case in cases[:1]), *domain.always):
+    # The line as it was written is exact, if the law can read all that it names.
+    written = [obligation.source] if obligation.source else []
+    for condition in (*written, *(case.written(case.condition) for case in cases[:1])):
         if names := [name for name in symbols(condition) if name in law.rules]:
             test = _now(condition, values)
             switched = {name: call("if", test, law.rules[name], safe().rules[name]) for name in names}
             yield Law({**law.rules, **switched}), f"switched to the fallback where {title} would fail"
 
 
+def _scaled(domain: Domain, law: Law, line: Expr) -> Iterator[tuple[Law, str]]:
+    """A budget such as sum(u) <= b is kept by shrinking all elements in proportion."""
+    for part in conjuncts(line):
+        if part.op not in ("<=", ">="):
+            continue
+        spent, budget = ascending(part)
+        if spent.op in ("sum", "mean") and (name := spent.args[0].name) in law.rules:
+            rule = law.rules[name]
+            whole = (
+                rule
+                if len(elements(domain, rule)) > 1
+                else call("fill", rule, len(elements(domain, spent.args[0])))
+            )
+            excess = call(spent.op, whole) if budget == const(1) else call(spent.op, whole) / budget
+            scaled = rule / call("max", excess, 1)
+            scaled = call("floor", scaled) if domain.symbols[name].integer else scaled
+            yield Law({**law.rules, name: scaled}), f"scaled {name} down to keep always({show(part)})"
+
+
 def _now(expr: Expr, values: Mapping[str, Expr]) -> Expr:
     """With this step's values for the controls. `previous` still needs the name."""
     if expr.op == "previous":
         return expr
-    return values.get(expr.name) or expr.with_args(tuple(_now(arg, values) for arg in expr.args))
+    new = values.get(expr.name) or expr.with_args(tuple(_now(arg, values) for arg in expr.args))
+    is_number = new is not expr and new.op in OPERATORS and OPERATORS[new.op].gives == "real"
+    return const(value) if is_number and not math.isnan(value := constant_value(new)) else new
 
 
 def _broken(bounds: list[Bound], control: str, seen: Mapping[str, float]) -> list[Bound]:

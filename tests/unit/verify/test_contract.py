@@ -160,8 +160,8 @@ def test_a_normal_has_no_bound_at_all():
 
 
 HEATER = (
-    "param gain = 12 in 11..13; state temp = 293 in 280..1180; aux room_left in 0..900; control power in 0..1;"
-    "room_left = 1180 - temp; next temp = temp + gain * power - 2;"
+    "param gain = 12 in 11..13; state temp = 293 in 280..1180; aux room_left in 0..900;"
+    "control power in 0..1; room_left = 1180 - temp; next temp = temp + gain * power - 2;"
 )
 
 

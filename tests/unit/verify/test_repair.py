@@ -88,7 +88,7 @@ def test_a_red_line_is_kept_without_giving_up_the_law(domain, law):
 
 def test_a_line_that_cannot_be_solved_switches_to_the_fallback():
     domain = LINE + "always(u + floor(u) <= x + 2)"
-    assert repaired(domain, "u = 6", "u = 1").law == parse_law("u = if(6 + floor(6) <= x + 2, 6, 1)")
+    assert repaired(domain, "u = 6", "u = 1").law == parse_law("u = if(12 <= x + 2, 6, 1)")
     assert repaired(domain, "u = 6").law.rules["u"].args[2].value == 0
 
 
