@@ -1,10 +1,12 @@
 """How long each built-in domain takes to score a law on 100 seeds, on one core.
 
-    python benchmarks/simulation.py [--quick] [DOMAIN ...]
+    python benchmarks/simulation.py [--quick | --cost] [DOMAIN ...]
 
 Kernels are loaded, and each timed law is new: the paper's law with its constants nudged. Times are CPU
 time, the median of several laws. "Cold" is on seeds never met before, and "warm" on the search's seeds,
 whose worlds are kept. Each domain runs in a process of its own, so that its peak memory is its own.
+
+`--cost` instead sets `Simulator.cost`, which sizes a search's budget, beside the time that each law takes.
 """
 
 from __future__ import annotations
@@ -84,11 +86,28 @@ def measure(name: str, quick: bool) -> list[str]:
     return [*row, f"{seconds * 1e3:.0f}", f"{seconds / warm:.0f}x", f"{mean:.4f} {reference:.4f}"]
 
 
+def compare_cost(name: str) -> None:
+    domain = load_domain(name)
+    simulator, times = simulator_for(domain), {}
+    for label, law in {"start": domain.law, **domain.baselines}.items():
+        simulator.run(law, SEEDS)
+        started = time.process_time()
+        simulator.run(law, SEEDS)
+        times[label] = time.process_time() - started
+    measured = ", ".join(f"{label} {seconds * 1e3:.1f}" for label, seconds in times.items())
+    print(f"{name:<28}estimate {simulator.cost * len(SEEDS) * 1e3:6.1f} ms; {measured}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("domains", nargs="*", default=[n for n in builtin_names() if n in TARGETS])
     parser.add_argument("--quick", action="store_true", help="leave out SimPy and the tenfold runs")
+    parser.add_argument("--cost", action="store_true", help="check the estimate that sizes a search")
     options = parser.parse_args()
+    if options.cost:
+        for name in options.domains:
+            compare_cost(name)
+        return
     line = "{:<14}{:<14}" + "{:>10}" * 7 + "  {}"
     print(line.format(*COLUMNS))
     for name in options.domains:

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from autoaxiom.errors import InputError
+from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
 from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.cost import LAW_SECONDS, SEED_SECONDS, step_seconds
 from autoaxiom.simulate.equations import Equations, law_equations, plant_equations
 from autoaxiom.simulate.loop import Loop, Setting
 from autoaxiom.simulate.outcome import Outcome
@@ -30,8 +32,6 @@ LANES = 128
 TRACE_SAMPLES = 500
 # Quantiles are exact, so they keep every step's value. A longer run takes fewer lanes at a time.
 MAX_SAMPLES = 2**22
-# Rough CPU seconds for one lane: of a pass over a register, and of a draw.
-_PASS_SECONDS, _DRAW_SECONDS = 3e-10, 2e-8
 
 
 class Simulator:
@@ -65,14 +65,17 @@ class Simulator:
 
     @cached_property
     def cost(self) -> float:
-        """A rough estimate of the CPU seconds for one seed, from the size of the work and no clock."""
-        program = (self._worlds.rest if self._worlds.fit(100) else self._whole).link(Equations())
-        draws = int((program.code[:, 0] < 0).sum())
-        # A typical law adds a dozen instructions for each control.
-        passes = len(program.code) + len(program.checks) + len(program.moves) + len(program.tallies)
-        passes += 12 * len(self._equations.controls)
+        """About the CPU seconds of one seed under a law that a search might try. No clock is read."""
+        replayed = self._worlds.fit(100)
+        compiled = self._worlds.rest if replayed else self._whole
+        bare = step_seconds(compiled.link(Equations()), self._worlds.width if replayed else 0)
+        law = LAW_SECONDS * len(self._equations.controls)
+        if not check_law(self.domain, self.domain.law):
+            # Candidates descend from the starting law, so a dear one makes them dear.
+            own = self._whole.link(self._own(self.domain.law))
+            law = max(law, step_seconds(own) - step_seconds(self._whole.link(Equations())))
         plant = self._plant.STEP_SECONDS if self._plant else 0.0
-        return self._steps * (passes * _PASS_SECONDS + draws * _DRAW_SECONDS + plant)
+        return SEED_SECONDS + self._steps * (bare + law + plant)
 
     def run(self, law: Law, seeds: Sequence[int]) -> Outcome:
         return self.sweep(law, {}, seeds)[0]

@@ -27,7 +27,7 @@ class Worlds:
         else:
             # Between steps a plant may look at any rule, and at states that have already moved on.
             world, rest, self._columns = _split(plant, plant.rules, plant.nexts)
-        self.rest = Compiled(rest)
+        self.rest, self.width = Compiled(rest), len(self._columns)
         self._program = Compiled(world).link(Equations())
         # Keyed by content, so that a worker finds its worlds again for each unpickled copy of a domain.
         content = repr((world, setting.horizon, setting.windows.stretches)).encode()
@@ -40,7 +40,7 @@ class Worlds:
 
     def fit(self, seeds: int) -> bool:
         """Whether that many seeds' worlds can all be kept. If not, keeping some would save nothing."""
-        return 0 < 8 * self._setting.horizon.steps * len(self._columns) * seeds <= cache.BUDGET
+        return 0 < 8 * self._setting.horizon.steps * self.width * seeds <= cache.BUDGET
 
     def of(self, seeds: Table) -> World | None:
         """None if the world fails a check: only a run of the whole plant can then say what came first."""

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from autoaxiom.domains import load_domain, simulator_for
+from autoaxiom.domains import load_domain, parse_source, simulator_for
 from autoaxiom.errors import InputError
 from autoaxiom.language.domain import DISTRIBUTIONS, Horizon, Law
 from autoaxiom.language.flatten import flatten
@@ -178,7 +178,16 @@ def test_memory_does_not_grow_with_steps(monkeypatch):
 
 def test_cost_is_repeatable_and_grows_with_steps():
     longer = replace(AUTOSCALER, horizon=Horizon(1200, 1))
-    assert Simulator(longer).cost == pytest.approx(2 * Simulator(AUTOSCALER).cost)
+    assert Simulator(longer).cost == pytest.approx(2 * Simulator(AUTOSCALER).cost, rel=0.1)
+
+
+@pytest.mark.parametrize("rules", ["u = 0\nnext x = {}(x + u)))", "u = {}(x)))\nnext x = u"])
+def test_cost_counts_transcendental_operators_as_dear_in_plant_and_law(rules):
+    def cost(nested):
+        source = f"domain d\nstate x = 0\ncontrol u\n{rules.format(nested)}\nsimulate 1000 steps of 1"
+        return Simulator(parse_source(source, "d.axiom")).cost
+
+    assert cost("tanh(sin(exp") > 2 * cost("abs(floor(ceil")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from autoaxiom.domains.queueing.server import mean_waits
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate.loop import Loop
 
-STEP_SECONDS = 8e-8
+STEP_SECONDS = 1.2e-7
 
 
 def simulate(loop: Loop) -> dict[str, Floats]:

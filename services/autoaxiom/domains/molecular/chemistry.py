@@ -43,7 +43,7 @@ _ALERTS = [Chem.MolFromSmarts(pattern) for pattern in ALERTS.values()]
 _HAS_HYDROGEN = Chem.MolFromSmarts("[!H0]")
 
 # A search meets the same molecules again and again. RDKit's objects are large, so few of them are kept.
-_CACHED, _BUILT = 30_000, 300
+_CACHED, _BUILT = 20_000, 300
 
 
 class Descriptors(NamedTuple):

@@ -7,7 +7,7 @@ from autoaxiom.domains.queueing.server import mean_waits
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate.loop import Loop
 
-STEP_SECONDS = 1.2e-8
+STEP_SECONDS = 2.5e-8
 
 
 def simulate(loop: Loop) -> dict[str, Floats]:

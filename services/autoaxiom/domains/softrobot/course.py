@@ -17,6 +17,7 @@ from autoaxiom.domains.softrobot.physics import (
     survey,
 )
 from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
 from autoaxiom.runtime.jit import kernel
 
 NODE_MASS = 0.5  # kg
@@ -45,6 +46,10 @@ _LIMITS = {
 }
 _PRICES = ("w_distance", "w_time", "w_energy", "w_slip")
 PARAMS = (*_LIMITS, *_PRICES)
+
+
+def params_of(domain: Domain) -> dict[str, float]:
+    return {name: value.value for name in PARAMS if (value := domain.symbols[name].value) is not None}
 
 
 class Course:
@@ -106,6 +111,12 @@ class Course:
         )
         self._observe()
         _charge(command, self.position, self.readings, self._tick, self.distance, self.ledger)
+
+    def restart(self, lane: int, fresh: Course) -> None:
+        """Put the one body of `fresh`, and its world, in place of a lane's."""
+        for name, values in vars(fresh).items():
+            if isinstance(values, np.ndarray):
+                getattr(self, name)[..., lane] = values[..., 0]
 
     def reward(self) -> Floats:
         progress, *prices = self._prices

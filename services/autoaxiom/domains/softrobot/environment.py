@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from autoaxiom.domains import load_domain
 from autoaxiom.domains.softrobot import policy
-from autoaxiom.domains.softrobot.course import DRAWS, PARAMS, Course
-from autoaxiom.domains.softrobot.physics import VOXELS
+from autoaxiom.domains.softrobot.course import DRAWS, LENGTH, Course, params_of
+from autoaxiom.domains.softrobot.physics import VOXELS, Floats
 from autoaxiom.errors import InputError
 from autoaxiom.language.settings import with_params
 
 Vector = NDArray[np.float32]
+Flags = NDArray[np.bool_]
 NAME = "AutoAxiom/SoftRobot-v0"
 
 
@@ -26,7 +27,7 @@ class SoftRobotEnv(gymnasium.Env[Vector, Vector]):
         """`settings` change the domain's params, as `--set` does."""
         domain = with_params(load_domain("softrobot"), settings)
         assert domain.horizon is not None
-        self._params = {name: value.value for name in PARAMS if (value := domain.symbols[name].value)}
+        self._params = params_of(domain)
         self._tick, self._limit = domain.horizon.dt, domain.horizon.steps
         self.action_space = gymnasium.spaces.Box(-1, 1, (VOXELS,), np.float32)
         self.observation_space = gymnasium.spaces.Box(-10, 10, (policy.OBSERVATIONS,), np.float32)
@@ -54,6 +55,37 @@ class SoftRobotEnv(gymnasium.Env[Vector, Vector]):
 
     def _observation(self) -> Vector:
         return policy.observation(self.course.readings, self._steps * self._tick)[:, 0].astype(np.float32)
+
+
+class SoftRobots:
+    """Many such environments in the lanes of one course, for training: a step costs about as much as one."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        domain = load_domain("softrobot")
+        assert domain.horizon is not None
+        self._params, self._tick, self._limit = params_of(domain), domain.horizon.dt, domain.horizon.steps
+        self._random = np.random.default_rng(seed)
+        self.course = self._fresh(count)
+        self._steps = np.zeros(count, dtype=np.int64)
+
+    def observations(self) -> Vector:
+        """One row a robot."""
+        return policy.observation(self.course.readings, self._steps * self._tick).T.astype(np.float32)
+
+    def step(self, actions: Vector) -> tuple[Floats, Flags, Flags]:
+        """Each robot's reward, whether it has finished, and whether it is out of time."""
+        before = self.course.reward()
+        self.course.step(policy.command(np.ascontiguousarray(actions.T, dtype=np.float64)))
+        self._steps += 1
+        finished = self.course.distance >= LENGTH
+        return self.course.reward() - before, finished, ~finished & (self._steps >= self._limit)
+
+    def restart(self, lane: int) -> None:
+        self.course.restart(lane, self._fresh(1))
+        self._steps[lane] = 0
+
+    def _fresh(self, count: int) -> Course:
+        return Course(self._params, self._random.random((DRAWS, count)), self._tick)
 
 
 gymnasium.register(NAME, entry_point=SoftRobotEnv)

@@ -10,7 +10,7 @@ from autoaxiom.domains.softrobot.physics import Floats
 from autoaxiom.simulate import streams
 from autoaxiom.simulate.loop import Loop
 
-STEP_SECONDS = 2.5e-6
+STEP_SECONDS = 5e-6
 
 
 def simulate(loop: Loop) -> dict[str, Floats]:

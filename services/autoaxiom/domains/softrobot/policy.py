@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cache
 from pathlib import Path
 
@@ -22,19 +21,20 @@ _SCALE[SENSORS["F_contact"]] = 0.1
 _SCALE[SENSORS["strain"]] = 2.5
 
 
-def observation(readings: Floats, t: float) -> Floats:
+def observation(readings: Floats, t: float | Floats) -> Floats:
     """What a law can read, one column a lane. Time enters as a phase, which a network can use."""
-    phase = np.array([[math.sin(_CLOCK * t)], [math.cos(_CLOCK * t)]])
-    return np.concatenate([readings * _SCALE, phase.repeat(readings.shape[1], axis=1)])
+    observed = np.empty((OBSERVATIONS, readings.shape[1]))
+    observed[:-2], observed[-2], observed[-1] = readings * _SCALE, np.sin(_CLOCK * t), np.cos(_CLOCK * t)
+    return observed
 
 
 def command(action: Floats) -> Floats:
     return 1 + REACH * np.clip(action, -1, 1)
 
 
-def act(observed: Floats, weights: Path = WEIGHTS) -> Floats:
+def act(observed: Floats) -> Floats:
     """The policy's mean action."""
-    *hidden, (last, offset) = _layers(weights)
+    *hidden, (last, offset) = _layers()
     for matrix, bias in hidden:
         observed = np.tanh(_times(matrix, observed) + bias)
     return _times(last, observed) + offset
@@ -47,8 +47,8 @@ def _times(matrix: Floats, columns: Floats) -> Floats:
 
 
 @cache
-def _layers(weights: Path) -> list[tuple[Floats, Floats]]:
-    with np.load(weights) as arrays:
+def _layers() -> list[tuple[Floats, Floats]]:
+    with np.load(WEIGHTS) as arrays:
         return [
             (arrays[f"weight{k}"].astype(float), arrays[f"bias{k}"].astype(float)[:, None]) for k in range(3)
         ]

@@ -2,7 +2,7 @@
 
     python -m autoaxiom.domains.softrobot.train FOLDER
 
-writes ppo.npz and ppo-log.csv there.
+writes ppo-log.csv there, and as ppo.npz the weights of the log's best row.
 """
 
 from __future__ import annotations
@@ -17,10 +17,9 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.env_util import make_vec_env
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from autoaxiom.domains.softrobot.environment import SoftRobotEnv
+from autoaxiom.domains.softrobot.environment import SoftRobotEnv, SoftRobots, Vector
 
 _UPDATE = 2048  # steps
 _ENVIRONMENTS = 16
@@ -28,14 +27,34 @@ _ENVIRONMENTS = 16
 # and noise of 1 would drown any gait.
 _NOISE = 0.3
 _LOG_EVERY = 10  # updates
-_LOG_EPISODES = 5
+_LOG_EPISODES, _LOG_SEED = 16, 1000
+
+
+class _Lanes(DummyVecEnv):  # type: ignore[misc]
+    """Takes its spaces and attributes from the Gymnasium environment, and steps all the robots at once."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__([SoftRobotEnv] * _ENVIRONMENTS)
+        self._robots = SoftRobots(_ENVIRONMENTS, seed)
+
+    def reset(self) -> Vector:
+        return self._robots.observations()
+
+    def step_wait(self) -> tuple[Any, ...]:
+        rewards, finished, late = self._robots.step(self.actions)
+        infos: list[dict[str, Any]] = [{} for _ in rewards]
+        for lane in np.flatnonzero(finished | late).tolist():
+            last = self._robots.observations()[lane]
+            infos[lane] = {"terminal_observation": last, "TimeLimit.truncated": late[lane]}
+            self._robots.restart(lane)
+        return self._robots.observations(), rewards, finished | late, infos
 
 
 def train(folder: Path, steps: int, seed: int) -> None:
     torch.set_num_threads(1)
     model = PPO(
         "MlpPolicy",
-        VecNormalize(make_vec_env(SoftRobotEnv, _ENVIRONMENTS, seed=seed), norm_obs=False),
+        VecNormalize(_Lanes(seed), norm_obs=False),
         learning_rate=3e-4,
         n_steps=_UPDATE // _ENVIRONMENTS,
         batch_size=64,
@@ -63,28 +82,34 @@ def train(folder: Path, steps: int, seed: int) -> None:
         count = min(_LOG_EVERY, updates - done)
         model.learn(count * _UPDATE, reset_num_timesteps=False)
         progress = {"update": done + count, "steps": model.num_timesteps}
-        log.append(progress | {"cpu_seconds": round(time.process_time())} | _evaluate(model))
-        _save(model, log, folder)
+        progress["cpu_seconds"] = round(time.process_time())
+        progress["critic_loss"] = round(float(model.logger.name_to_value["train/value_loss"]), 5)
+        log.append(progress | _evaluate(model))
+        _save_log(log, folder)
+        if max(log, key=lambda row: row["reward"]) is log[-1]:
+            _save_weights(model, folder)
 
 
 def _evaluate(model: Any) -> dict[str, float]:
-    """The mean action's metrics. They are logged, and choose nothing: the last weights are kept."""
-    environment, episodes = SoftRobotEnv(), []
-    for seed in range(_LOG_EPISODES):
-        observed, metrics = environment.reset(seed=1000 + seed)
-        while not metrics:
-            observed, *_, metrics = environment.step(model.predict(observed, deterministic=True)[0])
-        episodes.append(metrics)
-    return {name: round(float(np.mean([run[name] for run in episodes])), 2) for name in episodes[0]}
+    """The mean action's metrics, in worlds that neither training nor any set of seeds uses."""
+    robots = SoftRobots(_LOG_EPISODES, _LOG_SEED)
+    ended = False
+    while not ended:
+        _, finished, late = robots.step(model.predict(robots.observations(), deterministic=True)[0])
+        ended = bool((finished | late).all())
+    return {name: round(float(values.mean()), 2) for name, values in robots.course.metrics().items()}
 
 
-def _save(model: Any, log: list[dict[str, Any]], folder: Path) -> None:
+def _save_weights(model: Any, folder: Path) -> None:
     hidden = model.policy.mlp_extractor.policy_net
     arrays = {}
     for k, layer in enumerate((hidden[0], hidden[2], model.policy.action_net)):
         arrays[f"weight{k}"] = layer.weight.detach().numpy()
         arrays[f"bias{k}"] = layer.bias.detach().numpy()
     np.savez_compressed(folder / "ppo.npz", **arrays)
+
+
+def _save_log(log: list[dict[str, Any]], folder: Path) -> None:
     with (folder / "ppo-log.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(log[0]), lineterminator="\n")
         writer.writeheader()

@@ -17,7 +17,7 @@ from autoaxiom.simulate.customers import Customers, customers, draw
 from autoaxiom.simulate.loop import Loop
 from autoaxiom.simulate.stepping import Machine, Table, tick
 
-STEP_SECONDS = 1.3e-7
+STEP_SECONDS = 2e-7
 
 
 def simulate(loop: Loop) -> dict[str, Floats]:

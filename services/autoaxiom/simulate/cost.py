@@ -1,0 +1,26 @@
+"""The price of a program, counted from its instructions, so that a budget is the same on any machine.
+
+Prices are CPU seconds for one lane of a full block. `benchmarks/simulation.py --cost` checks them.
+"""
+
+from __future__ import annotations
+
+from autoaxiom.runtime.machine import EXP, POWER
+from autoaxiom.simulate.program import Program
+
+# A vectorised pass over a register; a call to the maths library or a draw, which are not vectorised;
+# and a column of a replayed world, which comes from main memory.
+_PASS, _CALL, _FEED = 6e-10, 2e-8, 3e-9
+_TICK = 8e-9
+# Setting a run up and scoring it.
+SEED_SECONDS = 4e-6
+# For each control: a dozen instructions, and a transcendental one in every third law.
+LAW_SECONDS = 12 * _PASS + _CALL / 3
+
+
+def step_seconds(program: Program, feeds: int = 0) -> float:
+    opcodes = program.code[:, 0]
+    # Draws have negative opcodes. A power is a logarithm and an exponential.
+    calls = int((opcodes < 0).sum() + (opcodes >= EXP).sum() + (opcodes >= POWER).sum())
+    passes = len(opcodes) + len(program.checks) + len(program.moves) + len(program.tallies)
+    return _TICK + passes * _PASS + calls * _CALL + feeds * _FEED
