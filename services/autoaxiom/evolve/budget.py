@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from autoaxiom.evolve.options import EvolutionOptions
 
 # In seconds of a nominal core. A round has more of them where simulation is slow.
-_SHORTEST_ROUND, _LONGEST_ROUND, _RUNS_WANTED = 4.0, 16.0, 10_000
+_SHORTEST_ROUND, _LONGEST_ROUND, _RUNS_WANTED = 4.0, 12.0, 10_000
 # What trying one setting costs besides its simulation.
-_OVERHEAD = 1.5e-4
+_OVERHEAD = 3e-4
 
 
 @dataclass(frozen=True)

@@ -32,11 +32,13 @@ class Work:
     smt_seconds: float = 0.0
     simulation_seconds: float = 0.0
     simulations: int = 0
+    overran: bool = False  # the clock ended a proof
 
     def add(self, other: Work) -> None:
         self.smt_seconds += other.smt_seconds
         self.simulation_seconds += other.simulation_seconds
         self.simulations += other.simulations
+        self.overran |= other.overran
 
 
 @dataclass(frozen=True)
@@ -104,13 +106,13 @@ class Lab:
 
     def verify(self, law: Law, *, baseline: bool = False) -> Verdict:
         verdict = verify(self.domain, law, baseline=baseline)
-        self.work.smt_seconds += verdict.seconds
+        self.work.add(Work(smt_seconds=verdict.seconds, overran=verdict.overran))
         return verdict
 
     def repair(self, law: Law, fallback: Law | None) -> Repair:
         started = time.perf_counter()
         repaired = repair(self.domain, law, fallback=fallback)
-        self.work.smt_seconds += time.perf_counter() - started
+        self.work.add(Work(smt_seconds=time.perf_counter() - started, overran=repaired.verdict.overran))
         return repaired
 
     def run(self, law: Law, seeds: Sequence[int]) -> Trial:

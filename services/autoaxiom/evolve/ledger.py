@@ -65,6 +65,7 @@ class Ledger:
     def close(self) -> Round:
         state, work = self.state, self.work
         state.simulations += work.simulations
+        state.overran |= work.overran
         state.trim()
         best = None
         if state.eligible:

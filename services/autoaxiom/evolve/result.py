@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from autoaxiom.errors import AutoAxiomError
+from autoaxiom.evolve.clock import reads_clock
 from autoaxiom.evolve.lab import Lab, Trial, Work, estimate, metric_estimates
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.ports import Runner
@@ -25,6 +26,10 @@ _STOPS = {
     "clock": "The time limit ended the run after round {}, so the same seed may give another law.",
     "cap": "The cap on tokens or dollars ended the run in round {}.",
 }
+_CLOCK = (
+    "The law reads t and was scored only up to t = {:g}, so it may count on the run ending there. "
+    "The front may hold one that does not."
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Jury:
 
     def conclude(self, state: State) -> tuple[Result, Cost]:
         domain, options = self._domain, self._options
-        assert domain.objective is not None
+        assert domain.objective is not None and domain.horizon is not None
         finalists = self._shortlist(state)
         notes = list(state.notes)
         verified = options.ablation != "no-verifier"
@@ -87,10 +92,15 @@ class Jury:
         improved = not start.trial.scored or clearly_worse(start.trial.losses, trial.losses)
         if not improved:
             notes.append("Nothing was found that beats the starting law on the test seeds.")
+        if reads_clock(*law.rules.values()):
+            notes.append(_CLOCK.format(domain.horizon.steps * domain.horizon.dt))
         if not verified:
             notes.append("The verifier was off: this law is not proved.")
         if state.stopped:
             notes.append(_STOPS[state.stopped].format(state.round))
+        overran = state.overran or self._work.overran
+        if overran:
+            notes.append("The clock ended a proof, so the same seed may give another law.")
         front = pareto_front((m.size, t.loss, (m, t)) for m, t in finalists)
         work = self._work
         result = Result(
@@ -115,7 +125,7 @@ class Jury:
             ],
             rates=_rates(state, member, trial, start.trial, s_score),
             simulations=state.simulations + work.simulations,
-            repeatable=state.stopped != "clock",
+            repeatable=state.stopped != "clock" and not overran,
             notes=notes,
         )
         return result, Cost(smt_seconds=work.smt_seconds, simulation_seconds=work.simulation_seconds)

@@ -76,6 +76,7 @@ class State(BaseModel):
     seconds: float = 0.0
     models: dict[str, str] = {}
     notes: list[str] = []
+    overran: bool = False
     stopped: Literal["clock", "cap"] | None = None
 
     @property

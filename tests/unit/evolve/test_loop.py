@@ -1,5 +1,6 @@
 import json
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from autoaxiom.domains import load_domain, parse_source
 from autoaxiom.errors import AutoAxiomError, InputError
 from autoaxiom.evolve.annealing import annealed, diversity
+from autoaxiom.evolve.clock import reads_clock
 from autoaxiom.evolve.loop import Evolution
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.ports import InProcess, RepliesInMemory
@@ -176,3 +178,23 @@ def test_j_follows_the_papers_formulas():
         11 - 20 * math.exp(-3)
     )
     assert (diversity(12, 10), diversity(40, 10)) == (0.4, 1)
+
+
+def test_a_periodic_plant_gets_a_law_that_cannot_tell_when_the_run_ends():
+    result, rounds = evolved(load_domain("examples/tower.axiom"), rounds=3, seeds=4)
+    laws = [parse_law(axiom.law) for round_ in rounds for axiom in round_.axioms if axiom.objective]
+    assert result.improved and not result.notes
+    assert not any(reads_clock(*law.rules.values()) for law in laws)
+
+
+def test_a_law_that_reads_the_clock_comes_with_a_warning():
+    result, _ = evolved(
+        parse_source(TANK.replace("miss + effort / 2", "gap") + "metric gap = average((u - t / 4)^2)", "t")
+    )
+    assert "scored only up to t = 40" in result.notes[-1]
+
+
+def test_a_proof_that_the_clock_ended_marks_the_run_as_not_repeatable(monkeypatch):
+    monkeypatch.setattr("autoaxiom.evolve.lab.verify", lambda *a, **k: replace(verify(*a, **k), overran=True))
+    result, _ = evolved(tank(), rounds=1)
+    assert not result.repeatable and "The clock ended a proof" in result.notes[-1]

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from autoaxiom.evolve.clock import TIME
 from autoaxiom.evolve.pruning import parts, reductions
 from autoaxiom.evolve.search.shapes import Shapes
-from autoaxiom.language.ir import Expr, Path, call, const, replace_at, sym, symbols
+from autoaxiom.language.ir import Expr, Path, call, const, replace_at, symbols
 
 # A rewrite sees the law, the shapes to draw from, and the same control's rule in other good laws.
 Rewrite = Callable[[Expr, Shapes, Sequence[Expr]], Expr | None]
@@ -54,7 +55,7 @@ def _varies(node: Expr) -> bool:
 
 def recast(expr: Expr, shapes: Shapes, _: Sequence[Expr]) -> Expr | None:
     """Read a signal on another scale: its root, its logarithm, its square."""
-    site = _pick(expr, shapes, lambda node: node in shapes.signals or node == sym("t"))
+    site = _pick(expr, shapes, lambda node: node in shapes.signals or node == TIME)
     return site and replace_at(expr, site[0], shapes.matched(shapes.curve(site[1]), site[1]))
 
 
@@ -134,9 +135,11 @@ def dynamics(expr: Expr, shapes: Shapes, _: Sequence[Expr]) -> Expr:
         return expr + shapes.full_feedback(0.01) - shapes.centre
     x = shapes.signal()
     other = shapes.partner(x)
-    choices = [x, x, x, *shapes.memories]
+    choices = [x, x, x, *shapes.memories, *shapes.cycles]
     if shapes.timed:
-        choices += [shapes.wave(), shapes.ratio(x, sym("t"))]
+        choices.append(shapes.wave())
+    if shapes.clocked:
+        choices.append(shapes.ratio(x, TIME))
     if other:
         choices.append(x - other)
     return _add(expr, shapes, shapes.rng.choice(choices))

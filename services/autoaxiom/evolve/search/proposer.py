@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import random
 
+from autoaxiom.evolve.clock import reads_clock
 from autoaxiom.evolve.constants import template_of
 from autoaxiom.evolve.guards import Guarded, bare, saturated
 from autoaxiom.evolve.options import EvolutionOptions
@@ -53,7 +54,12 @@ class SearchProposer:
                 rules[control] = (
                     MUTATIONS[operator][0](rules[control], shapes[control], others) or rules[control]
                 )
-            if rules == parent.core.rules:
+            # A cut can take `t` out of its sine.
+            if rules == parent.core.rules or (
+                not shapes[control].clocked
+                and reads_clock(*rules.values())
+                and not reads_clock(*parent.core.rules.values())
+            ):
                 continue
             proposal = self._review(brief, key, parent, Law(rules), operator, fresh=fresh or opening)
             if proposal is None or proposal.guarded is None:

@@ -10,34 +10,13 @@ from operator import add
 
 import numpy as np
 
+from autoaxiom.evolve.clock import TIME
 from autoaxiom.evolve.sample import Sample
+from autoaxiom.evolve.search.habits import clock_matters, cycles, is_periodic, memories
 from autoaxiom.language.check import readable
-from autoaxiom.language.domain import Domain
-from autoaxiom.language.ir import Expr, call, const, distinct, sym
+from autoaxiom.language.ir import Expr, call, const, sym
 
-_TIME = sym("t")
-_EPISODE = 60  # steps, up to which a run is an episode with an end that matters
 _WIDEST = 7  # terms in one linear law
-
-
-def _written(domain: Domain) -> list[Expr]:
-    """Every node of the file's rules, laws, red lines and metrics."""
-    laws = (domain.law, *domain.baselines.values())
-    roots = [*domain.rules.values(), *domain.nexts.values(), *domain.always, *domain.monitors]
-    roots += [expr for law in laws for expr in law.rules.values()]
-    return distinct(*roots, *(metric.expr for metric in domain.metrics.values() if metric))
-
-
-def memories(domain: Domain) -> list[Expr]:
-    """The file's uses of `previous` and `ewma`: a law gets no memory that its author did not ask for."""
-    return [node for node in _written(domain) if node.op in ("previous", "ewma")]
-
-
-def time_matters(domain: Domain) -> bool:
-    """In a long, steady run a law could use the clock only to exploit the simulation's end."""
-    aggregates = {metric.aggregate for metric in domain.metrics.values() if metric}
-    short = domain.horizon is not None and domain.horizon.steps <= _EPISODE
-    return short or bool(aggregates & {"total", "final"}) or _TIME in _written(domain)
 
 
 class Shapes:
@@ -63,8 +42,10 @@ class Shapes:
         self.position = [call("index", sym(control))] if length else []
         self.signals = [sym(symbol.name) for symbol in sensed if symbol.length in (None, length)]
         self.signals += self.memories + self.statistics[::4]
-        self.timed = time_matters(domain) or not self.signals
-        self._pool = [*self.signals, *self.statistics, *self.position, *[_TIME] * self.timed]
+        self.clocked = clock_matters(domain) or not self.signals
+        self.timed = self.clocked or is_periodic(domain)
+        self.cycles = cycles(domain)
+        self._pool = [*self.signals, *self.statistics, *self.position, *self.cycles, *[TIME] * self.clocked]
         self._weights = [
             (1.0 if signal in self.signals else 0.25) * (1.0 if np.ptp(sample.values(signal)) else 0.1)
             for signal in self._pool
@@ -121,10 +102,11 @@ class Shapes:
         """A sinusoid in time, which travels along a vector control."""
         horizon = self.domain.horizon
         assert horizon is not None
-        period = horizon.dt * math.exp(self.rng.uniform(math.log(4), math.log(max(8, 2 * horizon.steps))))
+        longest = max(8, horizon.steps * (2 if self.clocked else 0.25))
+        period = horizon.dt * math.exp(self.rng.uniform(math.log(4), math.log(longest)))
         phase = const(self.rng.uniform(-3, 3))
         return call(
-            "sin", const(math.tau / period) * _TIME + (phase * self.position[0] if self.position else phase)
+            "sin", const(math.tau / period) * TIME + (phase * self.position[0] if self.position else phase)
         )
 
     def term(self) -> Expr:
@@ -144,9 +126,9 @@ class Shapes:
 
     def ratio(self, x: Expr, y: Expr) -> Expr:
         horizon = self.domain.horizon
-        if y == _TIME and horizon:
+        if y == TIME and horizon:
             # What matters about time is usually how much is left.
-            return x / call("max", const((horizon.steps + 1) * horizon.dt) - _TIME, horizon.dt)
+            return x / call("max", const((horizon.steps + 1) * horizon.dt) - TIME, horizon.dt)
         if self._lowest(y) > 0:
             return x / y
         return x / ((y if self._lowest(y) >= 0 else call("abs", y)) + self.sample.spread(y))
@@ -194,16 +176,15 @@ class Shapes:
             lambda: const(self.scale) * self.wave() + self.centre,
             lambda: const(self.centre),
         ]
-        return self.rng.choices(laws, (2, 2, 4, 2, 2, 1.5, self.timed * (2 if self.position else 0.2), 0.2))[
-            0
-        ]()
+        waves = self.timed * (2 if self.position else 0.2)
+        return self.rng.choices(laws, (2, 2, 4, 2, 2, 1.5, waves, 0.2))[0]()
 
     def _unit(self, x: Expr) -> str | None:
         symbol = self.domain.symbols.get(x.args[0].name if x.args else x.name)
         return symbol.unit if symbol else None
 
     def _lowest(self, x: Expr) -> float:
-        if x == _TIME or x.op in ("index", "sd", "abs", "sqrt", "exp", "sigmoid"):
+        if x == TIME or x.op in ("index", "sd", "abs", "sqrt", "exp", "sigmoid"):
             return 0.0
         named = x.args[0] if x in self.statistics or x in self.memories else x
         symbol = self.domain.symbols.get(named.name)
