@@ -9,6 +9,9 @@ from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
 from autoaxiom.language.ir import Expr, call, const, node_at, replace_at, substitute, sym
 from autoaxiom.language.operators import OPERATORS
 
+# A condition to a number, a number to a condition, and a vector to a number.
+_CONVERSIONS = (("if", (1, 0)), ("!=", (0,)), ("mean", ()))
+
 
 def mended(domain: Domain, law: Law, fault: Fault, spare: Law) -> Iterator[tuple[Law, str]]:
     """Laws without this fault, best first, each with what was done. `spare` sets every control."""
@@ -50,10 +53,10 @@ def _stand_ins(domain: Domain, node: Expr, fault: Fault) -> Iterator[Expr]:
         yield from (replace_at(node, (index,), arg) for index, arg in reversed(list(enumerate(scaled))))
         yield const(1) * node
     if fault.kind == "type":
-        conversions = (lambda e: call("if", e, 1, 0), lambda e: call("!=", e, 0), lambda e: call("mean", e))
-        for convert in conversions:
-            yield convert(node)
-            yield from (replace_at(node, (index,), convert(arg)) for index, arg in enumerate(node.args))
+        for op, others in _CONVERSIONS:
+            yield call(op, node, *others)
+            for index, arg in enumerate(node.args):
+                yield replace_at(node, (index,), call(op, arg, *others))
     if fault.kind != "too_large":
         yield from sorted(node.args, key=lambda arg: -arg.size)
         yield const(0)

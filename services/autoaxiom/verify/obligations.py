@@ -134,7 +134,7 @@ def step_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation
 
 def assumptions(flat: Domain) -> tuple[str, ...]:
     """In words. The elements of a vector share one line."""
-    lines = {}
+    lines: dict[str, None] = {}
     for name, symbol in flat.symbols.items():
         if name in flat.rules or (symbol.role == "param" and symbol.bounds is None):
             continue

@@ -56,7 +56,8 @@ def _column(name: str, values: Input) -> Floats:
     if np.isinf(values[:2]).any():
         # A modest draw is a better example than a vast one, so those come last.
         column[:n], column[-n:] = np.round(near[:n]), column[:n].copy()
-    return np.clip(np.round(column) if integer else column, low, high)
+    clipped: Floats = np.clip(np.round(column) if integer else column, low, high)
+    return clipped
 
 
 def _lenient(condition: Expr) -> Expr:
@@ -130,4 +131,6 @@ class Probe:
             points = centre + jitter * np.where(centre == 0, 1, centre)
         unbounded = np.isinf([values[:2] for values in self.inputs.values()]).reshape(-1, 2)
         ends = np.where(unbounded, [-1e300, 1e300], ranges[:, :2])
-        return np.clip(np.where(ranges[:, 2:] > 0, np.round(points), points), ends[:, :1], ends[:, 1:])
+        points = np.where(ranges[:, 2:] > 0, np.round(points), points)
+        clipped: Floats = np.clip(points, ends[:, :1], ends[:, 1:])
+        return clipped

@@ -157,7 +157,7 @@ def _shortened(terms: Polynomial, case: WorstCase, inwards: int, tolerance: Frac
             short[term] = Fraction(f"{float(coefficient):.{_DIGITS}g}")
             size = magnitude(case.scope.enclose(collect({term: Fraction(1)}))[:2])[1]
             error += abs(short[term] - coefficient) * Fraction(min(size, 1e300))
-    if error > min(tolerance, 1000) / 100:
+    if error > min(tolerance, Fraction(1000)) / 100:
         return None
     constant = terms.get((), Fraction(0)) + inwards * error
     if Fraction(f"{float(constant):.12g}") != constant or error:

@@ -8,7 +8,9 @@ from autoaxiom.domains import load_domain
 from autoaxiom.domains.molecular import chemistry
 from autoaxiom.domains.molecular.chemistry import FRAGMENTS, SCAFFOLD, grow, smiles
 from autoaxiom.domains.molecular.gallery import main, molecules_of
+from autoaxiom.domains.molecular.plant import window_reward
 from autoaxiom.language.parser import parse_law
+from autoaxiom.runtime.tape import evaluate
 from tests.support.paper_domains import SEEDS, run
 
 
@@ -107,3 +109,9 @@ def test_the_gallery_refuses_a_law_that_cannot_run(tmp_path, capsys, law, cause)
         main([str(tmp_path / "grid.png"), "--law", law])
     assert cause in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_the_regression_baseline_is_the_reward_that_it_was_fitted_to():
+    points = {"QED": np.linspace(0, 1, 50), "MW": np.linspace(70, 700, 50)}
+    (fitted,) = evaluate([load_domain("molecular").baselines["regression"].rules["priority"]], points)
+    assert fitted == pytest.approx(window_reward(points["QED"], points["MW"]), abs=0.02)

@@ -1,12 +1,14 @@
+import csv
+
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from autoaxiom.domains import load_domain
-from autoaxiom.domains.softrobot import policy
+from autoaxiom.domains.softrobot import gait, policy
 from autoaxiom.domains.softrobot.course import DRAWS, NODE_MASS, PARAMS, SENSORS, Course
-from autoaxiom.domains.softrobot.environment import NAME, SoftRobotEnv
+from autoaxiom.domains.softrobot.environment import NAME, SoftRobotEnv, SoftRobots
 from autoaxiom.domains.softrobot.physics import GRAVITY, MAX_RATE, MAX_STRAIN, NODES
 from autoaxiom.errors import InputError
 from autoaxiom.language.parser import parse_law
@@ -132,10 +134,31 @@ def test_the_environment_and_the_simulator_are_one_plant():
     assert earned == pytest.approx(run("softrobot", seeds=[42]).objective[0], abs=0.5)
 
 
-def test_the_shipped_network_crawls_forward():
+def test_the_shipped_network_earns_what_its_training_log_says():
+    """If this fails, the physics has changed: train the network again."""
+    log = csv.DictReader(policy.WEIGHTS.with_name("ppo-log.csv").read_text(encoding="utf-8").splitlines())
     outcome = run("softrobot", "ppo")
     assert outcome.failure is None
-    assert outcome.metrics["distance"].mean() > 10
+    assert outcome.objective.mean() == pytest.approx(max(float(row["reward"]) for row in log), abs=4)
+
+
+def test_a_restarted_lane_trains_like_a_new_robot_and_leaves_the_others_alone():
+    robots, untouched = SoftRobots(2, seed=0), SoftRobots(2, seed=0)
+    actions = np.tile(np.float32([1, -1, 1, -1, 0]), (2, 1))
+    for batch in (robots, untouched):
+        batch.step(actions)
+    robots.restart(0)
+    assert robots.course.reward()[0] == 0
+    assert robots.observations()[0, -2:].tolist() == [0, 1]  # the clock's phase
+    assert robots.step(actions)[0][1] == untouched.step(actions)[0][1]
+
+
+def test_the_film_of_a_gait_is_the_run_that_was_scored():
+    domain = load_domain("softrobot")
+    film = gait.Film(domain, domain.law, 42)
+    assert film.distances[-2] < 30 <= film.distances[-1]
+    assert film.times[-2] < run("softrobot", seeds=[42]).metrics["time"][0] <= film.times[-1]
+    assert gait.draw(domain, {"start": domain.law, "still": parse_law("u = 1")}, 42).startswith(b"\x89PNG")
 
 
 def test_the_network_gives_a_lane_the_same_action_alone_or_in_company():

@@ -70,7 +70,8 @@ class SoftRobots:
 
     def observations(self) -> Vector:
         """One row a robot."""
-        return policy.observation(self.course.readings, self._steps * self._tick).T.astype(np.float32)
+        seconds = self._steps.astype(np.float64) * self._tick
+        return policy.observation(self.course.readings, seconds).T.astype(np.float32)
 
     def step(self, actions: Vector) -> tuple[Floats, Flags, Flags]:
         """Each robot's reward, whether it has finished, and whether it is out of time."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from autoaxiom.domains.softrobot import policy
@@ -13,7 +15,8 @@ from autoaxiom.simulate.loop import Loop
 STEP_SECONDS = 5e-6
 
 
-def simulate(loop: Loop) -> dict[str, Floats]:
+def simulate(loop: Loop, watch: Callable[[Course], None] | None = None) -> dict[str, Floats]:
+    """`watch` is shown the course after each step."""
     worlds = np.array([streams.generator(int(seed), "course").random(DRAWS) for seed in loop.seeds])
     course = Course({name: loop.param(name) for name in PARAMS}, worlds.T, loop.dt)
     # Views, which follow the course as it moves.
@@ -26,6 +29,8 @@ def simulate(loop: Loop) -> dict[str, Floats]:
             )
         command = loop.tick(sensors)["u"]
         course.step(np.where(loop.live, command, 1.0))
+        if watch:
+            watch(course)
         loop.live &= course.distance < LENGTH
         if not loop.live.any():
             break
