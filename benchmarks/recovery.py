@@ -34,12 +34,13 @@ SINGLE_PRECISION = 1e-11  # of the variance: Operon computes in 32 bits, so this
 
 
 def run_pyoperon(spec: RunSpec) -> RunRecord:
-    """The same rows, operators, size limit and judge. Its answer is its shortest exact fit, or its closest."""
+    """The same rows, operators, size limit and judge. It answers with its shortest exact fit, or closest."""
     from pyoperon.sklearn import SymbolicRegressor
 
     task = draw(spec)
+    operators = [OPERON_NAMES.get(op, op) for op in task.operators]
     model = SymbolicRegressor(
-        allowed_symbols=",".join([*(OPERON_NAMES.get(op, op) for op in task.operators), "constant", "variable"]),
+        allowed_symbols=",".join([*operators, "constant", "variable"]),
         objectives=["r2", "length"], max_length=task.max_size, optimizer_iterations=5, n_threads=1,
         generations=10**6, max_evaluations=10**9, max_time=2, warm_start=True,
     )  # fmt: skip

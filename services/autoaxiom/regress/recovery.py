@@ -109,11 +109,13 @@ def run(spec: RunSpec) -> RunRecord:
     if options.method == "full":
         from autoaxiom.regress import full
 
+        full.load_kernels()
         started = time.thread_time()
         found = full.search(task, budget, spec.seed)
     else:
         from autoaxiom.regress import rsrm
 
+        rsrm.load_kernels()
         started = time.thread_time()
         fitted = spec.definition.suite not in _WITHOUT_CONSTANTS
         found = rsrm.search(task, budget, spec.seed, ablation=options.ablation, fitted_constants=fitted)

@@ -76,7 +76,8 @@ def test_a_seed_repeats_and_the_budget_holds():
     task = task_for("x*sin(y)", "xy", noise=0.3)
     found = search(task, QUICK, 5)
     assert found == search(task, QUICK, 5)
-    assert QUICK.evaluations <= found.evaluations < 1.3 * QUICK.evaluations and not found.timed_out
+    # The step under way is finished, and the answer is polished.
+    assert 0 <= found.evaluations - QUICK.evaluations < 10_000 and not found.timed_out
 
 
 def test_a_time_limit_is_reported():

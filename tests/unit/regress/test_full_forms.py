@@ -46,8 +46,8 @@ def test_reading_rewriting_compiling_and_writing_agree(expr):
 
 @pytest.mark.parametrize(
     ("value", "tolerance", "short"),
-    [(0.5001, 1e-3, 0.5), (-3.14159265, 1e-7, -math.pi), (0.3333334, 1e-6, 1 / 3), (6.0220001e23, 1e18, 6.022e23),
-     (0.7312986123456, 1e-13, None)],
+    [(0.5001, 1e-3, 0.5), (-3.14159265, 1e-7, -math.pi), (0.3333334, 1e-6, 1 / 3),
+     (6.0220001e23, 1e18, 6.022e23), (0.7312986123456, 1e-13, None)],
 )  # fmt: skip
 def test_the_shortest_number_in_reach(value, tolerance, short):
     assert numerals.shortest(value, tolerance) == short

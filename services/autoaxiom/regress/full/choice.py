@@ -109,7 +109,7 @@ def _contenders(pools: Sequence[Pool], samples: Sequence[Sample]) -> tuple[Sampl
 
 
 def _final(candidate: Candidate, sample: Sample, everything: Sample, reweigh: bool) -> Sum:
-    """Fitted to all rows. Errors in proportion are taken from the prediction, which has no noise to bias them."""
+    """Fitted to all rows. Errors in proportion are sized by the prediction, which no noise biases."""
     if reweigh and np.ptp(sample.w) > 0:
         prediction = everything.program(candidate.form).run()
         if not np.isfinite(prediction).all():

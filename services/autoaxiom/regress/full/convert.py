@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from functools import reduce
+from functools import cache, lru_cache, reduce
 
 from autoaxiom.language.ir import Expr, call, const, sym
 from autoaxiom.regress.full.form import (
@@ -22,6 +22,7 @@ from autoaxiom.regress.full.form import (
 from autoaxiom.regress.problem import SEARCH_OPERATORS
 
 
+@cache
 def variable(index: int) -> Expr:
     return sym(str(index))
 
@@ -30,6 +31,7 @@ def read(expr: Expr) -> Sum:
     return tidy(_read(expr))
 
 
+@lru_cache(maxsize=2000)
 def _read(expr: Expr) -> Sum:
     if expr.op == "const":
         return (Term(expr.value),)
@@ -44,6 +46,8 @@ def _read(expr: Expr) -> Sum:
         case "neg":
             return scaled(a, -1.0)
         case "*" | "/":
+            if expr.op == "*" and len(a) == len(b) == 1:
+                return (Term(a[0].coefficient * b[0].coefficient, a[0].factors + b[0].factors),)
             return (Term(1.0, (Factor(GROUP, a), Factor(GROUP, b, 1.0 if expr.op == "*" else -1.0))),)
         case "sqrt":
             return (alone(Factor(GROUP, a, 0.5)),)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from autoaxiom.regress.full.explore import Explorer
 from autoaxiom.regress.full.form import columns_of
 from autoaxiom.regress.full.library import monomials
 from autoaxiom.regress.full.pool import Pool
+from autoaxiom.regress.full.program import Program
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
 
@@ -31,11 +33,22 @@ _ENUMERATED = {0: 25_000, 1: 250_000}  # formulas, by restart
 
 def search(task: Task, budget: Budget, seed: int) -> Found:
     """The formula with the shortest description of the rows, and the front of size against error."""
+    load_kernels()
     meter = Meter(budget, max(EVALUATIONS, int(EVALUATIONS_PER_SECOND * (budget.seconds or 0))))
     # Most candidates are undefined somewhere. That is found from their values, not from warnings.
     with np.errstate(all="ignore"):
         front, best = _Search(task, meter, np.random.default_rng(seed)).run()
     return Found(best, front, meter.evaluations, meter.timed_out)
+
+
+@cache
+def load_kernels() -> None:
+    """Compiling takes seconds on a new installation, and must not come out of a time limit."""
+    x = np.arange(1.0, 4.0)
+    program = Program(read(variable(0)), x[None], [1.0])
+    program.fit(x, x, 1, 1.0)
+    program.run()
+    program.slopes(x)
 
 
 class _Search:
@@ -134,7 +147,7 @@ class _Search:
                 break
 
     def _by_dimensions(self, sample: Sample, columns: list[int]) -> list[Expr]:
-        """Buckingham's theorem: the target over a monomial of its dimension depends on fewer, pure numbers."""
+        """Buckingham's theorem: the target over a monomial of its dimension depends on pure numbers."""
         dimensions = self.task.dimensions or ()
         reduction = dimensionless_groups([dimensions[index] for index in columns], dimensions[-1])
         if reduction is None:

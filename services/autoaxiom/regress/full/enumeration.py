@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ _UNARY = (
 )  # fmt: skip
 _BINARY = {"*": np.multiply, "/": np.divide, "+": np.add, "-": np.subtract}
 _COLUMN_COST, _BINARY_COST, _MOST_COST = 2, 1, 30
-_BLOCK = 20_000
+_BLOCK, _MOST_WAITING = 2_000, 20_000
 
 
 class Enumeration:
@@ -53,9 +54,10 @@ class Enumeration:
         self._blocks = self._generate()
 
     def grow(self, count: int) -> Terms:
-        spare = count + _BLOCK - len(self.values)
-        self.values = np.concatenate([self.values, np.empty((spare, self.values.shape[1]))])
-        self._made = np.concatenate([self._made, np.empty((spare, 4), np.int64)])
+        values, made = self.values[: self.count], self._made[: self.count]
+        room = max(count, self.count) + _BLOCK + _MOST_WAITING
+        self.values, self._made = np.empty((room, values.shape[1])), np.empty((room, 4), np.int64)
+        self.values[: self.count], self._made[: self.count] = values, made
         while self.count < count and not self.meter.exhausted and (block := next(self._blocks, None)):
             self._keep(*block)
         return Terms(self.values[: self.count], self._expr)
@@ -72,7 +74,7 @@ class Enumeration:
         """A projection, less its last 16 bits."""
         return ((values @ self._probe).view(np.int64) + (1 << 15)) >> 16
 
-    def _keep(self, values: Floats, op: int, a: Ints, b: Ints, depth: Ints) -> None:
+    def _keep(self, values: Floats, made: Ints) -> None:
         self.meter.spend(len(values) // 4)
         keys, first = np.unique(self._keys(values), return_index=True)
         at = np.searchsorted(self._seen, keys)
@@ -83,29 +85,49 @@ class Enumeration:
         kept = np.sort(first[fresh])
         start, self.count = self.count, self.count + len(kept)
         self.values[start : self.count] = values[kept]
-        self._made[start : self.count] = np.column_stack(
-            [np.full(len(kept), op), a[kept], b[kept], depth[kept]]
-        )
+        self._made[start : self.count] = made[kept]
 
-    def _generate(self) -> Iterator[tuple[Floats, int, Ints, Ints, Ints]]:
-        nothing = np.arange(0)
+    def _generate(self) -> Iterator[tuple[Floats, Ints]]:
+        """Small batches are joined, since each costs a pass over all that has been seen."""
         for cost in range(_COLUMN_COST + 1, _MOST_COST):
-            start = self.count
-            for op, name in enumerate(self._binary, len(self._unary)):
-                for left_cost, left in self._levels.items():
-                    right_cost = cost - _BINARY_COST - left_cost
-                    if name in "+*" and left_cost > right_cost:
-                        continue
-                    right = self._levels.get(right_cost, nothing)
-                    for first in range(0, len(left) * len(right), _BLOCK):
-                        pairs = np.arange(first, min(first + _BLOCK, len(left) * len(right)))
-                        a, b = left[pairs // len(right)], right[pairs % len(right)]
-                        depth = np.maximum(self._made[a, 3], self._made[b, 3])
-                        yield _BINARY[name](self.values[a], self.values[b]), op, a, b, depth
-            for op, (shape, price, nesting) in enumerate(self._unary):
-                inner = self._levels.get(cost - price, nothing)
-                inner = inner if nesting is None else inner[self._made[inner, 3] <= nesting]
-                for first in range(0, len(inner), _BLOCK):
-                    a = inner[first : first + _BLOCK]
-                    yield values_of(shape, self.values[a]), op, a, a, self._made[a, 3] + (nesting is not None)
-            self._levels[cost] = np.arange(start, self.count)
+            start, size = self.count, 0
+            waiting: list[tuple[Floats, Ints]] = []
+            for batch in chain(self._batches(cost), [None]):
+                if batch:
+                    waiting.append(batch)
+                    size += len(batch[0])
+                if waiting and (batch is None or size >= max(_BLOCK, min(self.count // 4, _MOST_WAITING))):
+                    values, made = zip(*waiting, strict=True)
+                    yield np.concatenate(values), np.concatenate(made)
+                    waiting, size = [], 0
+            if self.count > start:
+                self._levels[cost] = np.arange(start, self.count)
+
+    def _batches(self, cost: int) -> Iterator[tuple[Floats, Ints]]:
+        def made(op: int, a: Ints, b: Ints, depth: Ints) -> Ints:
+            rows = np.empty((len(a), 4), np.int64)
+            rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3] = op, a, b, depth
+            return rows
+
+        for op, name in enumerate(self._binary, len(self._unary)):
+            for left_cost, left in self._levels.items():
+                right_cost = cost - _BINARY_COST - left_cost
+                if right_cost not in self._levels or (name in "+*" and left_cost > right_cost):
+                    continue
+                right = self._levels[right_cost]
+                for first in range(0, len(left) * len(right), _BLOCK):
+                    i, j = np.divmod(
+                        np.arange(first, min(first + _BLOCK, len(left) * len(right))), len(right)
+                    )
+                    a, b = left[i], right[j]
+                    depth = np.maximum(self._made[a, 3], self._made[b, 3])
+                    yield _BINARY[name](self.values[a], self.values[b]), made(op, a, b, depth)
+        for op, (shape, price, nesting) in enumerate(self._unary):
+            inner = self._levels.get(cost - price, np.arange(0))
+            inner = inner if nesting is None else inner[self._made[inner, 3] <= nesting]
+            for first in range(0, len(inner), _BLOCK):
+                a = inner[first : first + _BLOCK]
+                yield (
+                    values_of(shape, self.values[a]),
+                    made(op, a, a, self._made[a, 3] + (nesting is not None)),
+                )

@@ -16,6 +16,7 @@ from autoaxiom.regress.full.growth import Screen
 from autoaxiom.regress.full.library import ADDENDS, FACTORS, Library, Terms, Z
 from autoaxiom.regress.full.mutation import Mutator
 from autoaxiom.regress.full.pool import Pool
+from autoaxiom.regress.full.replacement import replacements
 from autoaxiom.regress.full.sample import Candidate
 
 _TRANSFORMS = (*linear.POWERS[:3], *linear.FUNCTIONS)
@@ -49,7 +50,7 @@ class Explorer:
         yield from linear.rationals(library)
         yield from linear.scaled_polynomials(library)
         yield from linear.sums(library, library.monomials, _TRANSFORMS, self.constant, 1, 5)
-        terms = library.monomials + library.products(5000)
+        terms = library.monomials + library.products(3000) + linear.likely_products(library, 500)
         yield from linear.sums(library, terms, linear.POWERS[:3:2], self.constant, 2, 6)
 
     def enumerated(self, count: int) -> Iterator[Expr]:
@@ -85,7 +86,9 @@ class Explorer:
         pool, random = self.pool, self.random
         screen = screen or self._screen(self.library.draw(ADDENDS, 300, random))
         grown = zip(screen.children(parent.form, 9, random), repeat(0.95 * parent.loss))
-        for child, bar in chain(grown, zip(self.mutator.children(parent.form, edits), repeat(math.inf))):
+        replaced = replacements(screen, parent.form, edits // 3, random)
+        edited = zip(chain(replaced, self.mutator.children(parent.form, edits)), repeat(math.inf))
+        for child, bar in chain(grown, edited):
             if pool.finished:
                 return
             pool.offer(child, bar=bar)

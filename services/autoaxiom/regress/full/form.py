@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from autoaxiom.language.operators import apply
@@ -102,6 +103,7 @@ def with_round_exponents(form: Sum) -> Sum:
     )
 
 
+@lru_cache(maxsize=2000)
 def complexity(form: Sum, in_function: bool = False) -> float:
     """One for each term and factor, and more for what is rarer in formulas: odd exponents, and nesting."""
     total = float(len(form))
@@ -128,6 +130,7 @@ def _term_shape(term: Term) -> Shape:
     return tuple([_factor_shape(factor) for factor in term.factors])
 
 
+@lru_cache(maxsize=2000)
 def _factor_shape(factor: Factor) -> Shape:
     op, inner, power, index = factor
     return (op != COLUMN, op, index, 0.0 if power % 0.5 else power, shape(inner) if inner else ())
@@ -152,6 +155,10 @@ def tidy(form: Sequence[Term], pivot: Pivot = _unit_or_last) -> Sum:
 
 
 def _product(term: Term, pivot: Pivot) -> Term:
+    if not term.factors or (
+        len(term.factors) == 1 and term.factors[0].op == COLUMN and term.factors[0].power
+    ):
+        return term
     coefficient, pending = term.coefficient, list(term.factors)
     powers: dict[tuple[str, Sum, int], float] = {}
     exponent: list[Term] = []

@@ -55,7 +55,8 @@ class Screen:
         classes = [terms for terms in classes if len(terms.values)]
         joined = sum(classes[1:], classes[0])
         self.sample = sample
-        self.values = joined.values / np.abs(joined.values).max(axis=1, keepdims=True)
+        self.scales = np.abs(joined.values).max(axis=1)
+        self.values = joined.values / self.scales[:, None]
         self.squared = self.values**2
         self.edges = np.cumsum([0, *(len(terms.values) for terms in classes)]).tolist()
         self.form_of = cache(lambda index: read(joined.expr(index)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -15,7 +15,8 @@ from autoaxiom.regress.full.convert import INDEXED, Writer, read, variable
 from autoaxiom.regress.full.form import Sum, Term, alone, places, with_round_exponents
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import Floats
-from autoaxiom.runtime.tape import evaluate
+from autoaxiom.runtime.machine import Code, execute
+from autoaxiom.runtime.tape import Tape
 
 Z = variable(0)
 _ONE, _EXP = const(1), call("exp", Z)
@@ -38,8 +39,9 @@ ADDENDS = (
     Shape(call("sinh", Z), 4), Shape(call("cosh", Z), 4),
 )  # fmt: skip
 FACTORS = (
-    Shape(_ONE + Z), Shape(_ONE + Z), Shape(_EXP - 1), Shape(_EXP - 1, 5, 0.6), Shape(_EXP + 1, 8, 0.3), Shape(call("log", _ONE + Z)),
-    Shape(call("sin", Z)), Shape(call("cos", Z)), Shape(call("tanh", Z), 3), Shape(call("asin", Z), 1),
+    Shape(_ONE + Z), Shape(_ONE + Z), Shape(_EXP - 1), Shape(_EXP - 1, 5, 0.6), Shape(_EXP + 1, 8, 0.3),
+    Shape(call("log", _ONE + Z)), Shape(call("sin", Z)), Shape(call("cos", Z)),
+    Shape(call("tanh", Z), 3), Shape(call("asin", Z), 1),
 )  # fmt: skip
 
 
@@ -77,7 +79,7 @@ class Terms(NamedTuple):
         return self.where((size > 1e-250) & (size < 1e250))
 
     def logs(self) -> Terms:
-        """The logarithms of the sizes. A term that changes sign is of use only to a caller that exponentiates."""
+        """The logarithms of the sizes. One that changes sign serves only a caller that exponentiates."""
 
         def expr(i: int) -> Expr:
             return call("log", -self.expr(i) if self.values[i].max() < 0 else self.expr(i))
@@ -90,7 +92,19 @@ def applied(shape: Expr, argument: Expr) -> Expr:
 
 
 def values_of(shape: Expr, arguments: Floats) -> Floats:
-    return evaluate([shape], {Z.name: arguments.ravel()}).reshape(arguments.shape)
+    tape, code, into, out = _compiled(shape)
+    registers = tape.registers(arguments.size)
+    registers[into] = arguments.ravel()
+    execute(code, registers, arguments.size)
+    values: Floats = registers[out].reshape(arguments.shape)
+    return values
+
+
+@lru_cache(maxsize=200)
+def _compiled(shape: Expr) -> tuple[Tape, Code, int, int]:
+    tape = Tape()
+    into, out = tape.emit(Z), tape.emit(shape)
+    return tape, tape.cut(), into, out
 
 
 def monomial(columns: Sequence[int], exponents: Floats) -> Expr:

@@ -11,7 +11,7 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, call, const
 from autoaxiom.regress.full.library import Library, Terms, Z, applied, monomials, values_of
-from autoaxiom.regress.full.sparse import orthonormal, select, solve, squares
+from autoaxiom.regress.full.sparse import orthonormal, outside, select, solve, squares
 from autoaxiom.regress.problem import Floats
 
 _ONE = const(1)
@@ -77,6 +77,23 @@ def sums(
             fitted = solve(np.vstack([fixed, terms.values[chosen] * w]), t)
             total = _combination(base, range(len(fixed)), fitted[: len(fixed)])
             yield applied(inverse, total + _combination(terms, chosen, fitted[len(fixed) :]))
+
+
+def likely_products(library: Library, count: int) -> Terms:
+    """The products of a monomial and a plain function that best explain what a polynomial leaves.
+
+    Matrix products score them all, where there are too many to compute one by one.
+    """
+    sample, left, right = library.sample, library.monomials, library.functions()
+    basis = orthonormal(polynomial(library, min(10, sample.rows // 4), 2).values * sample.w)
+    a, b = left.values * sample.w, right.values
+    whole = a**2 @ (b**2).T
+    new = whole - sum((a @ (b * direction).T) ** 2 for direction in basis)
+    along = a @ (b * outside(sample.y * sample.w, basis)).T
+    gains = np.where(new > 1e-11 * whole, along**2 / new, 0.0)
+    sample.meter.spend(gains.size // 50)
+    i, j = np.divmod(np.sort(np.argsort(-gains, axis=None)[:count]), max(1, len(b)))
+    return Terms(left.values[i] * b[j], lambda k: left.expr(int(i[k])) * right.expr(int(j[k]))).usable()
 
 
 def products(library: Library, logs: Terms | None = None, singles: int = 3, steps: int = 3) -> Iterator[Expr]:

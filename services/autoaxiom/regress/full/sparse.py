@@ -28,7 +28,8 @@ def orthonormal(vectors: Floats) -> Floats:
 
 
 def outside(vectors: Floats, basis: Floats) -> Floats:
-    return vectors - (vectors @ basis.T) @ basis
+    inside: Floats = np.dot(vectors @ basis.T, basis)
+    return np.subtract(vectors, inside, out=inside)
 
 
 def solve(vectors: Floats, target: Floats) -> Floats:
@@ -43,7 +44,7 @@ def solve(vectors: Floats, target: Floats) -> Floats:
 def select(terms: Floats, base: Floats, target: Floats, singles: int, steps: int) -> Iterator[list[int]]:
     """Sets of terms that, with `base`, come close to `target`.
 
-    First exact pairs, then the best few terms alone, then the sets of forward selection.
+    First exact pairs, then the best few terms alone, then the sets of stepwise selection.
     """
     basis = orthonormal(base)
     residual = outside(outside(target, basis), basis)
@@ -62,20 +63,44 @@ def select(terms: Floats, base: Floats, target: Floats, singles: int, steps: int
     if len(basis) + 6 <= len(target):
         yield from _exact_pairs(rest, sizes, residual)
     yield from ([index] for index in different[1:])
-    chosen, directions, left = different[:1], np.empty((0, len(target))), sizes.copy()
-    while 0 < len(chosen) < min(steps, len(target) - len(basis) - 2):
-        direction = outside(rest[chosen[-1]], directions)
-        direction /= np.linalg.norm(direction)
-        directions, residual = (
-            np.vstack([directions, direction]),
-            residual - (residual @ direction) * direction,
-        )
-        left = left - (rest @ direction) ** 2
-        gains = np.where(left > 1e-12 * sizes, (rest @ residual) ** 2 / left, 0.0) * handicap
-        if not gains.max() > 1e-24 * (target @ target):
+    if different:
+        most = min(steps, len(target) - len(basis) - 2)
+        yield from _stepwise(rest, sizes, residual, different[0], most, handicap)
+
+
+def _stepwise(
+    terms: Floats, sizes: Floats, target: Floats, first: int, most: int, handicap: Floats
+) -> Iterator[list[int]]:
+    """Forward selection, with exchanges: the first choice is often a compromise between two true terms."""
+    chosen, exchanges = [first], 2 * most
+    while most > 1:
+        basis, triangle = np.linalg.qr(terms[chosen].T)
+        if not np.abs(np.diag(triangle)).min() > 0:
+            return
+        shares = target @ basis
+        residual = outside(target - basis @ shares, basis.T)
+        loss, along = residual @ residual, np.vstack([residual, basis.T]) @ terms.T
+        exact = not loss > 1e-22 * (target @ target)
+        left = sizes - np.einsum("ij,ij->j", along[1:], along[1:])
+        if len(chosen) > 1 and exchanges and not exact:
+            # Row j is the direction that only term j spans, which is what dropping it gives up.
+            own = np.linalg.inv(triangle)
+            own /= np.sqrt(squares(own))[:, None]
+            lost, freed = (own @ shares)[:, None], own @ along[1:]
+            room = left + freed**2
+            gains = np.where(room > 1e-12 * sizes, (along[0] + lost * freed) ** 2 / room, 0.0) * handicap
+            out, into = np.unravel_index((gains - lost**2).argmax(), gains.shape)
+            if into not in chosen and gains[out, into] - lost[out, 0] ** 2 > 0.05 * loss:
+                chosen, exchanges = [*chosen[:out], *chosen[out + 1 :], int(into)], exchanges - 1
+                continue
+        if len(chosen) > 1:
+            yield chosen
+        if exact or len(chosen) == most:
+            return
+        gains = np.where(left > 1e-12 * sizes, along[0] ** 2 / left, 0.0) * handicap
+        if not gains.max() > 0:
             return
         chosen = [*chosen, int(gains.argmax())]
-        yield chosen
 
 
 def _exact_pairs(terms: Floats, sizes: Floats, target: Floats) -> Iterator[list[int]]:

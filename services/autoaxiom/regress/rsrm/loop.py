@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -16,10 +17,20 @@ from autoaxiom.regress.rsrm.forms import Form, Scored, discover
 from autoaxiom.regress.rsrm.parity import Parity, find_parity, mirror
 from autoaxiom.regress.rsrm.settings import CONSTANT_STARTS, Ablation, Settings
 from autoaxiom.regress.rsrm.terms import expand, rebuild
-from autoaxiom.regress.rsrm.tree import Tree, new_tree
+from autoaxiom.regress.rsrm.tree import new_tree
 from autoaxiom.runtime.tape import evaluate
 
 DEFAULT_EVALUATIONS = 5_000_000
+
+
+@cache
+def load_kernels() -> None:
+    """Compiling takes seconds on a new installation, and must not come out of a time limit."""
+    x, settings = np.arange(1.0, 7.0), Settings(simulations=2, population=4, generations=1)
+    task = Task(x[:, None], x % 4, ("x",))
+    episode = Episode(task, settings, grammar_for(task, settings, fitted_constants=True), None, None)
+    episode.run(new_tree(uses_uct=True, uses_q=True), np.ones(1, np.uint64), Meter(Budget(), 1000))
+    refit(const(1.0), task.columns, task.y)
 
 
 def search(
@@ -34,6 +45,7 @@ def search(
     """Without `fitted_constants`, numbers are built from the variables, as x/x is."""
     if ablation not in (None, "A", "B", "C", "D") or settings.constant_start not in CONSTANT_STARTS:
         raise InputError("the ablation is one of A to D, and the constants' start one of 1 to 7")
+    load_kernels()
     meter, generator = Meter(budget, DEFAULT_EVALUATIONS), np.random.default_rng(seed)
     whole, task = task, _sample(task, settings.max_rows, generator)
     random = generator.integers(2**64, size=1, dtype=np.uint64)
@@ -42,12 +54,11 @@ def search(
     parity = find_parity(task, settings.symmetry_error) if can_mirror else None
     front = _Front(task, settings)
 
-    def fresh_tree() -> Tree:
-        return new_tree(uses_uct=ablation != "B", uses_q=ablation != "A")
-
-    def episode(form: Form | None, tree: Tree) -> list[Scored]:
+    def episode(form: Form | None) -> list[Scored]:
         if front.exact or meter.exhausted:
             return []
+        # A tree kept between rounds would commit to the same prefix, and seed the same population.
+        tree = new_tree(uses_uct=ablation != "B", uses_q=ablation != "A")
         survivors, by_length = Episode(task, settings, grammar, form, parity).run(tree, random, meter)
         for scored in by_length:
             front.offer(scored.expr, parity, scored.error)
@@ -57,16 +68,15 @@ def search(
     if task.start is not None:
         start = refit(task.start, task.columns, task.y, task.weights)[0] if fitted_constants else task.start
         winners = [Scored(error, start)] if math.isfinite(error := front.offer(start)) else []
-    free_tree = fresh_tree()
     for _ in range(settings.rounds):
         forms = [] if ablation == "C" else discover(winners, settings, fitted_constants=fitted_constants)
         forms = [form for form in forms if form.op in task.operators]
         sums, others = [f for f in forms if f.op == "+"], [f for f in forms if f.op != "+"]
         chosen = sums + ([others[generator.integers(len(others))]] if others else [])
-        formed = _ranked([scored for form in chosen for scored in episode(form, fresh_tree())])
+        formed = _ranked([scored for form in chosen for scored in episode(form)])
         # A form that has stopped paying is given up, or a wrong one would be kept for ever.
         pays = bool(formed) and formed[0].error < winners[0].error / 2
-        winners = _ranked(episode(None, fresh_tree()) + (formed if pays else []))
+        winners = _ranked(episode(None) + (formed if pays else []))
         if front.exact or meter.exhausted:
             break
     best, formulas = front.result()

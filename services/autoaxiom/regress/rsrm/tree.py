@@ -17,7 +17,7 @@ from autoaxiom.runtime.jit import kernel
 from autoaxiom.runtime.machine import Floats
 
 ROOT = 0
-_CAPACITY = 400_000
+_CAPACITY = 100_000  # once the tree is full, simulations run on from its leaves
 
 
 class Tree(NamedTuple):
