@@ -23,9 +23,19 @@ _OBJECT_STORE_BYTES = 100 * 2**20
 
 # A list of what to keep, since a secret can have any name.
 _KEPT = {"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "VIRTUAL_ENV", "AUTOAXIOM_HOME", "AUTOAXIOM_DATA"}
-_KEPT_PREFIXES = ("LC_", "LD_", "DYLD_", "XDG_", "PYTHON", "NUMBA_", "MPL", "RAY_")
+_KEPT_PREFIXES = (
+    *("LC_", "LD_", "DYLD_", "XDG_", "PYTHON", "MPL", "RAY_"),
+    *("NUMBA_", "NPY_", "OPENBLAS_", "MKL_"),  # these choose instructions, and so a result's last digits
+)
 # Each worker has one core. More threads would only fight, and would reorder sums.
 _ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "NUMBA", "NUMEXPR")
+RAY_DEFAULTS = {
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",
+    "RAY_worker_niceness": "0",  # at Ray's 15, any other busy program starves the workers
+    # A worker serves one controller. Ray would end it after an idle second to make room for another's,
+    # and each new one spends seconds on imports.
+    "RAY_idle_worker_killing_time_threshold_ms": "600000",
+}
 
 
 def scrubbed(environment: Mapping[str, str]) -> dict[str, str]:
@@ -35,7 +45,7 @@ def scrubbed(environment: Mapping[str, str]) -> dict[str, str]:
     }
     kept.pop("RAY_ADDRESS", None)
     return {
-        "RAY_gcs_rpc_server_reconnect_timeout_s": "20",
+        **RAY_DEFAULTS,
         **kept,
         **({"RAY_AUTH_MODE": "token"} if kept.get("RAY_AUTH_TOKEN") else {}),
         **{f"{library}_NUM_THREADS": "1" for library in _ONE_THREAD},
@@ -161,7 +171,11 @@ def _import_ray(host: str | None = None) -> Any:
     os.environ.update(environment)
     import ray
 
-    ray._private.node.Node.start_api_server = lambda self, **_: None  # the process that probes
+    # The API server is the process that probes. The others forward logs and scale a cloud's cluster, which
+    # nothing here asks for, and hold 80 MB each.
+    for service in ("api_server", "log_monitor", "monitor"):
+        assert hasattr(ray._private.node.Node, f"start_{service}")
+        setattr(ray._private.node.Node, f"start_{service}", lambda self, **_: None)
     if host is not None:
         ray._private.ray_constants.ENABLE_RAY_CLUSTER = True
         ray._private.services.get_node_ip_address = ray.util.get_node_ip_address = lambda *_, **__: host
