@@ -1,8 +1,12 @@
 """The textbook answers for the example domains, as laws. The search never sees them."""
 
 import numpy as np
+from priced_queue import Chain, table_law
 from scipy.linalg import solve_discrete_are
 from scipy.stats import poisson
+
+from autoaxiom.domains import load_domain
+from autoaxiom.language.printer import show_law
 
 
 def cart():
@@ -40,4 +44,9 @@ def fishery():
     return "quota = clamp(stock - 500, 0, 1000)"
 
 
-OPTIMA = {law.__name__: law for law in (cart, warehouse, restocking, fishery)}
+def queue():
+    """The table of rates that value iteration gives."""
+    return show_law(table_law(Chain(load_domain("queueing-priced")).optimum()[1]))
+
+
+OPTIMA = {law.__name__: law for law in (cart, warehouse, restocking, fishery)} | {"queueing-priced": queue}

@@ -17,8 +17,9 @@ import numpy as np
 from optima import OPTIMA
 
 from autoaxiom.domains import load_domain
+from autoaxiom.evolve.constants import with_numbers
 from autoaxiom.evolve.guards import apart, bare, saturated
-from autoaxiom.evolve.lab import Lab, pack
+from autoaxiom.evolve.lab import Lab, pack, stated_values
 from autoaxiom.evolve.local import evolve_here
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.sample import Sample, States
@@ -42,12 +43,13 @@ def sample_of(lab, law):
 
 
 def tuned(lab, law):
-    """The law with its constants fitted by the search's own tuner, coarsely and then finely."""
+    """The law with its constants and params fitted by the search's own tuner, coarsely and then finely."""
     guarded = saturated(lab.domain, apart(lab.domain, law))
+    guarded = guarded.around(with_numbers(guarded.core, stated_values(lab.domain)))
     seeds = SEARCH[: int(np.clip(0.01 / lab.simulator.cost, 8, 100))]
-    for step in (0.6, 0.15):
+    for seed, step in enumerate((0.6, 0.15), start=1):
         sample = sample_of(lab, guarded.law)
-        guarded, _ = tune(lab, guarded, sample, seeds, evaluations=120, step=step, seed=0)
+        guarded, _ = tune(lab, guarded, sample, seeds, evaluations=120, step=step, seed=seed)
     return guarded.law
 
 
@@ -150,7 +152,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("domains", nargs="*", default=[*OPTIMA, "autoscaler", "queueing-priced"])
+    parser.add_argument("domains", nargs="*", default=[*OPTIMA, "autoscaler"])
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--random", action="store_true")
     parser.add_argument("--keep", type=Path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,12 +27,7 @@ class Template:
         return {f"#{index}": np.ascontiguousarray(column) for index, column in enumerate(settings.T)}
 
     def fill(self, values: Floats) -> Law:
-        numbers = {f"#{index}": const(value) for index, value in enumerate(values)}
-        rules, nexts = (
-            {name: substitute(expr, numbers) for name, expr in part.items()}
-            for part in (self.law.rules, self.law.nexts)
-        )
-        return Law(rules, self.law.states, nexts)
+        return with_numbers(self.law, {f"#{index}": value for index, value in enumerate(values)})
 
 
 def template_of(law: Law) -> Template:
@@ -47,6 +43,15 @@ def template_of(law: Law) -> Template:
 
     rules, nexts = ({name: slot(expr) for name, expr in part.items()} for part in (law.rules, law.nexts))
     return Template(Law(rules, law.states, nexts), np.array(values))
+
+
+def with_numbers(law: Law, params: Mapping[str, float]) -> Law:
+    """Written out, a param becomes a constant that the tuner can move, while the plant keeps its own."""
+    numbers = {name: const(value) for name, value in params.items()}
+    rules, nexts = (
+        {name: substitute(expr, numbers) for name, expr in part.items()} for part in (law.rules, law.nexts)
+    )
+    return Law(rules, law.states, nexts)
 
 
 def is_free(node: Expr, index: int) -> bool:

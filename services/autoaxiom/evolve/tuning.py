@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from cmaes import CMA
 
+from autoaxiom.evolve.clock import has_wave
 from autoaxiom.evolve.constants import Template, template_of
 from autoaxiom.evolve.guards import Guarded
 from autoaxiom.evolve.lab import Lab, Trial
@@ -37,7 +38,10 @@ def tune(
     if not dimension:
         return guarded, lab.run(guarded.law, seeds)
     law = guarded.around(template.law).law
-    basis = _natural_basis(template, sample, step)
+    # The least change of a frequency moves the controls far, late in a run. That matters to a law
+    # that keeps time with its plant, and not to a gait. So every other seed takes plain steps.
+    plain = seed % 2 == 1 and has_wave(*guarded.core.rules.values())
+    basis = _plain_basis(template, step / 2) if plain else _natural_basis(template, sample, step)
     population = 4 + int(3 * np.log(dimension)) + 2 * (evaluations >= 100)
     optimizer = CMA(np.zeros(dimension), 1.0, seed=seed, population_size=population)
     best: tuple[Trial, Floats] | None = None
@@ -62,17 +66,20 @@ def tune(
     return guarded.around(template.fill(best[1])), best[0]
 
 
+def _plain_basis(template: Template, step: float) -> Floats:
+    return np.diag(step * np.where(template.values == 0, 1.0, np.abs(template.values)))
+
+
 def _natural_basis(template: Template, sample: Sample, step: float) -> Floats:
     """Directions, as rows, that each change the controls by `step` on the sampled states.
 
     A gain on a temperature near 1000 and its offset must move together to a thousandth. CMA-ES
     would spend hundreds of simulations learning that; the law's own values show it for free.
     """
-    magnitudes = np.where(template.values == 0, 1.0, np.abs(template.values))
     if template.law.nexts or set(template.law.rules) != set(sample.scales):
         # A baseline's own states are not in the sample.
-        return np.diag(step * magnitudes)
-    axes, responses = _calibrate(template, sample, np.diag(magnitudes), _AXIS_LADDER, step)
+        return _plain_basis(template, step)
+    axes, responses = _calibrate(template, sample, _plain_basis(template, 1.0), _AXIS_LADDER, step)
     _, directions = np.linalg.eigh(responses @ responses.T)
     # Far along a direction that changes nothing, constants only grow ugly.
     joint, _ = _calibrate(template, sample, directions.T @ axes, _JOINT_LADDER, step)

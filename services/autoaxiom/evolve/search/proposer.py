@@ -10,8 +10,9 @@ import math
 import random
 
 from autoaxiom.evolve.clock import reads_clock
-from autoaxiom.evolve.constants import template_of
+from autoaxiom.evolve.constants import template_of, with_numbers
 from autoaxiom.evolve.guards import Guarded, bare, saturated
+from autoaxiom.evolve.lab import stated_values
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.proposer import Brief, Proposal, Proposals, Step
 from autoaxiom.evolve.records import Agent
@@ -35,6 +36,7 @@ class SearchProposer:
         rng = random.Random(f"{self._options.seed}/{brief.number}")
         shapes = {control: Shapes(brief.sample, control, rng) for control in brief.sample.scales}
         parents = [(member.key, member.guarded) for member in brief.parents]
+        params = stated_values(brief.sample.domain)
         seen: dict[str, int] = {}
         proposals: list[Proposal] = []
         for _ in range(_ATTEMPTS * brief.count):
@@ -42,10 +44,13 @@ class SearchProposer:
             # New shapes matter most at first, but are the way out of a poor one at any time.
             fresh = rng.random() < 0.15 + 0.7 / brief.number**1.5
             opening = brief.number <= 2 and len(proposals) < 2 and not self._options.faithful
-            rules, operator = dict(parent.core.rules), "OP_SUBSTITUTE"
+            core = with_numbers(parent.core, params) if rng.random() < 0.5 else parent.core
+            rules, operator = dict(core.rules), "OP_SUBSTITUTE"
             control = rng.choice(list(shapes))
             if opening:
                 rules = {name: shape.full_feedback() for name, shape in shapes.items()}
+            elif core != parent.core and rng.random() < 0.4 and not self._options.faithful:
+                fresh, operator = True, "OP_PROMOTE"
             elif fresh:
                 rules[control] = shapes[control].law()
             else:

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Callable
 from functools import reduce
-from operator import add
+from operator import add, mul
 
 import numpy as np
 
@@ -153,6 +153,16 @@ class Shapes:
         moving = [signal for signal in self.signals if np.ptp(self.sample.values(signal))] or self.signals
         return self.linear(self.rng.sample(moving, min(len(moving), _WIDEST)), size)
 
+    def power_law(self) -> Expr:
+        """A product of powers of the signals that stay positive, or else a line."""
+        positive = [x for x in self.signals if self._lowest(x) >= 0 and self.sample.values(x).min() > 0]
+        moving = [x for x in positive if np.ptp(self.sample.values(x))]
+        if not moving or self.centre <= 0:
+            return self.linear()
+        factors = self.rng.sample(moving, min(len(moving), self.rng.randint(2, 5)))
+        product = reduce(mul, (x ** self.rng.uniform(0.05, 0.2) for x in factors))
+        return const(self.centre / self.sample.mean(product)) * product
+
     def extreme(self) -> Expr:
         """An end of the control's range, or a value near its usual one."""
         if self.bounds and self.rng.random() < 0.6:
@@ -171,13 +181,14 @@ class Shapes:
             self.linear,
             lambda: self.linear([self.term() for _ in range(self.rng.randint(1, 2))]),
             lambda: self.linear([self.signal(), self.curve(self.signal())]),
+            self.power_law,
             self.switch,
             lambda: call("if", self.condition(), self.linear(), self.extreme()),
             lambda: const(self.scale) * self.wave() + self.centre,
             lambda: const(self.centre),
         ]
         waves = self.timed * (2 if self.position else 0.2)
-        return self.rng.choices(laws, (2, 2, 4, 2, 2, 1.5, waves, 0.2))[0]()
+        return self.rng.choices(laws, (2, 1.5, 4, 2, 1.5, 2, 1.5, waves, 0.2))[0]()
 
     def _unit(self, x: Expr) -> str | None:
         symbol = self.domain.symbols.get(x.args[0].name if x.args else x.name)
