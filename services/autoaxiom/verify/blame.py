@@ -75,7 +75,8 @@ def blame(failure: Failure, law: Law, fault: Expr | None) -> Site | None:
     refuted, reached = isinstance(failure.outcome, Witness), set(probe.nodes)
 
     def guilty(node: Expr) -> bool:
-        return node in inlined and (fault in distinct(inlined[node]) if fault else inlined[node] in reached)
+        # Another control may hold the same node, safely guarded, and be no part of this obligation.
+        return inlined.get(node) in reached and (not fault or fault in distinct(inlined[node]))
 
     own = [name for name in flat.rules if base_name(name) in law.rules and guilty(flat.rules[name])]
     if not own:

@@ -24,9 +24,11 @@ from autoaxiom.verify.saturate import saturate
 from autoaxiom.verify.shields import shielded
 from autoaxiom.verify.verdict import Verdict
 
-# Proofs that one repair may spend, and how many of them may end as `unknown`, which is dear.
+# Proofs that one search may spend, and how many of them may end as `unknown`, which is dear.
 _MOST_PROOFS = 40
 _MOST_DOUBTS = 5
+# A repair that multiplies a law's size by more is unreadable, and slow to prove.
+_MOST_GROWTH = 10
 REPLACED = "found no smaller repair, and replaced the whole law by the fallback"
 
 Edits = Iterator[tuple[Law, str]]
@@ -52,7 +54,9 @@ def repair(domain: Domain, law: Law, *, fallback: Law | None = None) -> Repair:
     """
     began = time.perf_counter()
     finding = examine(domain, law)
-    result = _Search(domain, fallback).run(law, finding, ())
+    # Bounds on several controls can chase each other, since each repeats the others' rules.
+    searches = (_Search(domain, fallback, law, blunt=blunt) for blunt in (False, True))
+    result = next(filter(None, (search.run(law, finding, ()) for search in searches)), None)
     if result is None:
         spares = (spare for spare in (fallback, _safe_law(domain)) if spare)
         proofs = (Repair(spare, examine(domain, spare).verdict, (REPLACED,)) for spare in spares)
@@ -80,8 +84,9 @@ def _safe_law(domain: Domain) -> Law | None:
 class _Search:
     """Depth first through the edits. The first edit nearly always leads to a proof."""
 
-    def __init__(self, domain: Domain, fallback: Law | None) -> None:
-        self._domain, self._fallback = domain, fallback
+    def __init__(self, domain: Domain, fallback: Law | None, law: Law, *, blunt: bool) -> None:
+        self._domain, self._fallback, self._blunt = domain, fallback, blunt
+        self._largest = _MOST_GROWTH * max(law.size, 40)
         self._tried: set[Law] = set()
         self._doubts = 0
 
@@ -98,6 +103,8 @@ class _Search:
                 break
             # A cure that is needed again and again is not working.
             if edited in self._tried or steps.count(step) > (0 if step.startswith("switched") else 2):
+                continue
+            if edited.size > self._largest:
                 continue
             after = examine(self._domain, edited)
             self._doubts += after.verdict.status == "unknown"
@@ -124,7 +131,8 @@ class _Search:
         if obligation.kind == "range" and obligation.symbol in failure.loop.flat.law.rules:
             yield _saturated(law, failure)
         elif obligation.kind != "defined":
-            yield from shielded(self._domain, law, failure, finding.verdict.counterexample or {}, self._spare)
+            seen = finding.verdict.counterexample or {}
+            yield from shielded(self._domain, law, failure, seen, self._spare, blunt=self._blunt)
 
 
 def _saturated(law: Law, failure: Failure) -> tuple[Law, str]:

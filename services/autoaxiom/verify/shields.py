@@ -27,9 +27,18 @@ _MOST_CONTROLS = 4
 
 
 def shielded(
-    domain: Domain, law: Law, failure: Failure, seen: Mapping[str, float], safe: Callable[[], Law]
+    domain: Domain,
+    law: Law,
+    failure: Failure,
+    seen: Mapping[str, float],
+    safe: Callable[[], Law],
+    *,
+    blunt: bool,
 ) -> Iterator[tuple[Law, str]]:
-    """Laws that should keep the red line that failed at `seen`, best first, each with what was done."""
+    """Laws that should keep the red line that failed at `seen`, best first, each with what was done.
+
+    If `blunt`, no control is bounded, and the controls in the line may lose their rules to the safe law's.
+    """
     flat, obligation = failure.loop.flat, failure.obligation
     title, read = obligation.title(flat), opened(domain, flat, obligation)[0].inputs
     controls = [name for name in flat.law.rules if name in read]
@@ -45,7 +54,7 @@ def shielded(
         name = base_name(control)
         # A list of rules is bounded in the one element.
         path = (int(control[len(name) + 1 : -1]),) if law.rules[name].op == "vector" else ()
-        for bounds in Isolation(control, case.scope).solve(case.condition):
+        for bounds in () if blunt else Isolation(control, case.scope).solve(case.condition):
             rule = law.rules[name].args[path[0]] if path else law.rules[name]
             for bound in _broken(bounds, control, seen) or bounds:
                 rule = _obeying(rule, bound, case, case.inputs[control])
@@ -59,6 +68,10 @@ def shielded(
             test = _now(condition, values)
             switched = {name: call("if", test, law.rules[name], safe().rules[name]) for name in names}
             yield Law({**law.rules, **switched}), f"switched to the fallback where {title} would fail"
+    involved = list(dict.fromkeys(map(base_name, busiest_first(flat, controls, seen)))) if blunt else []
+    for name in involved:
+        if (given_up := Law({**law.rules, name: safe().rules[name]})) != safe():
+            yield given_up, f"gave {name} the fallback's rule, to keep {title}"
 
 
 def _scaled(domain: Domain, law: Law, line: Expr) -> Iterator[tuple[Law, str]]:

@@ -252,3 +252,8 @@ def test_a_baseline_with_its_own_state_gets_a_verdict():
     verdict = verify(domain, domain.baselines["pi"], baseline=True)
     assert verdict.proved
     assert any(line.startswith("i in") for line in verdict.assumptions)
+
+
+def test_a_fault_is_not_blamed_on_another_control_that_guards_the_same_term():
+    verdict = verdict_of("state y = 1 in 0..3; control a; control b", "a = if(y > 1, 1 / y, 0); b = 1 / y")
+    assert (verdict.status, verdict.pointer) == ("refuted", "/b")

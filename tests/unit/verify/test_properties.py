@@ -26,6 +26,7 @@ from autoaxiom.verify.logic import BRANCHING
 from autoaxiom.verify.rounding import RoundedEncoding
 from autoaxiom.verify.scope import Scope
 from autoaxiom.verify.smt import number
+from benchmarks import closed_loops
 from benchmarks.proofs import dense, domains, failures, random_expr, random_law, replays, sample_inputs
 from tests.support.proving import domain_of
 
@@ -102,6 +103,13 @@ def test_sampling_never_contradicts_a_proof_and_counterexamples_replay(domain):
         assert result.law == law or not verdict.proved
         assert not failures(flatten(domain, result.law), inputs).any()
     assert {"proved", "refuted"} <= seen
+
+
+def test_no_simulation_of_a_random_domain_contradicts_a_proof():
+    rng = random.Random(0)
+    notes = [note for _ in range(10) for note in closed_loops.trial(rng)[0]]
+    assert "false proof" not in notes
+    assert {"repaired", "caught by simulation"} <= set(notes)
 
 
 def cvc5_says(script):

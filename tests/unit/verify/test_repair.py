@@ -97,6 +97,13 @@ def test_replacing_the_whole_law_is_said():
     assert (result.law, result.steps) == (parse_law("u = 0"), (REPLACED,))
 
 
+def test_giving_up_one_control_keeps_the_others():
+    domain = LINE + "control v in 0..10; always(u * h == 0)"
+    result = repaired(domain, "u = 1; v = x / 2", "u = 0; v = 0")
+    assert result.law == parse_law("u = 0; v = x / 2")
+    assert "fallback" in result.steps[-1]
+
+
 def test_where_no_law_is_safe_the_verdict_says_so():
     law = parse_law("u = 5")
     result = repair(domain_of(LINE + "always(u >= x)"), law, fallback=parse_law("u = 10"))
