@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 from autoaxiom_api.client import Client
-from tests.support.commands import AUTOSCALER, TANK, TINY, command, program
+from tests.support.commands import AUTOSCALER, TANK, TINY, command, installed, program
 from tests.support.fuzzing import fuzz
 from tests.support.postgres import throwaway_postgres
 from tests.support.server import serving
@@ -188,7 +188,7 @@ def test_schemathesis_finds_no_server_error_in_a_proof(server, tmp_path):
 
 def test_metrics_agree_with_the_cost_report_and_outlast_the_process(http, client, database, evolved):
     text = http.get("/metrics").text
-    subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
+    subprocess.run([installed("promtool"), "check", "metrics"], input=text, text=True, check=True)
     scraped, report = samples(text), client.cost_report()
     assert "autoscaler" in [row.domain for row in report.domains]
     for row in report.domains:
@@ -200,5 +200,7 @@ def test_metrics_agree_with_the_cost_report_and_outlast_the_process(http, client
     assert scraped["autoaxiom_verdicts_total", "autoscaler", "proved"] > 0
     with idle_app(database_url=database) as restarted:
         afresh = samples(restarted.get("/metrics").text)
-    stored = [key for key in scraped if not key[0].startswith(("process_", "autoaxiom_http_"))]
-    assert [afresh[key] for key in stored] == [scraped[key] for key in stored]
+    its_own = ("process_", "autoaxiom_http_", "autoaxiom_workers")
+    assert {
+        key: value for key, value in scraped.items() if not key[0].startswith(its_own)
+    }.items() <= afresh.items()

@@ -9,6 +9,7 @@ from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec
 from autoaxiom_api.settings import load_settings
+from autoaxiom_api.store.lease import Lease
 from autoaxiom_workers.errors import ClusterError
 from tests.support.cluster import wait_until
 from tests.support.evolving import TANK, evolved, tank
@@ -86,13 +87,19 @@ def test_a_regression(controller):
     assert run(controller, "regression", dataset=table.id).result["formula"] in ("a * b", "b * a")
 
 
-def test_a_cancelled_recovery_resumes_with_each_run_once(controller):
-    options = {"suite": "Nguyen-1,Nguyen-8", "runs": 20}
-    id_ = submit(controller, "recovery", **options)
-    wait_until(lambda: controller.store.experiment(id_).progress.done)
-    assert controller.cancel(id_).progress.done < 40
+def test_a_cancelled_recovery_resumes_with_each_run_once(controller, monkeypatch):
+    options, add_runs = {"suite": "Nguyen-1,Nguyen-8", "runs": 4}, Lease.add_runs
+
+    def add_runs_and_cancel(lease, *runs):
+        add_runs(lease, *runs)
+        controller.cancel(lease.experiment.id)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Lease, "add_runs", add_runs_and_cancel)
+        id_ = submit(controller, "recovery", **options)
+        assert 0 < finish(controller, id_, "cancelled").progress.done < 8
     controller.resume(id_)
-    assert finish(controller, id_).result["runs"] == 40
+    assert finish(controller, id_).result["runs"] == 8
     stored, plan = controller.store.runs(id_).items, recovery.plan(recovery.RecoveryOptions(**options))
     assert [(run.problem, run.seed) for run in stored] == [(spec.problem, spec.seed) for spec in plan]
     assert timeless(stored[-1].model_dump(exclude={"number"})) == timeless(

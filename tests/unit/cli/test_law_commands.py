@@ -79,9 +79,9 @@ def test_exported_python_computes_the_law(tank, tmp_path):
 
 @pytest.mark.parametrize(("law", "answer"), [("valve = level / 10", "unsat"), (UNSAFE, "sat")])
 def test_exported_obligations_have_the_verdict(tank, law, answer):
-    script = command("export", tank, "--law", law, "--to", "smtlib").text()
-    answers = z3.Z3_eval_smtlib2_string(z3.Context().ref(), script).split()
-    assert ("sat" if "sat" in answers else answers[-1]) == answer
+    solver = z3.Solver()
+    solver.from_string(command("export", tank, "--law", law, "--to", "smtlib").text())
+    assert str(solver.check()) == answer
 
 
 @pytest.mark.parametrize("to", ["c", "latex", "sympy"])

@@ -55,8 +55,8 @@ def test_a_wrong_token_is_refused(locked, header):
 def test_a_browser_logs_in_once(locked):
     page = locked.get("/docs", headers={"Accept": "text/html"})
     assert page.status_code == 401 and 'name="next" type="hidden" value="/docs"' in page.text
-    wrong = locked.post("/login", data={"token": "wrong", "next": '"><script>'})
-    assert wrong.status_code == 401 and not locked.cookies and "<script>" not in wrong.text
+    wrong = locked.post("/login", data={"token": "wrong", "next": '"><img>'})
+    assert wrong.status_code == 401 and not locked.cookies and "<img>" not in wrong.text
     response = locked.post("/login", data={"token": TOKEN, "next": "/docs"})
     assert (response.status_code, response.headers["Location"]) == (303, "/docs")
     cookie = response.headers["Set-Cookie"]

@@ -109,7 +109,7 @@ def cancel_experiment(controller: Control, id: Id) -> Experiment:
     return controller.cancel(id)
 
 
-@router.post("/{id}/resume", responses=documented(404, 409, 429))
+@router.post("/{id}/resume", responses=documented(404, 409))
 def resume_experiment(controller: Control, id: Id) -> Experiment:
     """Queue a cancelled or failed experiment again, to go on from what it has stored."""
     return controller.resume(id)

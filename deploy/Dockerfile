@@ -1,0 +1,30 @@
+# One image for the API, the Ray head and the workers. Build it from the repository's root.
+FROM python:3.11.13-slim-bookworm AS base
+
+FROM base AS build
+WORKDIR /source
+COPY pyproject.toml README.md LICENSE ./
+COPY api api
+COPY migrations migrations
+COPY services services
+COPY workers workers
+RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheels .
+
+FROM base
+# RDKit draws with these.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends libexpat1 libxext6 libxrender1 \
+    && rm -rf /var/lib/apt/lists/*
+# No virtual environment: KubeRay looks for `ray` from a login shell, which resets PATH.
+RUN --mount=from=build,source=/wheels,target=/wheels \
+    --mount=source=requirements.lock,target=/requirements.lock \
+    --mount=type=cache,target=/root/.cache/pip \
+    pip install --constraint /requirements.lock /wheels/*.whl
+RUN useradd --uid 10001 --create-home --home-dir /var/lib/autoaxiom autoaxiom
+USER 10001
+WORKDIR /var/lib/autoaxiom
+ENV AUTOAXIOM_HOME=/var/lib/autoaxiom \
+    NUMBA_CACHE_DIR=/var/lib/autoaxiom/kernels \
+    PYTHONUNBUFFERED=1
+EXPOSE 8000
+CMD ["autoaxiom", "serve", "--host=0.0.0.0", "--port=8000"]

@@ -1,0 +1,123 @@
+"""Pages in a browser, while the test itself plays the controller."""
+
+import pytest
+from playwright.sync_api import expect
+
+from autoaxiom_api.controller.specs import parse_spec
+from autoaxiom_api.views import Cost
+from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
+from tests.support.commands import TANK
+from tests.support.records import make_axiom, make_round, make_run
+from tests.support.web import idle_app, listening, refusal
+
+SPECS = {
+    "evolution": {"source": TANK, "rounds": 3},
+    "simulation": {"source": TANK},
+    "recovery": {"suite": "nguyen-1", "runs": 4},
+    "regression": {"dataset": "0" * 64},
+}
+
+
+@pytest.fixture
+def http(tmp_path):
+    with idle_app(home=tmp_path) as http:
+        yield http
+
+
+@pytest.fixture
+def store(http):
+    return http.app.state.controller.store
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+def submit(store, kind, subject="tank"):
+    spec = parse_spec({"kind": kind, **SPECS[kind]}).model_dump(mode="json")
+    return store.submit(spec, subject=subject, total=4).id
+
+
+def test_pages_follow_an_experiment_and_its_text_stays_text(http, store, browser):
+    with listening(http.app) as url, watched_page(browser) as page:
+        page.goto(url)
+        id = submit(store, "evolution", HOSTILE)
+        page.click("td a")
+        expect(page.locator("#standing")).to_contain_text("queued")
+        assert page.title().startswith(HOSTILE) and page.inner_text("h1") == HOSTILE
+
+        lease = store.claim("test", 3600)
+        lease.add_round(make_round(1, best_law="valve = level / 10"), {})
+        expect(page.locator("#law mfrac")).to_have_text("level10")
+        page.click("#repairs summary")
+        verdict = {"verdict": "refuted", "tier": 2, "message": HOSTILE, "counterexample": {HOSTILE: 0.1}}
+        bad = make_axiom("2.1", law=HOSTILE, operator=HOSTILE, verdict=verdict)
+        lease.add_round(make_round(2, axioms=[bad], best="1.a", best_law="valve = target / 10"), {})
+        expect(page.locator("#standing")).to_contain_text("2 of 4 rounds")
+        expect(page.locator("#law")).to_contain_text("with target = 5")
+        assert page.inner_text("#repairs").count(HOSTILE) == 4  # so it has stayed open
+
+        lease.fail(HOSTILE)
+        expect(page.locator(".notice")).to_have_text(HOSTILE)
+        assert page.url.endswith(id) and page.locator("[data-version]").count() == 0
+        assert_sound(page)
+
+
+@pytest.mark.parametrize("kind", SPECS)
+def test_an_experiment_without_a_result_has_a_page_and_a_report(http, store, kind):
+    id = submit(store, kind)
+    for status in ("queued", "cancelled"):
+        for path in ("/", f"/experiments/{id}", f"/v1/experiments/{id}/report"):
+            answer = http.get(path)
+            assert f'class="badge {status}"' in answer.text
+            assert answer.headers["Content-Security-Policy"].startswith("default-src 'none'")
+        store.cancel(id)
+
+
+def test_a_running_recovery_shows_its_runs_so_far(http, store):
+    id, record = submit(store, "recovery"), {"size": 1, "evaluations": 10, "timed_out": False}
+    runs = [make_run(1, **record), make_run(2, recovered=False, **record)]
+    store.claim("test", 3600).add_runs(runs, Cost())
+    text = http.get(f"/experiments/{id}").text
+    assert "1 of 2" in text and "50%" in text and "Percent of runs recovered" in text
+
+
+def test_an_unchanged_page_is_not_drawn_again(http, store):
+    path = f"/experiments/{submit(store, 'evolution')}"
+    seen = http.get(path).text.partition('data-version="')[2].partition('"')[0]
+    assert http.get(path, params={"seen": seen}).status_code == 204
+    store.claim("test", 3600)
+    assert http.get(path, params={"seen": seen}).status_code == 200
+
+
+def test_without_workers_a_result_is_shown_without_its_traces(http, store):
+    id = submit(store, "simulation")
+    proof = {"verdict": "proved", "tier": 2, "seconds": 0.1}
+    result = {"law": "valve = 0.5", "verdict": "proved", "proof": proof, "seeds": 1, "engine": "compiled"}
+    result |= {"sense": None, "objective": None, "baseline": None, "failure": None, "metrics": {}}
+    store.claim("test", 3600).succeed(result, Cost())
+    assert "Waiting for a worker" in http.get(f"/experiments/{id}").text
+    assert http.get(f"/experiments/{id}/traces").status_code == 503
+    assert "has no workers" in http.get(f"/v1/experiments/{id}/report").text
+
+
+def test_the_list_is_paged_within_its_filter(http, store):
+    oldest, *_ = [submit(store, "recovery") for _ in range(51)]
+    first = http.get("/?kind=recovery").text
+    assert oldest not in first and 'href="/?kind=recovery&amp;after=2"' in first
+    assert oldest in http.get("/?kind=recovery&after=2").text
+    assert "No experiments" in http.get("/?status=failed").text
+
+
+@pytest.mark.parametrize(
+    ("path", "status"), [("/experiments/<b>", 404), ("/?kind=<b>", 422), ("/?after=<b>", 422)]
+)
+def test_a_mistake_gets_a_page(http, path, status):
+    answer = http.get(path)
+    assert answer.status_code == status and f"<h1>Error {status}" in answer.text and "<b>" not in answer.text
+
+
+def test_a_missing_report_gets_the_apis_error(http):
+    assert "nothing" in refusal(http.get("/v1/experiments/nothing/report"), 404)
