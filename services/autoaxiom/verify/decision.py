@@ -14,7 +14,7 @@ from autoaxiom.verify.encoding import Encoding
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.outline import outline
 from autoaxiom.verify.poles import find_pole
-from autoaxiom.verify.probe import Probe, Witness, finite
+from autoaxiom.verify.probe import Probe, Witness, finite, lenient
 from autoaxiom.verify.rounding import RoundedEncoding
 from autoaxiom.verify.scope import Scope
 from autoaxiom.verify.smt import every
@@ -104,7 +104,17 @@ class Decision:
                 return outcome
             if not outcome:
                 verdict = verdict or ("effort" if numbers is REALS else "rounding")
-        return verdict
+        return verdict or self._rounded_out_of_range()
+
+    def _rounded_out_of_range(self) -> Witness | None:
+        """A range that holds over the reals may fail in doubles, on a branch too narrow for sampling."""
+        obligation, scope = self.obligation, self._scopes.whole(self.obligation, DOUBLES)
+        if obligation.kind != "range" or scope.enclose(tolerant := lenient(obligation.claim)).low == 1:
+            return None
+        encoding = RoundedEncoding(scope, self._scopes.inputs)
+        encoding.add(tolerant)
+        status, model = ask(encoding, f"(not {encoding.value[tolerant]})", STAGES[0][2])
+        return self.probe.failure(self.probe.near(encoding.point(model))) if status == "sat" else None
 
     def _attempts(self, scope: Scope) -> Iterator[Witness | bool | Literal["overran"]]:
         yield scope.numbers is REALS and self._holds_in_outline(scope)
@@ -120,8 +130,7 @@ class Decision:
                 overran = status == "overran"
                 if status != "sat":
                     break
-                point = {name: model.get(variable, 0.0) for name, variable in encoding.variables.items()}
-                yield self._replay(point, scope, encoding.exact) or False
+                yield self._replay(encoding.point(model), scope, encoding.exact) or False
                 if not (refinable := encoding.refine(model)):
                     break
         yield overran and "overran"

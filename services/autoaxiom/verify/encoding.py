@@ -139,6 +139,9 @@ class Encoding:
         self.lines.append(f"(define-fun {name} () {sort} {term})")
         return name
 
+    def point(self, model: Mapping[str, float]) -> dict[str, float]:
+        return {name: model.get(variable, 0.0) for name, variable in self.variables.items()}
+
     def refine(self, model: Mapping[str, float]) -> bool:
         """Add knots where the model is off a curve. False if there was nothing to add."""
         before = len(self.lines)

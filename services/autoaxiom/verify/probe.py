@@ -60,12 +60,12 @@ def _column(name: str, values: Input) -> Floats:
     return clipped
 
 
-def _lenient(condition: Expr) -> Expr:
+def lenient(condition: Expr) -> Expr:
     """The condition as it is checked at run time, with the tolerance in its favour."""
     if condition.op in ("and", "or"):
-        return call(condition.op, *map(_lenient, condition.args))
+        return call(condition.op, *map(lenient, condition.args))
     if condition.op == "not" and (pushed := negation(condition.args[0])).op != "not":
-        return _lenient(pushed)
+        return lenient(pushed)
     if condition.op not in OPPOSITE:
         return condition
     small, large = ascending(condition)
@@ -87,7 +87,7 @@ class Probe:
         self.nodes = list(tape.register_of)
         self.inputs = {node.name: inputs[node.name] for node in self.nodes if node.op == "sym"}
         self._rows = [tape.register_of[node] for node in self.nodes if node.op == "sym"]
-        self._lenient = None if obligation.kind == "defined" else tape.emit(_lenient(obligation.claim))
+        self._lenient = None if obligation.kind == "defined" else tape.emit(lenient(obligation.claim))
         self._code = tape.cut()
         self._registers = np.empty((0, 0))
 

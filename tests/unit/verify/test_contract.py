@@ -102,6 +102,8 @@ def test_a_pole_that_no_double_hits_is_a_pair_of_points(rule, pole):
         ("0..1", "if(abs(x - 7.31) < 0.00005, 2, 0)", "refuted"),
         ("0..1", "if(x == 7.31, 2, 0)", "refuted"),
         ("0..1", "0^0", "proved"),
+        ("0..1", "if(abs(x - 7.3) < 0.0001, ((x + 1e17) - 1e17) - x, 0)", "refuted"),
+        ("0..1", "if(abs(x - 7.3) < 0.0001 and x + 1e17 == 1e17, 5, 0)", "refuted"),
     ],
 )
 def test_a_controls_range_is_proved_over_the_reals(bounds, rule, status):
