@@ -64,7 +64,7 @@ def rivals(name, lab):
     laws = {"constant": tuned(lab, middle), "start, tuned": tuned(lab, domain.law)}
     for label, law in domain.baselines.items():
         laws[label] = law
-        if label not in ("paper", "ppo"):
+        if label != "ppo":
             laws[f"{label}, tuned"] = tuned(lab, law)
     return laws
 

@@ -11,6 +11,7 @@ from autoaxiom.evolve.options import EvolutionOptions
 _SHORTEST_ROUND, _LONGEST_ROUND, _RUNS_WANTED = 4.0, 12.0, 10_000
 # What trying one setting costs besides its simulation.
 _OVERHEAD = 3e-4
+_TOLERABLE_NOISE = 0.08
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,15 @@ class Budget:
     cuts: int  # tries at pruning, for each finalist
 
 
-def plan(cost: float, options: EvolutionOptions, *, last: bool) -> Budget:
-    """`cost` is the seconds that one seed takes. The last round polishes for longer."""
+def plan(cost: float, options: EvolutionOptions, *, noise: float, last: bool) -> Budget:
+    """`cost` is the seconds that one seed takes, and `noise` the spread of its score as a share of the
+    difference that matters. The last round polishes for longer."""
     seconds = options.effort * min(max(_RUNS_WANTED * cost, _SHORTEST_ROUND), _LONGEST_ROUND)
     slow = cost * options.seeds > seconds / 40
     finalists = 2 if slow else 4
     candidates = max(4, round((20 if slow else 44) * options.effort**0.5))
-    screening = _share(0.45 * seconds / candidates, 130, cost, options.seeds)
-    polishing = _share((0.8 if last else 0.33) * seconds / finalists, 260, cost, options.seeds)
+    screening = _share(0.45 * seconds / candidates, 130, cost, noise, options.seeds)
+    polishing = _share((0.8 if last else 0.33) * seconds / finalists, 260, cost, noise, options.seeds)
     return Budget(
         candidates=candidates,
         screening=screening,
@@ -47,9 +49,10 @@ def plan(cost: float, options: EvolutionOptions, *, last: bool) -> Budget:
     )
 
 
-def _share(seconds: float, wanted: int, cost: float, most_seeds: int) -> Tuning:
-    """As many seeds as leave room for the evaluations wanted."""
-    affordable = max((seconds / wanted - _OVERHEAD / 2) / cost, 2)
+def _share(seconds: float, wanted: int, cost: float, noise: float, most_seeds: int) -> Tuning:
+    """As many seeds as leave room for the evaluations wanted, or more if a few would be mostly noise."""
+    needed = min((noise / _TOLERABLE_NOISE) ** 2, 4 * seconds / wanted / cost)
+    affordable = max((seconds / wanted - _OVERHEAD / 2) / cost, needed, 2)
     # Powers of two fill the simulator's lanes.
     seeds = min(2 ** round(math.log2(affordable)), most_seeds)
     return Tuning(seeds, max(16, round(seconds / (seeds * cost + _OVERHEAD))))

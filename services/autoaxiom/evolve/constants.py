@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,11 +30,12 @@ class Template:
         return with_numbers(self.law, {f"#{index}": value for index, value in enumerate(values)})
 
 
-def template_of(law: Law) -> Template:
+def template_of(law: Law, settled: Container[float] = ()) -> Template:
+    """Constants whose magnitude is in `settled` get no slot."""
     values: list[float] = []
 
     def slot(node: Expr) -> Expr:
-        if node.op == "const":
+        if node.op == "const" and abs(node.value) not in settled:
             values.append(node.value)
             return sym(f"#{len(values) - 1}")
         return node.with_args(

@@ -67,11 +67,9 @@ class Evolution:
         state, options = State.model_validate(stored), self._options
         state.round += 1
         ledger = Ledger(self._domain, options, state)
-        budget = plan(self._cost, options, last=state.round == options.rounds)
-        setting = Setting(self._packed, options, state.round, budget)
         if state.round == 1:
-            self._score_seed_laws(setting, ledger)
-        self._evolve(setting, ledger)
+            self._score_seed_laws(self._setting(state), ledger)
+        self._evolve(self._setting(state), ledger)
         state.seconds += time.perf_counter() - started
         if (
             options.time_limit is not None
@@ -85,6 +83,11 @@ class Evolution:
         return Jury(self._domain, self._packed, self._options, self._runner).conclude(
             State.model_validate(stored)
         )
+
+    def _setting(self, state: State) -> Setting:
+        noise = state.best.variance**0.5 / state.scale if state.members else 0.0
+        budget = plan(self._cost, self._options, noise=noise, last=state.round == self._options.rounds)
+        return Setting(self._packed, self._options, state.round, budget)
 
     def _score_seed_laws(self, setting: Setting, ledger: Ledger) -> None:
         proposals = [

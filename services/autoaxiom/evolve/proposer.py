@@ -32,6 +32,7 @@ class Proposal:
     steps: tuple[Step, ...]
     guarded: Guarded | None
     fresh: bool = False  # a new shape, far from tuned
+    inherited: frozenset[float] = frozenset()  # the magnitudes of its parent's constants
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,11 @@ def screen(job: tuple[Setting, int, list[Proposal]]) -> tuple[list[tuple[Proposa
         assert proposal.guarded is not None
         step = rng.choice((0.3, 0.6, 1.0) if proposal.fresh else (0.05, 0.15, 0.3))
         constants = len(template_of(proposal.guarded.core).values)
+        new = len(template_of(proposal.guarded.core, proposal.inherited).values)
+        # A short tuning of every constant cannot beat a parent's long one. One of the new few can.
+        focused = 0 < new < constants and rng.random() < (0.8 if tuning.evaluations < 60 else 0.4)
+        if focused:
+            constants, step = new + 1, 2 * step
         guarded, _ = tune(
             lab,
             proposal.guarded,
@@ -97,6 +102,7 @@ def screen(job: tuple[Setting, int, list[Proposal]]) -> tuple[list[tuple[Proposa
             evaluations=round(tuning.evaluations * min(constants, 8) / 4.5),
             step=step,
             seed=rng.getrandbits(31),
+            settled=proposal.inherited if focused else (),
         )
         tuned.append(replace(proposal, guarded=guarded))
     laws = [proposal.guarded.law for proposal in tuned if proposal.guarded]

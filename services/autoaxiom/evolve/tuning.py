@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from cmaes import CMA
@@ -28,12 +28,14 @@ def tune(
     evaluations: int,
     step: float,
     seed: int,
+    settled: Container[float] = (),
 ) -> tuple[Guarded, Trial]:
     """The best setting found, which is no worse than the one given, and its trial on `seeds`.
 
-    `step` is the size of the first changes, as a share of how much the controls usually move.
+    `step` is the size of the first changes, as a share of how much the controls usually move. Constants
+    whose magnitude is in `settled` stay as they are.
     """
-    template = template_of(guarded.core)
+    template = template_of(guarded.core, settled)
     dimension = len(template.values)
     if not dimension:
         return guarded, lab.run(guarded.law, seeds)

@@ -198,3 +198,25 @@ def test_a_proof_that_the_clock_ended_marks_the_run_as_not_repeatable(monkeypatc
     monkeypatch.setattr("autoaxiom.evolve.lab.verify", lambda *a, **k: replace(verify(*a, **k), overran=True))
     result, _ = evolved(tank(), rounds=1)
     assert not result.repeatable and "The clock ended a proof" in result.notes[-1]
+
+
+def test_a_param_of_the_starting_law_is_tuned_even_as_a_frequency():
+    domain = parse_source(
+        """
+        domain swing
+        param omega = 0.6
+        state x = 0 in -1000..1000
+        state v = 0 in -1000..1000
+        control push in -1..1
+        push = sin(omega * t)
+        next v = v + dt * (push - x - 0.5 * v)
+        next x = x + dt * v
+        simulate 600 steps of 0.1
+        metric energy = average(v^2)
+        maximize energy
+        """,
+        "swing.axiom",
+    )
+    result, _ = evolved(domain, effort=0.2, seeds=2, max_size=7)
+    resonant = on_test_seeds(domain, "push = sin(t)")["objective"]["mean"]
+    assert result.objective.mean > 0.98 * resonant > 2 * result.start.mean

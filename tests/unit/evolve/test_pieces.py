@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 from autoaxiom.domains import load_domain
+from autoaxiom.evolve.budget import plan
+from autoaxiom.evolve.constants import template_of
 from autoaxiom.evolve.guards import apart, saturated, split, thinner_guards
 from autoaxiom.evolve.lab import Lab, pack
+from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.pruning import prune, round_constants
 from autoaxiom.evolve.racing import race
 from autoaxiom.evolve.sample import Sample, States
@@ -93,3 +96,17 @@ def test_a_race_drops_losers_early_and_never_scores_a_fault():
     spent = lab.work.simulations
     assert [entrant.index for entrant in race(lab, laws, SEEDS, 5)] == [1, 4]
     assert lab.work.simulations - spent == 5 * 5 + 2 * 15
+
+
+def test_settled_constants_stay_while_the_new_one_is_tuned():
+    lab, sample = bench(tank())
+    guarded = apart(lab.domain, parse_law("u = clamp(0.4 * level + 0.35, 0, 20)"))
+    tuned, _ = tune(lab, guarded, sample, SEEDS, evaluations=60, step=0.3, seed=0, settled={0.35})
+    gain, offset = template_of(tuned.core).values
+    assert (gain, offset) == (pytest.approx(2 / 3, abs=0.02), 0.35)
+
+
+def test_a_slow_and_noisy_domain_is_tuned_on_more_seeds_for_the_same_work():
+    quiet, noisy = (plan(4e-3, EvolutionOptions(), noise=noise, last=False).polishing for noise in (0, 0.5))
+    assert noisy.seeds == 4 * quiet.seeds
+    assert noisy.seeds * noisy.evaluations == pytest.approx(quiet.seeds * quiet.evaluations, rel=0.05)

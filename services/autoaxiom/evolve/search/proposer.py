@@ -98,4 +98,5 @@ class SearchProposer:
         if final.law.size > self._options.max_size or check_law(domain, final.law):
             return None
         steps = tuple(Step(role, name, show_law(stage.law), stage.law.size) for role, name, stage in stages)
-        return Proposal(key, steps, final, fresh)
+        inherited = frozenset(() if fresh else map(abs, template_of(parent.core).values.tolist()))
+        return Proposal(key, steps, final, fresh, inherited)
