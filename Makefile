@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := UV_PYTHON_DOWNLOADS=never $(BIN)/uv
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test test-live lint lock
+.PHONY: help install run reproduce test test-live lint lock up down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,6 +24,10 @@ $(BIN)/uv:
 run: install ## Evolve a proved law for examples/autoscaler.axiom
 	$(BIN)/autoaxiom run examples/autoscaler.axiom
 
+reproduce: install ## Run both papers' experiments (QUICK=1, ONLY=1,S4, RUNS=10, STORED=1, PROPOSER=llm)
+	$(BIN)/autoaxiom reproduce --only '$(ONLY)' --proposer '$(or $(PROPOSER),search)' \
+		$(if $(filter-out 0,$(QUICK)),--quick) $(if $(filter-out 0,$(STORED)),--stored) $(if $(RUNS),--runs '$(RUNS)')
+
 test: install ## Run the tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
@@ -39,3 +43,13 @@ lint: install ## Run ruff, mypy and import-linter
 lock: $(BIN)/uv ## Update the lock file from pyproject.toml
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-annotate --group dev \
 		--custom-compile-command 'make lock' pyproject.toml -o requirements.lock
+
+up: ## Start the service with Docker Compose, writing its secrets into .env
+	sh deploy/secrets.sh .env
+	docker compose build
+	docker compose up --detach --wait
+	@echo "Pages and API: http://$$(docker compose port api 8000), with AUTOAXIOM_API_TOKEN from .env"
+	@echo "Grafana: http://$$(docker compose port grafana 3000), as admin with GRAFANA_PASSWORD from .env"
+
+down: ## Stop the service, and keep its data
+	docker compose down
