@@ -7,15 +7,20 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from autoaxiom.language.ir import call, const
+from autoaxiom.language.ir import call, const, substitute
 from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.parser import parse_expr
+from autoaxiom.language.printer import show
 from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.convert import INDEXED, read, variable
+from autoaxiom.regress.full.convert import INDEXED, Writer, read, variable
 from autoaxiom.regress.full.form import tidy
 from autoaxiom.regress.full.program import Program
+from autoaxiom.regress.full.reduction import by_slopes
 from autoaxiom.regress.full.rewrite import equivalents
+from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.full.sparse import select
-from autoaxiom.regress.problem import SEARCH_OPERATORS
+from autoaxiom.regress.full.spelling import respell
+from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Meter
 from autoaxiom.runtime.tape import evaluate
 
 X = np.random.default_rng(0).uniform(0.3, 0.9, (2, 9))
@@ -58,3 +63,61 @@ def test_meeting_in_the_middle_finds_a_pair_that_greed_cannot():
     terms[4000] = terms[70] + 0.01 * terms[4000]
     target = 3 * terms[70] - 3 * terms[4000] + 5
     assert [4000, 70] in list(select(terms, np.ones((1, 20)), target, singles=1, steps=1))
+
+
+def in_columns(formula):
+    return substitute(parse_expr(formula), {"x": variable(0), "y": variable(1)})
+
+
+def sample_of(formula):
+    x = np.random.default_rng(1).uniform(1.1, 3.0, (2, 60))
+    y = evaluate([in_columns(formula)], {"0": x[0], "1": x[1]})[0]
+    return Sample(x, y, np.ones(60), Meter(Budget(), 10**6))
+
+
+@pytest.mark.parametrize(
+    ("found", "plain"),
+    [
+        ("sin(x + y) - sin(y - x)", "2 * cos(y) * sin(x)"),
+        ("cos(x - y) - cos(x + y)", "2 * sin(x) * sin(y)"),
+        ("x*(log(x) - log(y))", "x * log(x / y)"),
+        ("x*(5*(x^2 + 1)^2 - (1 - x)^4)/4", "x + x^2 + x^3 + x^4 + x^5"),
+        ("(x^3 - 1)/(x - 1)", "x + x^2 + 1"),
+        ("(x^3 + 3*x^2 + 3*x + 1)/(x^2 + 7)", "(x + 1)^3 / (x^2 + 7)"),
+        ("(8.3*x*y^2 - 364*y + 14.56)/(y^2*(y - 0.04))", "8.3 * x / (y - 0.04) - 364 / y^2"),
+        ("1/y - 1/(x + y)", "x / (y * (x + y))"),
+        ("2.4/(1 + 5.1/x^2.7)", "2.4 * x^2.7 / (x^2.7 + 5.1)"),
+        ("sqrt(x)/sqrt(y + 2)", "sqrt(x / (y + 2))"),
+        ("sqrt((x^2 - 14*x + 49)*y)", "(7 - x) * sqrt(y)"),
+    ],
+)
+def test_a_formula_is_spelled_plainly(found, plain):
+    writer = Writer(["x", "y"], SEARCH_OPERATORS)
+    assert show(writer.write(respell(sample_of(found), read(in_columns(found)), writer, 50))) == plain
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.recursive(LEAVES, nodes, max_leaves=7))
+def test_respelling_keeps_the_values(expr):
+    expected = values(expr)
+    assume(np.isfinite(expected).all() and 1e-3 < np.abs(expected).max() < 1e3)
+    sample = Sample(X, expected, np.ones(len(expected)), Meter(Budget(), 10**6))
+    assume(np.isfinite(sample.program(read(expr)).run()).all())
+    with np.errstate(all="ignore"):
+        spelling = respell(sample, read(expr), INDEXED, 100)
+    assert values(INDEXED.write(spelling)) == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("formula", "scale", "argument"),
+    [("y^2*log(1 + x)", "y^2", "x"), ("exp(x*y)", "1", "x*y"), ("sin(x - y) + 2", "1", "x - y")],
+)
+def test_slopes_show_a_problem_in_fewer_variables(formula, scale, argument):
+    reduction = by_slopes(sample_of(formula), read(in_columns(formula)), [0, 1])
+    assert [read(expr) for expr in (reduction.scale, *reduction.variables)] == [
+        read(in_columns(text)) for text in (scale, argument)
+    ]
+
+
+def test_slopes_leave_a_problem_that_needs_its_columns():
+    assert by_slopes(sample_of("x + exp(y)"), read(in_columns("x + exp(y)")), [0, 1]) is None

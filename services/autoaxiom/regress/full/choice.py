@@ -12,6 +12,7 @@ from autoaxiom.regress.full.form import Sum, columns_of, shape
 from autoaxiom.regress.full.pool import Pool
 from autoaxiom.regress.full.sample import Candidate, Sample
 from autoaxiom.regress.full.simplify import polish
+from autoaxiom.regress.full.spelling import respell
 from autoaxiom.regress.problem import Floats
 from autoaxiom.runtime.tape import evaluate
 
@@ -67,8 +68,11 @@ def choose(
         loss = float(np.sum((everything.w * (everything.y - values)) ** 2))
         return (expr, max(loss, everything.floor)) if math.isfinite(loss) else None
 
+    def finished(candidate: Candidate) -> Sum:
+        return respell(sample, _final(candidate, sample, everything, reweigh), writer, max_size)
+
     ranked = sorted(contenders + rest, key=lambda c: c.length)
-    finals = (written(_final(c, sample, everything, reweigh)) for c in ranked if c.loss < math.inf)
+    finals = (written(finished(c)) for c in ranked if c.loss < math.inf)
     best, least = next(filter(None, finals), None) or (const(everything.mean), everything.spread)
     entries = [entry for c in (fallback, *ranked) if c.loss < math.inf and (entry := written(c.form))]
     # The front holds the choice, so it leaves out any smaller formula that is closer only by another measure.

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
-from autoaxiom.regress.full.library import cheapest_exponents
 from autoaxiom.regress.full.sparse import orthonormal, outside
-from autoaxiom.regress.problem import Dimension, Floats
+from autoaxiom.regress.problem import Floats
 
 MOST_COLUMNS = 12
 
@@ -52,26 +49,3 @@ def choose_columns(x: Floats, y: Floats) -> list[int]:
 def _ranks(values: Floats) -> Floats:
     ranks: Floats = np.searchsorted(np.sort(values), values) / len(values) * 3.5 - 1.75
     return ranks
-
-
-def dimensionless_groups(
-    dimensions: Sequence[Dimension | None], target: Dimension | None
-) -> tuple[Floats, Floats] | None:
-    """Exponents of a monomial with the target's dimension, and of a basis of dimensionless ones.
-
-    A column of unknown dimension is a group by itself. None if the dimensions allow no reduction.
-    """
-    bases = sorted({base for dimension in (*dimensions, target) for base in dimension or ()})
-    matrix = np.array([[(d or {}).get(base, 0.0) for base in bases] for d in (*dimensions, target)])
-    if not matrix[:-1].any():
-        return None
-    exponents = cheapest_exponents(len(dimensions), 50_000)
-    results = exponents @ matrix[:-1]
-    matching = np.flatnonzero(np.abs(results - matrix[-1]).max(axis=1) < 1e-9)
-    if not len(matching):
-        return None
-    groups = exponents[:0]
-    for group in exponents[np.abs(results).max(axis=1) < 1e-9][1:2000]:
-        if np.linalg.norm(outside(group, orthonormal(groups))) > 1e-6:
-            groups = np.vstack([groups, group])
-    return exponents[matching[0]], groups

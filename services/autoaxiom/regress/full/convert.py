@@ -107,8 +107,7 @@ class Writer:
     def _term(self, term: Term) -> Expr:
         term = _without_sign(term)
         coefficient, divides = term.coefficient, "/" in self.operators
-        above = self._powers([f for f in term.factors if f.power > 0 or not divides])
-        below = self._powers([f.raised(-f.power) for f in term.factors if f.power < 0 and divides])
+        above, below = self._powers(term.factors, divides)
         divisor = round(1 / coefficient) if 0.08 < coefficient < 1 else 1
         if above and divides and divisor > 1 and 1 / divisor == coefficient:
             below.insert(0, const(divisor))
@@ -121,11 +120,23 @@ class Writer:
     def _product(self, parts: Sequence[Expr]) -> Expr:
         return reduce(lambda a, b: self._call("*", a, b), parts)
 
-    def _powers(self, factors: Sequence[Factor]) -> list[Expr]:
-        """Square roots share one sign."""
-        roots = [self._base(factor) for factor in factors if factor.power == 0.5]
-        parts = [self._power(self._base(factor), factor.power) for factor in factors if factor.power != 0.5]
-        return [*parts, self._power(self._product(roots), 0.5)] if roots else parts
+    def _powers(self, factors: Sequence[Factor], divides: bool) -> tuple[list[Expr], list[Expr]]:
+        """Above and below the line. Like roots share one sign, and are then defined in more places."""
+        alike: dict[object, list[Factor]] = {}
+        for factor in sorted((f for f in factors if f.power), key=lambda f: abs(f.power) == 0.5):
+            size = abs(factor.power) if divides else factor.power
+            alike.setdefault(size if size % 1 else factor, []).append(factor)
+        above: list[Expr] = []
+        below: list[Expr] = []
+        for group in alike.values():
+            over = [self._base(f) for f in group if f.power > 0 or not divides]
+            under = [self._base(f) for f in group if f.power < 0 and divides]
+            base = (
+                self._product(over) / self._product(under) if over and under else self._product(over or under)
+            )
+            power = abs(group[0].power) if divides else group[0].power
+            (above if over else below).append(self._power(base, power))
+        return above, below
 
     def _power(self, base: Expr, power: float) -> Expr:
         if power == 1:

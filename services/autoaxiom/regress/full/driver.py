@@ -11,15 +11,16 @@ import numpy as np
 from autoaxiom.errors import InputError
 from autoaxiom.language.ir import Expr, distinct, substitute
 from autoaxiom.regress.full.choice import choose, error_models, looks_like_noise
-from autoaxiom.regress.full.columns import choose_columns, choose_rows, dimensionless_groups
+from autoaxiom.regress.full.columns import choose_columns, choose_rows
 from autoaxiom.regress.full.convert import Writer, read, variable
 from autoaxiom.regress.full.explore import Explorer
 from autoaxiom.regress.full.form import columns_of
-from autoaxiom.regress.full.library import monomials
 from autoaxiom.regress.full.pool import Pool
 from autoaxiom.regress.full.program import Program
+from autoaxiom.regress.full.reduction import Reduction, by_dimensions, by_slopes
 from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
+from autoaxiom.runtime.tape import evaluate
 
 EVALUATIONS = 1_500_000
 EVALUATIONS_PER_SECOND = 200_000  # more than a core does, so that a long time limit is put to use
@@ -27,6 +28,7 @@ SEARCH_ROWS = 160
 CHOICE_ROWS = 2000
 # Evaluations without a shorter description before giving up, once the residual looks like noise.
 PATIENCE = 200_000
+_SHORT_PATIENCE = 30_000
 _SWEEPS = (6, 6, 12, 6, 6, 24)  # between restarts
 _ENUMERATED = {0: 25_000, 1: 250_000}  # formulas, by restart
 
@@ -49,6 +51,11 @@ def load_kernels() -> None:
     program.fit(x, x, 1, 1.0)
     program.run()
     program.slopes(x)
+
+
+def _is_sharp(pool: Pool) -> bool:
+    """A short formula that is right to four or five digits, as on a table that was saved rounded."""
+    return pool.best.loss < 1e-9 * pool.sample.spread and pool.best.free <= 4 and pool.best.level <= 12
 
 
 class _Search:
@@ -96,7 +103,7 @@ class _Search:
             pool.offer(read(substitute(self.task.start, indexed)), iterations=100)
         explorer.offer(explorer.direct())
         if self.task.dimensions is not None and not pool.finished:
-            explorer.offer(self._by_dimensions(pool.sample, columns))
+            explorer.offer(self._reduced(pool.sample, by_dimensions(columns, self.task.dimensions)))
         record, since, restart = math.inf, self.meter.evaluations, 0
         while True:
             if restart in _ENUMERATED:
@@ -108,7 +115,8 @@ class _Search:
                 leader = self._leader()
                 if leader.best.length < record - 2:
                     record, since = leader.best.length, self.meter.evaluations
-                if restart and self.meter.evaluations - since > PATIENCE and looks_like_noise(leader):
+                patience = _SHORT_PATIENCE if _is_sharp(leader) else PATIENCE if restart else math.inf
+                if self.meter.evaluations - since > patience and looks_like_noise(leader):
                     return
             if pool.finished:
                 return
@@ -128,6 +136,8 @@ class _Search:
         if number % 3 == 2:
             for candidate in leader.front():
                 pool.offer(candidate.form)
+        if number % 3 == 1 and not noisy:
+            explorer.offer(self._reduced(pool.sample, by_slopes(leader.sample, leader.best.form, needed)))
         if number < 3:
             explorer.offer(explorer.direct())
         return explorer
@@ -146,20 +156,21 @@ class _Search:
             if pool.best.length > before - 2:
                 break
 
-    def _by_dimensions(self, sample: Sample, columns: list[int]) -> list[Expr]:
-        """Buckingham's theorem: the target over a monomial of its dimension depends on pure numbers."""
-        dimensions = self.task.dimensions or ()
-        reduction = dimensionless_groups([dimensions[index] for index in columns], dimensions[-1])
+    def _reduced(self, sample: Sample, reduction: Reduction | None) -> list[Expr]:
+        """The front of a short search in the reduction's variables, in terms of the columns."""
         if reduction is None:
             return []
-        terms = monomials(sample.x, columns, np.vstack(reduction))
-        x, y = terms.values[1:].T, sample.y / terms.values[0]
-        if not (np.isfinite(x).all() and np.isfinite(y).all()):
+        columns = {variable(index).name: values for index, values in enumerate(sample.x)}
+        scale, *rest = values = evaluate([reduction.scale, *reduction.variables], columns)
+        y = sample.y / scale
+        defined = np.isfinite(values).all(axis=0) & np.isfinite(y)
+        if 2 * defined.sum() < sample.rows:
             return []
-        groups = {str(index): terms.expr(index + 1) for index in range(x.shape[1])}
-        task = Task(x, y, tuple(groups), self.task.operators, self.task.max_size)
+        names = {str(index): expr for index, expr in enumerate(reduction.variables)}
+        x = np.reshape(rest, (-1, sample.rows)).T
+        task = Task(x[defined], y[defined], tuple(names), self.task.operators, self.task.max_size)
         limit = self.meter.limit
         self.meter.limit = self.meter.evaluations + min(self.meter.left // 3, PATIENCE)
         front, _ = _Search(task, self.meter, self.random).run()
         self.meter.limit = limit
-        return [terms.expr(0) * substitute(expr, groups) for expr in reversed(front)]
+        return [reduction.scale * substitute(expr, names) for expr in reversed(front)]

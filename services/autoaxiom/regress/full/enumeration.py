@@ -32,8 +32,8 @@ _UNARY = (
     *(_Unary(call(op, Z), 3, 0) for op in ("sin", "cos")),
     *(_Unary(call(op, Z), 4, 0) for op in ("tan", "tanh", "asin", "sinh", "cosh")),
 )  # fmt: skip
-_BINARY = {"*": np.multiply, "/": np.divide, "+": np.add, "-": np.subtract}
-_COLUMN_COST, _BINARY_COST, _MOST_COST = 2, 1, 30
+_BINARY = {"*": np.multiply, "/": np.divide, "+": np.add, "-": np.subtract, "^": np.power}
+_COLUMN_COST, _BINARY_COST, _POWER_COST, _MOST_COST = 2, 1, 3, 30
 _BLOCK, _MOST_WAITING = 2_000, 20_000
 
 
@@ -111,7 +111,7 @@ class Enumeration:
 
         for op, name in enumerate(self._binary, len(self._unary)):
             for left_cost, left in self._levels.items():
-                right_cost = cost - _BINARY_COST - left_cost
+                right_cost = cost - (_POWER_COST if name == "^" else _BINARY_COST) - left_cost
                 if right_cost not in self._levels or (name in "+*" and left_cost > right_cost):
                     continue
                 right = self._levels[right_cost]
@@ -121,6 +121,8 @@ class Enumeration:
                     )
                     a, b = left[i], right[j]
                     depth = np.maximum(self._made[a, 3], self._made[b, 3])
+                    if name == "^":  # a transcendental function, with no other inside
+                        a, b, depth = a[depth == 0], b[depth == 0], depth[depth == 0] + 1
                     yield _BINARY[name](self.values[a], self.values[b]), made(op, a, b, depth)
         for op, (shape, price, nesting) in enumerate(self._unary):
             inner = self._levels.get(cost - price, np.arange(0))

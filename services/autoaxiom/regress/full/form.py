@@ -41,6 +41,7 @@ Pivot = Callable[[Sum], float]
 
 ONE = Term(1.0)
 _POWER_COSTS = {1: 0.0, 2: 0.4, 0.5: 0.9, 3: 1.0, 4: 1.3, 1.5: 1.6, 5: 1.8, 6: 1.8, 2.5: 2.4}
+_CANCELLED = 1e-14  # what is left of like terms below this share is rounding
 _ODD = ("sin", "tan", "tanh", "asin", "sinh")
 _EVEN = ("cos", "cosh", "abs")
 
@@ -118,6 +119,7 @@ def complexity(form: Sum, in_function: bool = False) -> float:
                 total += complexity(inner, in_function) + 1.5 * stacked
             else:
                 total += complexity(inner, True) + (0.8 if op in ("exp", "log") else 1.3) + 0.7 * in_function
+                total += 1.5 * bool(power % 0.5)
     return total
 
 
@@ -149,7 +151,8 @@ def tidy(form: Sequence[Term], pivot: Pivot = _unit_or_last) -> Sum:
         coefficient, factors = _product(term, pivot)
         is_bracket = len(factors) == 1 and factors[0].op == GROUP and factors[0].power == 1
         for part, key in scaled(factors[0].inner, coefficient) if is_bracket else ((coefficient, factors),):
-            merged[key] = merged.get(key, 0.0) + part
+            total = merged.get(key, 0.0) + part
+            merged[key] = 0.0 if abs(total) < _CANCELLED * abs(part) else total
     terms = [Term(coefficient, factors) for factors, coefficient in merged.items() if coefficient != 0]
     return tuple(sorted(terms, key=_term_shape) if len(terms) > 1 else terms)
 

@@ -26,17 +26,17 @@ def equivalents(form: Sum) -> Iterator[Sum]:
         for rule in (_common_factors, _squares, _phases, _expansions, _rescalings):
             for new in rule(part):
                 yield put(form, place, new)
-    if (expanded := _expanded(form)) != form:
-        yield expanded
+    if (widest := expanded(form)) != form:
+        yield widest
 
 
-def _expanded(form: Sum) -> Sum:
+def expanded(form: Sum) -> Sum:
     """Without brackets or squared waves, as far as a few dozen terms allow."""
     part = tuple(
-        Term(c, tuple(Factor(f.op, _expanded(f.inner), f.power, f.column) for f in factors))
+        Term(c, tuple(Factor(f.op, expanded(f.inner), f.power, f.column) for f in factors))
         for c, factors in form
     )
-    while len(part) < 30 and (wider := next(chain(_expansions(part), _double_angles(part)), None)):
+    while len(part) < 30 and (wider := next(chain(_expansions(part, 4), _double_angles(part)), None)):
         part = tidy(wider)
     return part
 
@@ -50,7 +50,7 @@ def _double_angles(part: Sum) -> Iterator[Sum]:
                 yield with_factor(part, i, j, Factor(GROUP, (Term(0.5), wave)))
 
 
-def _divided(terms: Sum, by: tuple[Factor, ...]) -> Sum:
+def divided(terms: Sum, by: tuple[Factor, ...]) -> Sum:
     inverse = tuple(factor.raised(-factor.power) for factor in by)
     return tuple(Term(term.coefficient, term.factors + inverse) for term in terms)
 
@@ -64,7 +64,7 @@ def _common_factors(part: Sum) -> Iterator[Sum]:
         common = tuple(f for f in sharing[0].factors if all(f in term.factors for term in sharing))
         if len(sharing) > 1 and factor == common[0]:
             rest = (term for term in part if term not in sharing)
-            yield (*rest, Term(1.0, (*common, Factor(GROUP, _divided(sharing, common)))))
+            yield (*rest, Term(1.0, (*common, Factor(GROUP, divided(sharing, common)))))
 
 
 def _squares(part: Sum) -> Iterator[Sum]:
@@ -99,11 +99,11 @@ def _close(a: Sum, b: Sum) -> bool:
     )
 
 
-def _expansions(part: Sum) -> Iterator[Sum]:
+def _expansions(part: Sum, most_power: int = 2) -> Iterator[Sum]:
     """a*(b + c) is a*b + a*c."""
     for i, (coefficient, factors) in enumerate(part):
         for j, factor in enumerate(factors):
-            if factor.op == GROUP and factor.power in (1, 2):
+            if factor.op == GROUP and factor.power in range(1, most_power + 1):
                 rest = (*factors[:j], factor.raised(factor.power - 1), *factors[j + 1 :])
                 yield with_term(part, i, *(Term(coefficient * c, rest + own) for c, own in factor.inner))
 
@@ -115,5 +115,5 @@ def _rescalings(part: Sum) -> Iterator[Sum]:
             for _, by in factor.inner if factor.op == GROUP else ():
                 for taken in dict.fromkeys([by, *((one,) for one in by)] if by else []):
                     outside = (one.raised(one.power * factor.power) for one in taken)
-                    group = Factor(GROUP, tidy(_divided(factor.inner, taken)), factor.power)
+                    group = Factor(GROUP, tidy(divided(factor.inner, taken)), factor.power)
                     yield with_factor(part, i, j, group, *outside)
