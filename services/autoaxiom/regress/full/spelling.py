@@ -10,6 +10,7 @@ from itertools import combinations, count, permutations
 import numpy as np
 
 from autoaxiom.language.ir import Expr
+from autoaxiom.language.operators import apply
 from autoaxiom.regress.constants import parametrize
 from autoaxiom.regress.full import numerals
 from autoaxiom.regress.full.convert import Writer
@@ -23,6 +24,7 @@ from autoaxiom.regress.full.form import (
     put,
     scaled,
     tidy,
+    with_factor,
     with_term,
 )
 from autoaxiom.regress.full.rewrite import divided, equivalents, expanded
@@ -66,9 +68,11 @@ def respell(sample: Sample, form: Sum, writer: Writer, max_size: int) -> Sum:
 
 def _cost(expr: Expr) -> float:
     """A short number is paid for once. Each long one is a constant to fit, so none may be added."""
-    digits = [(numerals.cost(value), abs(value)) for value in parametrize(expr)[1].tolist()]
+    values = parametrize(expr)[1]
+    digits = [(numerals.cost(value), abs(value)) for value in values.tolist()]
     short = {size: nats for nats, size in digits if nats is not None}
-    return _nodes(expr) + sum(short.values()) / 4 + _LONG_NUMBER * sum(nats is None for nats, _ in digits)
+    long = sum(nats is None for nats, _ in digits)
+    return _nodes(expr) + sum(short.values()) / 4 + _LONG_NUMBER * long + np.count_nonzero(values < 0) / 4
 
 
 def _nodes(expr: Expr, in_divisor: bool = False) -> int:
@@ -119,10 +123,16 @@ def _product(*sums: Sum) -> Sum:
 
 
 def _pivots(part: Sum) -> Iterator[Sum]:
-    """a*x + b is a*(x + b/a)."""
-    for size in dict.fromkeys(abs(term.coefficient) for term in part if len(part) > 1):
-        if size != 1:
-            yield (alone(Factor(GROUP, scaled(part, 1 / size)), size),)
+    """(a*x + b) is a*(x + b/a), and log(a*x + b) is log(a) + log(x + b/a)."""
+    for i, term in enumerate(part):
+        for j, (op, inner, power, _) in enumerate(term.factors):
+            for size in dict.fromkeys([-1.0, *(abs(c) for c, _ in inner)]):
+                unit = scaled(inner, 1 / size)
+                if op == GROUP and (size > 0 or power.is_integer()):
+                    yield with_factor(part, i, j, Factor(op, unit, power), times=apply("^", size, power))
+                elif op == "log" and size > 0:
+                    split = (Term(math.log(size)), alone(Factor(op, unit)))
+                    yield with_factor(part, i, j, Factor(GROUP, split, power))
 
 
 def _fractions(part: Sum) -> Iterator[tuple[int, Term, Sum]]:
