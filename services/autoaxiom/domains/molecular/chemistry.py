@@ -9,6 +9,7 @@ from rdkit import Chem
 from rdkit.Chem import QED, rdMolDescriptors
 
 from autoaxiom.domains.molecular.accessibility import sa_score
+from autoaxiom.simulate.simulator import LANES
 
 # A molecule is the bonds that made it from benzene: each a fragment, an atom of the molecule so far
 # and an atom of the fragment. That is a small key for the caches, and needs no SMILES to be parsed.
@@ -42,8 +43,9 @@ ALERTS = {
 _ALERTS = [Chem.MolFromSmarts(pattern) for pattern in ALERTS.values()]
 _HAS_HYDROGEN = Chem.MolFromSmarts("[!H0]")
 
-# A search meets the same molecules again and again. RDKit's objects are large, so few of them are kept.
-_CACHED, _BUILT = 20_000, 300
+# A search meets the same molecules again and again. RDKit's objects are large, so few of them are kept:
+# with fewer than three for each lane, a molecule in hand would be dropped and built again from benzene.
+_CACHED, _BUILT = 20_000, 3 * LANES + 32
 
 
 class Descriptors(NamedTuple):

@@ -21,7 +21,7 @@ from autoaxiom.simulate.simulator import Simulator
 
 _GROUND = ("#d9d9d9", "#c6e6f5", "#d2b48c")
 _CORNERS = 2 * np.arange(VOXELS)[:, None] + [0, 2, 3, 1]
-_SPACING = VOXELS + 1.0  # m between poses, so that they do not overlap
+_SPACING = LENGTH / 4  # between poses: more than the longest that the body can be
 _MARGIN = 4.0  # m
 
 
