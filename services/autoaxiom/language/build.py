@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import reduce
 
-from autoaxiom.language.domain import Horizon
+from autoaxiom.language.domain import UNBOUNDED, Horizon
 from autoaxiom.language.ir import Expr, Position, symbols
 from autoaxiom.language.limits import MAX_LENGTH, MAX_NAME, MAX_STEPS, too_large
 from autoaxiom.language.operators import constant_value
@@ -74,4 +74,11 @@ def bounds(low: float, high: float, position: Position | None) -> tuple[float, f
 def horizon(steps: float, dt: float, unit: str | None, position: Position) -> Horizon:
     if not 0 < dt < math.inf:
         refuse("a step must last longer than 0", position)
-    return Horizon(whole(steps, "the number of steps", 1, MAX_STEPS, position), dt, unit)
+    count = whole(steps, "the number of steps", 1, MAX_STEPS, position)
+    if count * dt > UNBOUNDED:
+        refuse(
+            "this run lasts past t = 1e12, which is as far as proofs go",
+            position,
+            "use a longer unit of time",
+        )
+    return Horizon(count, dt, unit)

@@ -59,6 +59,7 @@ BASE = "param a = 1\nstate x = 0 in 0..9\ncontrol u in 0..1\nu = 1\n"
         ("limit a", "must be a condition"),
         ("simulate 0 steps of 1", "whole number"),
         ("simulate 10 steps of 0", "longer than 0"),
+        ("simulate 2000 steps of 1e9 [ns]", "as far as proofs go"),
         ("simulate 10 steps of 1 [sekunde]", "unknown unit"),
         ("boundary dirichlet: x = 0", "declared vector"),
         ("baseline b { param k = 1; u = k }", "only rules"),
