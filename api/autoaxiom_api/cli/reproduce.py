@@ -99,7 +99,7 @@ def _announce(backend: Backend, jobs: Collection[Job]) -> dict[str, float]:
 
 def _run(backend: Backend, batch: Batch) -> list[str]:
     try:
-        with progress("percent") as advance:
+        with progress("work") as advance:
             controller = backend.controller if isinstance(backend, Embedded) else None
             return batch.run(
                 controller, lambda done, total, status: advance(round(100 * done / total), 100, status)

@@ -19,6 +19,7 @@ from autoaxiom_api.reproduce.tables import Measured, Missing, Picture, Table
 
 _OWN_BODY = "the paper gives neither its robot's physics nor its unit of energy, so the body here is our own"
 _LOG = "ppo-log.csv"
+_LOG_EPISODES = 16
 _MOLECULES = 8
 
 
@@ -44,16 +45,18 @@ def training(shelf: Shelf, protocol: Protocol) -> list[Table]:
     table = Table(
         key="Table 14",
         title="PPO's training",
-        counts=f"From {_LOG}, the training log of the baseline `ppo`: 5 episodes at each update.",
+        counts=f"From {_LOG}, the training log of the baseline `ppo`: {_LOG_EPISODES} episodes in each row.",
         notes=["Nothing is trained here. A zone that the robot never reached counts as 0: see `distance`."],
     )
     text = (files("autoaxiom.domains.softrobot") / _LOG).read_text(encoding="utf-8")
     log = {row["update"]: row for row in csv.DictReader(text.splitlines())}
     paper = published("14")
-    for update in dict.fromkeys([*paper, list(log)[-1]]):
-        for metric in (*paper["10"], "distance"):
+    shipped = max(log, key=lambda update: float(log[update]["reward"]))
+    table.notes.append(f"The weights shipped are those of update {shipped}, which has the highest reward.")
+    for update in dict.fromkeys([*paper, shipped]):
+        for metric in (*paper["10"], "distance", "reward"):
             theirs = paper.get(update, {}).get(metric)
-            ours = Measured(single(float(log[update][metric])), [_LOG], 5)
+            ours = Measured(single(float(log[update][metric])), [_LOG], _LOG_EPISODES)
             table.put(f"update {update}", metric, ours, printed(theirs) if theirs else None, unlike=_OWN_BODY)
     return [table]
 

@@ -1,0 +1,45 @@
+"""What `reproduce` says before it has run anything."""
+
+import pytest
+
+from autoaxiom_api.reproduce.sections import SECTIONS
+from tests.support.commands import command
+
+
+@pytest.fixture(autouse=True)
+def nothing_stored_and_no_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("AUTOAXIOM_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("AUTOAXIOM_DATA", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+
+
+def test_every_section_says_why_it_was_not_run():
+    tables = {table["key"]: table for table in command("reproduce", "--stored", "--json").json()["tables"]}
+    numbers = {key.split()[1].rstrip(",") for key in tables}
+    assert numbers == {name for section in SECTIONS for name in section.names}
+    del tables["Table 14"]  # from the training log, which ships
+    cells = [cell for table in tables.values() for cell in table["cells"]]
+    assert not any(cell["ours"] for cell in cells)
+    assert all(cell["why"] if cell["verdict"] else cell["column"].endswith("(quoted)") for cell in cells)
+    assert "AUTOAXIOM_DATA has no falling-balls" in tables["Table S11"]["cells"][0]["why"]
+    assert "LLM results are not reproduced" in tables["Table 1"]["notes"][0]
+
+
+def test_an_estimate_runs_nothing_and_follows_the_protocol():
+    def estimate(*options):
+        return command("reproduce", "--estimate", "--json", "--only", *options).json()
+
+    assert estimate("S6")["core_seconds"] == 10 * estimate("S6", "--runs", 10)["core_seconds"]
+    assert estimate("1,5")["experiments"] == estimate("1")["experiments"] == 12
+    assert command("list", "--json").json()["items"] == []
+
+
+def test_a_model_is_priced_first(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    outlook = command("reproduce", "--estimate", "--json", "--only", "5", "--proposer", "llm").json()
+    assert (outlook["model_calls"], outlook["cap_usd"]) == (2 * 15 * 3 * 3, 10)
+    assert outlook["usd"] == pytest.approx(270 * (2000 * 2.5 + 300 * 10) / 1e6)
+
+
+def test_an_unknown_section_is_refused_with_the_choices():
+    assert "choose from 1, autoaxiom, 2" in command("reproduce", "--only", "S99").refusal()
