@@ -17,9 +17,9 @@ import numpy as np
 from optima import OPTIMA
 
 from autoaxiom.domains import load_domain
-from autoaxiom.evolve.constants import with_numbers
+from autoaxiom.evolve.constants import stated_values, with_numbers
 from autoaxiom.evolve.guards import apart, bare, saturated
-from autoaxiom.evolve.lab import Lab, pack, stated_values
+from autoaxiom.evolve.lab import Lab, pack
 from autoaxiom.evolve.local import evolve_here
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.sample import Sample, States

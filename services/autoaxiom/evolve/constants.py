@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoaxiom.language.domain import Law
+from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, const, substitute, sym
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.runtime.machine import Floats
@@ -30,12 +30,14 @@ class Template:
         return with_numbers(self.law, {f"#{index}": value for index, value in enumerate(values)})
 
 
-def template_of(law: Law, settled: Container[float] = ()) -> Template:
-    """Constants whose magnitude is in `settled` get no slot."""
+def template_of(law: Law, settled: Container[Expr] = ()) -> Template:
+    """The parts in `settled` get no slots."""
     values: list[float] = []
 
     def slot(node: Expr) -> Expr:
-        if node.op == "const" and abs(node.value) not in settled:
+        if node in settled:
+            return node
+        if node.op == "const":
             values.append(node.value)
             return sym(f"#{len(values) - 1}")
         return node.with_args(
@@ -44,6 +46,12 @@ def template_of(law: Law, settled: Container[float] = ()) -> Template:
 
     rules, nexts = ({name: slot(expr) for name, expr in part.items()} for part in (law.rules, law.nexts))
     return Template(Law(rules, law.states, nexts), np.array(values))
+
+
+def stated_values(domain: Domain) -> dict[str, float]:
+    """The scalar params."""
+    params = (symbol for symbol in domain.with_role("param") if symbol.value and symbol.length is None)
+    return {symbol.name: symbol.value.value for symbol in params if symbol.value}
 
 
 def with_numbers(law: Law, params: Mapping[str, float]) -> Law:

@@ -12,6 +12,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from autoaxiom.domains import simulator_for
+from autoaxiom.evolve.constants import stated_values
+from autoaxiom.evolve.habits import plant_phases
 from autoaxiom.evolve.records import Estimate
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, call
@@ -104,6 +106,10 @@ class Lab:
         self.work = Work()
         self._full_seeds = full_seeds
 
+    @cached_property
+    def phases(self) -> frozenset[Expr]:
+        return frozenset(plant_phases(self.domain))
+
     def verify(self, law: Law, *, baseline: bool = False) -> Verdict:
         verdict = verify(self.domain, law, baseline=baseline)
         self.work.add(Work(smt_seconds=verdict.seconds, overran=verdict.overran))
@@ -143,9 +149,3 @@ class Lab:
     @property
     def _params(self) -> dict[str, float]:
         return stated_values(self.domain)
-
-
-def stated_values(domain: Domain) -> dict[str, float]:
-    """The scalar params."""
-    params = (symbol for symbol in domain.with_role("param") if symbol.value and symbol.length is None)
-    return {symbol.name: symbol.value.value for symbol in params if symbol.value}

@@ -10,6 +10,7 @@ from autoaxiom.evolve.lab import Work
 from autoaxiom.evolve.records import Agent, Cost
 from autoaxiom.evolve.sample import Sample
 from autoaxiom.evolve.state import Member, State
+from autoaxiom.language.ir import Expr
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Proposal:
     steps: tuple[Step, ...]
     guarded: Guarded | None
     fresh: bool = False  # a new shape, far from tuned
-    inherited: frozenset[float] = frozenset()  # the magnitudes of its parent's constants
+    inherited: frozenset[Expr] = frozenset()  # its parent's constants, with either sign
 
 
 @dataclass(frozen=True)

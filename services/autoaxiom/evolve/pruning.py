@@ -92,7 +92,7 @@ def round_constants(
     lab: Lab, guarded: Guarded, seeds: Sequence[int], reference: Trial, *, scale: float
 ) -> Guarded:
     """Make each constant 0 or 1, or else give it the fewest digits with which the score holds."""
-    template = template_of(guarded.core)
+    template = template_of(guarded.core, lab.phases)
     law, values = guarded.around(template.law).law, template.values.copy()
 
     def first_that_holds(options: list[list[float]]) -> list[float] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from autoaxiom.errors import AutoAxiomError
-from autoaxiom.evolve.clock import reads_clock
+from autoaxiom.evolve.habits import reads_clock
 from autoaxiom.evolve.lab import Lab, Trial, Work, estimate, metric_estimates
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.ports import Runner

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autoaxiom.evolve.lab import Lab, stated_values
+from autoaxiom.evolve.constants import stated_values
+from autoaxiom.evolve.lab import Lab
 from autoaxiom.language.domain import Domain, Law, Symbol
 from autoaxiom.language.flatten import elements
 from autoaxiom.language.ir import Expr, rewrite, substitute, sym, symbols

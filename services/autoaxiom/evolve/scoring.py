@@ -10,7 +10,8 @@ import numpy as np
 
 from autoaxiom.domains import simulator_for
 from autoaxiom.errors import InputError, did_you_mean
-from autoaxiom.evolve.lab import estimate, metric_estimates, stated_values
+from autoaxiom.evolve.constants import stated_values
+from autoaxiom.evolve.lab import estimate, metric_estimates
 from autoaxiom.evolve.records import Estimate
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law

@@ -102,7 +102,7 @@ def screen(job: tuple[Setting, int, list[Proposal]]) -> tuple[list[tuple[Proposa
             evaluations=round(tuning.evaluations * min(constants, 8) / 4.5),
             step=step,
             seed=rng.getrandbits(31),
-            settled=proposal.inherited if focused else (),
+            settled=proposal.inherited if focused else frozenset(),
         )
         tuned.append(replace(proposal, guarded=guarded))
     laws = [proposal.guarded.law for proposal in tuned if proposal.guarded]

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from cmaes import CMA
 
-from autoaxiom.evolve.clock import has_wave
 from autoaxiom.evolve.constants import Template, template_of
 from autoaxiom.evolve.guards import Guarded
+from autoaxiom.evolve.habits import has_wave, reads_clock
 from autoaxiom.evolve.lab import Lab, Trial
 from autoaxiom.evolve.sample import Sample
+from autoaxiom.language.ir import Expr
 from autoaxiom.runtime.machine import Floats
 
 # Step lengths to try, as multiples of a first guess.
@@ -28,21 +29,22 @@ def tune(
     evaluations: int,
     step: float,
     seed: int,
-    settled: Container[float] = (),
+    settled: frozenset[Expr] = frozenset(),
 ) -> tuple[Guarded, Trial]:
     """The best setting found, which is no worse than the one given, and its trial on `seeds`.
 
-    `step` is the size of the first changes, as a share of how much the controls usually move. Constants
-    whose magnitude is in `settled` stay as they are.
+    `step` is the size of the first changes, as a share of how much the controls usually move. The
+    parts in `settled` stay as they are.
     """
-    template = template_of(guarded.core, settled)
+    template = template_of(guarded.core, settled | lab.phases)
     dimension = len(template.values)
     if not dimension:
         return guarded, lab.run(guarded.law, seeds)
     law = guarded.around(template.law).law
-    # The least change of a frequency moves the controls far, late in a run. That matters to a law
-    # that keeps time with its plant, and not to a gait. So every other seed takes plain steps.
-    plain = seed % 2 == 1 and has_wave(*guarded.core.rules.values())
+    # The least change of a frequency moves the controls far, late in a run, yet hardly changes a gait.
+    # So for a law with waves of its own, every other seed takes plain steps.
+    rules = guarded.core.rules.values()
+    plain = seed % 2 == 1 and has_wave(*rules) and reads_clock(*rules, phases=lab.phases)
     basis = _plain_basis(template, step / 2) if plain else _natural_basis(template, sample, step)
     population = 4 + int(3 * np.log(dimension)) + 2 * (evaluations >= 100)
     optimizer = CMA(np.zeros(dimension), 1.0, seed=seed, population_size=population)

@@ -8,7 +8,7 @@ import pytest
 from autoaxiom.domains import load_domain, parse_source
 from autoaxiom.errors import AutoAxiomError, InputError
 from autoaxiom.evolve.annealing import annealed, diversity
-from autoaxiom.evolve.clock import reads_clock
+from autoaxiom.evolve.habits import plant_phases, reads_clock
 from autoaxiom.evolve.loop import Evolution
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.ports import InProcess, RepliesInMemory
@@ -181,10 +181,31 @@ def test_j_follows_the_papers_formulas():
 
 
 def test_a_periodic_plant_gets_a_law_that_cannot_tell_when_the_run_ends():
-    result, rounds = evolved(load_domain("examples/tower.axiom"), rounds=3, seeds=4)
+    tower = load_domain("examples/tower.axiom")
+    result, rounds = evolved(tower, rounds=4, seeds=4, effort=0.1)
     laws = [parse_law(axiom.law) for round_ in rounds for axiom in round_.axioms if axiom.objective]
     assert result.improved and not result.notes
-    assert not any(reads_clock(*law.rules.values()) for law in laws)
+    assert not any(reads_clock(*law.rules.values(), phases=plant_phases(tower)) for law in laws)
+
+
+def test_a_law_can_lead_a_cycle_that_no_sensor_shows():
+    domain = parse_source(
+        """
+        domain season
+        param period = 70
+        state sold = 0 in 0..100
+        control stock in 0..100
+        stock = 50
+        demand ~ uniform(-1, 1)
+        next sold = 50 + demand
+        simulate 200 steps of 1
+        metric miss = average((stock - 50 - 20 * sin(6.283 * t / period + 1) - demand)^2)
+        minimize miss
+        """,
+        "season.axiom",
+    )
+    result, _ = evolved(domain, rounds=3, effort=0.2)
+    assert result.objective.mean < 0.35  # the noise alone gives 1/3
 
 
 def test_a_law_that_reads_the_clock_comes_with_a_warning():

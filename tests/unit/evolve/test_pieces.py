@@ -101,7 +101,9 @@ def test_a_race_drops_losers_early_and_never_scores_a_fault():
 def test_settled_constants_stay_while_the_new_one_is_tuned():
     lab, sample = bench(tank())
     guarded = apart(lab.domain, parse_law("u = clamp(0.4 * level + 0.35, 0, 20)"))
-    tuned, _ = tune(lab, guarded, sample, SEEDS, evaluations=60, step=0.3, seed=0, settled={0.35})
+    tuned, _ = tune(
+        lab, guarded, sample, SEEDS, evaluations=60, step=0.3, seed=0, settled=frozenset([parse_expr("0.35")])
+    )
     gain, offset = template_of(tuned.core).values
     assert (gain, offset) == (pytest.approx(2 / 3, abs=0.02), 0.35)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from autoaxiom.evolve.clock import TIME
+from autoaxiom.evolve.habits import TIME
 from autoaxiom.evolve.pruning import parts, reductions
 from autoaxiom.evolve.search.shapes import Shapes
 from autoaxiom.language.ir import Expr, Path, call, const, replace_at, symbols

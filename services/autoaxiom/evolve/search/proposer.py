@@ -9,10 +9,8 @@ from __future__ import annotations
 import math
 import random
 
-from autoaxiom.evolve.clock import reads_clock
-from autoaxiom.evolve.constants import template_of, with_numbers
+from autoaxiom.evolve.constants import stated_values, template_of, with_numbers
 from autoaxiom.evolve.guards import Guarded, bare, saturated
-from autoaxiom.evolve.lab import stated_values
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.proposer import Brief, Proposal, Proposals, Step
 from autoaxiom.evolve.records import Agent
@@ -21,7 +19,7 @@ from autoaxiom.evolve.search.shapes import Shapes
 from autoaxiom.evolve.tidy import tidy
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Law
-from autoaxiom.language.ir import distinct
+from autoaxiom.language.ir import const, distinct
 from autoaxiom.language.normal import fingerprint
 from autoaxiom.language.printer import show_law
 
@@ -59,12 +57,9 @@ class SearchProposer:
                 rules[control] = (
                     MUTATIONS[operator][0](rules[control], shapes[control], others) or rules[control]
                 )
-            # A cut can take `t` out of its sine.
-            if rules == parent.core.rules or (
-                not shapes[control].clocked
-                and reads_clock(*rules.values())
-                and not reads_clock(*parent.core.rules.values())
-            ):
+            # A rewrite can change a phase, or take `t` out of its sine.
+            misused = shapes[control].misuses_clock
+            if rules == parent.core.rules or (misused(*rules.values()) and not misused(*core.rules.values())):
                 continue
             proposal = self._review(brief, key, parent, Law(rules), operator, fresh=fresh or opening)
             if proposal is None or proposal.guarded is None:
@@ -98,5 +93,6 @@ class SearchProposer:
         if final.law.size > self._options.max_size or check_law(domain, final.law):
             return None
         steps = tuple(Step(role, name, show_law(stage.law), stage.law.size) for role, name, stage in stages)
-        inherited = frozenset(() if fresh else map(abs, template_of(parent.core).values.tolist()))
+        values = [] if fresh else template_of(parent.core).values.tolist()
+        inherited = frozenset(const(sign * value) for value in values for sign in (1, -1))
         return Proposal(key, steps, final, fresh, inherited)

@@ -10,9 +10,8 @@ from operator import add, mul
 
 import numpy as np
 
-from autoaxiom.evolve.clock import TIME
+from autoaxiom.evolve.habits import TIME, WAVES, clock_matters, has_gait, memories, plant_phases, reads_clock
 from autoaxiom.evolve.sample import Sample
-from autoaxiom.evolve.search.habits import clock_matters, cycles, is_periodic, memories
 from autoaxiom.language.check import readable
 from autoaxiom.language.ir import Expr, call, const, sym
 
@@ -43,13 +42,17 @@ class Shapes:
         self.signals = [sym(symbol.name) for symbol in sensed if symbol.length in (None, length)]
         self.signals += self.memories + self.statistics[::4]
         self.clocked = clock_matters(domain) or not self.signals
-        self.timed = self.clocked or is_periodic(domain)
-        self.cycles = cycles(domain)
+        self.timed = self.clocked or has_gait(domain)
+        self._phases = plant_phases(domain)
+        self.cycles = [call(op, phase) for phase in self._phases for op in WAVES]
         self._pool = [*self.signals, *self.statistics, *self.position, *self.cycles, *[TIME] * self.clocked]
         self._weights = [
             (1.0 if signal in self.signals else 0.25) * (1.0 if np.ptp(sample.values(signal)) else 0.1)
             for signal in self._pool
         ]
+
+    def misuses_clock(self, *rules: Expr) -> bool:
+        return not self.clocked and reads_clock(*rules, phases=None if self.timed else self._phases)
 
     def signal(self, *, besides: Expr | None = None) -> Expr:
         weights = [1e-9 if item == besides else w for item, w in zip(self._pool, self._weights, strict=True)]
