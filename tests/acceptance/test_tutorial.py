@@ -1,0 +1,30 @@
+"""The tutorial, command by command, with a smaller search."""
+
+import runpy
+
+from tests.support.commands import ROOT, TINY, command, program
+from tests.support.manual import blocks, command_lines
+
+TUTORIAL = ROOT / "docs" / "tutorial.md"
+
+
+def test_it_leads_from_a_rule_to_an_exported_law(tmp_path, monkeypatch):
+    (source,) = blocks(TUTORIAL, "axiom")
+    assert source == (ROOT / "examples" / "tower.axiom").read_text()
+    (tmp_path / "tower.axiom").write_text(source)
+    monkeypatch.chdir(tmp_path)
+    printed, id_ = "", None
+    for _, *words in command_lines(TUTORIAL):
+        words = [id_ if word == "ID" else word for word in words]
+        if words[0] == "run":
+            experiment = program(*words, *TINY, "--json", environment={"AUTOAXIOM_WORKERS": "1"}).json()
+            id_ = experiment["id"]
+            assert experiment["result"]["improved"] and experiment["result"]["verdict"] == "proved"
+        elif ">" in words:
+            (tmp_path / words[-1]).write_text(command(*words[:-2]).text())
+        else:
+            printed += command(*words).text(status=int(words[0] == "verify" and "--law" in words))
+    for output in blocks(TUTORIAL, "output"):
+        assert " ".join(output.split()) in " ".join(printed.split())
+    law = runpy.run_path("pump.py")["tower_law"]
+    assert 0.7 < law(level=1, t=0) <= 1 and law(level=6, t=0) <= 0.1
