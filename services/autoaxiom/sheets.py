@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import zip_longest
@@ -36,14 +37,7 @@ class Sheet:
     decimal: Mark | None
 
     def find(self, name: str) -> str:
-        """The column that `name` means; case matters only if it has to."""
-        if name in self.columns:
-            return name
-        alike = [column for column in self.columns if column.lower() == name.strip().lower()]
-        if len(alike) == 1:
-            return alike[0]
-        hint = did_you_mean(name, self.columns) or f"its columns are {', '.join(list(self.columns)[:30])}"
-        raise InputError(f"{self.file} has no column '{name}'; {hint}")
+        return find_column(name, self.columns, self.file)
 
     def is_numeric(self, name: str) -> bool:
         """Whether most of what the column holds is numbers."""
@@ -96,6 +90,17 @@ class Sheet:
         return f"{self.file}, line {self.lines[row]}, column '{name}': {self.columns[name][row][:40]!r}"
 
 
+def find_column(name: str, columns: Collection[str], file: str) -> str:
+    """The column that `name` means; case and spacing matter only if they have to."""
+    if name in columns:
+        return name
+    alike = [column for column in columns if column.lower() == " ".join(name.lower().split())]
+    if len(alike) == 1:
+        return alike[0]
+    hint = did_you_mean(name, columns) or f"its columns are {', '.join(list(columns)[:30])}"
+    raise InputError(f"{file} has no column '{name}'; {hint}")
+
+
 def read_sheet(data: bytes, file: str, *, decimal: Mark | None = None, worksheet: str | None = None) -> Sheet:
     """Read CSV, TSV or xlsx. Titles, blank rows, repeated headers and closing remarks are left out."""
     rows, delimiter, notes = read_grid(data, file, worksheet)
@@ -122,7 +127,13 @@ def read_sheet(data: bytes, file: str, *, decimal: Mark | None = None, worksheet
             raise InputError(f"{file} has two columns named '{name}'; rename one")
         if name or any(column or ()):
             columns[name or (f"column {index}" if header else f"x{index}")] = column or ("",) * len(body)
+    if shares := [name for name, column in columns.items() if _has_percentages(column)]:
+        notes.append(f"read the percentages in {', '.join(map(repr, shares[:8]))} as fractions: 12% is 0.12")
     return Sheet(file, columns, tuple(row.line for row in body), tuple(notes), delimiter, decimal)
+
+
+def _has_percentages(column: tuple[str, ...]) -> bool:
+    return any(cell.endswith(("%", "％")) and is_number(cell) for cell in column[:SAMPLE_ROWS])
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
@@ -157,6 +168,8 @@ def _find_header(rows: list[Row], numeric: list[int], file: str) -> tuple[Row | 
         if is_data and (len(rows[i].cells) > 1 or all(plain[i + 1 : i + 2]))
     )
     above = rows[: next(starts, 1)]
+    while 1 < len(above) < len(rows) and _has_like_labels(above[-1], rows[len(above)], numeric):
+        above.pop()
     # The index column of a data frame has no heading.
     wide = [
         index
@@ -175,6 +188,12 @@ def _find_header(rows: list[Row], numeric: list[int], file: str) -> tuple[Row | 
         return rows[last - 1], last + 1
     below = rows[last + 1 : last + 2]
     return rows[last], last + 1 + any(_is_units(row) and not has_number(row) for row in below)
+
+
+def _has_like_labels(row: Row, data: Row, numeric: list[int]) -> bool:
+    """Dates or labels like those of a row of data: so `row` is data too, with a word for a number."""
+    pairs = [pair for i, pair in enumerate(zip(row.cells, data.cells, strict=False)) if i not in numeric]
+    return any(ours and re.sub(r"\d+", "0", ours) == re.sub(r"\d+", "0", theirs) for ours, theirs in pairs)
 
 
 def _is_units(row: Row) -> bool:

@@ -53,7 +53,7 @@ def fit(
     plot: Annotated[Path | None, typer.Option(help="Draw the fit in a .png, .svg or .pdf file.")] = None,
     export: Annotated[
         list[Path] | None,
-        typer.Option(help="Write the formula to a .py, .c, .tex or .sympy file. Repeat it."),
+        typer.Option(metavar="FILE", help="Write the formula to a .py, .c, .tex or .sympy file. Repeat it."),
     ] = None,
     as_json: JsonFlag = False,
     **given: Any,

@@ -118,5 +118,5 @@ def _merge(x: Floats, y: Floats, sample_weight: ArrayLike | None) -> tuple[Float
     if (weights < 0).any() or not weights.any():
         raise InputError("sample weights cannot be negative, and at least one weight must be non-zero")
     rows, place = np.unique(np.column_stack([x, y])[weights > 0], axis=0, return_inverse=True)
-    totals = np.bincount(place.ravel(), weights[weights > 0])
+    totals = np.bincount(place.ravel(), weights[weights > 0]).astype(np.float64)
     return rows[:, :-1].copy(), rows[:, -1].copy(), totals if np.ptp(totals) else None

@@ -54,7 +54,7 @@ def _slope(op: int, x: float, y: float, result: float) -> float:
     if op == TANH:
         return 1 - result * result
     if op == ASIN:
-        return 1 / np.sqrt(1 - x * x)
+        return float(1 / np.sqrt(1 - x * x))
     if op == SINH:
         return math.cosh(x)
     if op == COSH:

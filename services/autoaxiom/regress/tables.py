@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from autoaxiom.errors import InputError, did_you_mean
+from autoaxiom.errors import InputError
 from autoaxiom.numerals import Mark
 from autoaxiom.regress.problem import Floats
-from autoaxiom.sheets import read_sheet
+from autoaxiom.sheets import find_column, read_sheet
 
 Decimal = Literal["point", "comma"]
 _MARKS: dict[Decimal | None, Mark] = {"point": ".", "comma": ","}
@@ -39,14 +39,7 @@ class Table:
         return [name for name in self.names if name in self.columns or name in self.faults]
 
     def find(self, name: str) -> str:
-        """The column that `name` means; case matters only if it has to."""
-        if name in self.names:
-            return name
-        alike = [column for column in self.names if column.lower() == " ".join(name.lower().split())]
-        if len(alike) == 1:
-            return alike[0]
-        hint = did_you_mean(name, self.names) or f"its columns are {', '.join(self.names[:30])}"
-        raise InputError(f"{self.file} has no column '{name}'; {hint}")
+        return find_column(name, self.names, self.file)
 
     def column(self, name: str) -> Floats:
         name = self.find(name)

@@ -157,3 +157,9 @@ def test_tiny_tables_give_a_defined_formula(rows, columns):
 def test_a_bad_task_is_refused(change):
     with pytest.raises(InputError):
         Task(**{"x": np.ones((2, 1)), "y": np.ones(2), "names": ("a",)} | change)
+
+
+def test_a_rounded_table_ends_the_search_early():
+    clean = task_for("2.7*x/(0.4 + y)", "xy")
+    task = Task(clean.x, np.array([float(f"{value:.6g}") for value in clean.y]), clean.names)
+    assert recovers("2.7*x/(0.4 + y)", task, Budget()).evaluations < 150_000

@@ -66,6 +66,13 @@ def test_one_column_with_decimal_commas_is_not_split():
     assert read("load\n1,5\n2,25\n3\n") == {"load": [1.5, 2.25, 3.0]}
 
 
+def test_percentages_become_fractions_aloud():
+    sheet = read_sheet(b"a,yield (%)\n1,12%\n2,7.5 %\n", "t.csv")
+    assert (
+        sheet.numbers("yield (%)").tolist() == [0.12, 0.075] and "'yield (%)' as fractions" in sheet.notes[0]
+    )
+
+
 def test_a_file_without_a_header_keeps_its_first_row():
     assert read("1,2\n3,4\n5,6\n") == {"x1": [1, 3, 5], "x2": [2, 4, 6]}
 
@@ -83,6 +90,7 @@ def test_gaps_are_nan_and_keep_their_lines():
         ("a;b\n1.234;1\n2.345;2\n", "could be 1.234 or 1234"),
         ("a;b\n1,5;1\n2.5;2\n", "line 3.*decimal mark"),
         ("a,b\n1,<0.1\n2,3\n4,5\n", "line 2, column 'b': '<0.1' is not a number"),
+        ("day,b\n2024-03-01,about 9\n2024-03-02,3\n2024-03-03,5\n", "line 2, column 'b': 'about 9'"),
         ("a,b\n1,5,2,5\n2,5,3,5\n", "line 2: 4 cells under a header of 2"),
         ("a,a\n1,2\n3,4\n", "two columns named 'a'"),
         ("a,b\n", "no column of numbers"),

@@ -20,6 +20,7 @@ from autoaxiom.regress.tables import Table
 
 MIN_ROWS_TO_HOLD_OUT = 20
 PLOTTED_ROWS = 300
+_WORTH = 0.99  # a larger formula joins the front if it cuts the error to this share
 Mask = NDArray[np.bool_]
 
 
@@ -150,7 +151,7 @@ def _finish(found: Found, task: Task, held: Mask) -> tuple[Candidate, list[Candi
         if (
             not last
             or candidate is best
-            or (candidate.expr.size > last.expr.size and candidate.score.rmse < last.score.rmse)
+            or (candidate.expr.size > last.expr.size and candidate.score.rmse < _WORTH * last.score.rmse)
         ):
             front.append(candidate)
     return best, front

@@ -58,6 +58,13 @@ def _is_sharp(pool: Pool) -> bool:
     return pool.best.loss < 1e-9 * pool.sample.spread and pool.best.free <= 4 and pool.best.level <= 12
 
 
+def _is_explained(pool: Pool) -> bool:
+    """A short formula leaves little, and that looks like noise, on rows enough to tell."""
+    best, sample = pool.best, pool.sample
+    is_close = sample.floor < best.loss < 0.05 * sample.spread
+    return is_close and best.level <= 12 and sample.rows >= 100 and looks_like_noise(pool, 3.5)
+
+
 class _Search:
     def __init__(self, task: Task, meter: Meter, random: np.random.Generator) -> None:
         self.task, self.meter, self.random = task, meter, random
@@ -106,7 +113,7 @@ class _Search:
             explorer.offer(self._reduced(pool.sample, by_dimensions(columns, self.task.dimensions)))
         record, since, restart = math.inf, self.meter.evaluations, 0
         while True:
-            if restart in _ENUMERATED:
+            if restart in _ENUMERATED and not (restart and _is_explained(self._leader())):
                 explorer.offer(explorer.enumerated(_ENUMERATED[restart]))
             for _ in range(_SWEEPS[restart % len(_SWEEPS)]):
                 if pool.finished:
@@ -116,7 +123,8 @@ class _Search:
                 if leader.best.length < record - 2:
                     record, since = leader.best.length, self.meter.evaluations
                 patience = _SHORT_PATIENCE if _is_sharp(leader) else PATIENCE if restart else math.inf
-                if self.meter.evaluations - since > patience and looks_like_noise(leader):
+                idle = self.meter.evaluations - since
+                if idle > patience and (looks_like_noise(leader) or _is_explained(leader)):
                     return
             if pool.finished:
                 return
@@ -127,7 +135,13 @@ class _Search:
     def _restart(self, number: int, samples: Sequence[Sample], columns: list[int]) -> Explorer:
         """In turn: afresh, and from the best so far. Mostly on only the columns that it reads."""
         leader = self._leader()
-        noisy = looks_like_noise(leader)
+        explained = _is_explained(leader)
+        noisy = explained or looks_like_noise(leader)
+        if explained:
+            # The formula may be right, and the model of the errors wrong.
+            for sample in (sample for sample in samples if sample is not leader.sample):
+                self._pool(sample).offer(leader.best.form)
+            leader = self._leader()
         pool = self._pool(
             leader.sample if noisy and number > 2 else samples[(number // 2 + 1 + number % 2) % len(samples)]
         )

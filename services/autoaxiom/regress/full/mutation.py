@@ -141,7 +141,7 @@ class Mutator:
             step = 1.0 if self.random.random() < 0.5 else -1.0
             yield (factor.raised(power + step),), apply("^", size, -step)
         if op == COLUMN:
-            other = self.columns[self.random.integers(len(self.columns))]
+            other = self.columns[int(self.random.integers(len(self.columns)))]
             if other != factor.column:
                 yield (column(other, power),), apply("^", size / self.sample.typical[other], power)
             return

@@ -154,7 +154,8 @@ def _divisions(part: Sum) -> Iterator[Sum]:
         divisors = tuple(f for f in numerator.factors if f.op == GROUP and f.power < 0)
         whole = expanded(tidy(divided((numerator,), divisors)))
         for first in _quotients(whole[:_MOST_TERMS], below):
-            quotient, above = (first,), _remainder(whole, (first,), below)
+            quotient: Sum = (first,)
+            above = _remainder(whole, quotient, below)
             if len(above) > len(whole) + len(below) - 2:
                 continue
             while True:

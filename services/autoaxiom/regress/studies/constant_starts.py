@@ -62,7 +62,7 @@ def measure(name: str, runs: int) -> list[Row]:
             fitter = Fitter(template, columns, y)
             for case, (gaussian, centre, spread) in CONSTANT_STARTS.items():
                 draw = random.standard_normal if gaussian else partial(random.uniform, -1, 1)
-                loss = fitter.fit(centre + spread * draw(len(values)), iterations=100).loss
+                loss = fitter.fit(centre + spread * np.asarray(draw(len(values))), iterations=100).loss
                 recovered[case] += bool(loss <= size * EXACT**2 * y.var())
         setting = {"formula": name, "low": low, "high": high, "points": size, "runs": runs}
         rows += [setting | {"start": case, "recovered": hits} for case, hits in recovered.items()]
