@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
@@ -18,6 +19,15 @@ Item = TypeVar("Item")
 class Page(BaseModel, Generic[Item]):
     items: list[Item]
     next: str | None = Field(description="Pass it as `after` for the next page. Null on the last.")
+
+
+def every(read: Callable[..., Page[Item]], id: str) -> Iterator[Item]:
+    """All of an experiment's rounds or runs, given the method that reads a page of them."""
+    page = read(id, limit=MAX_PAGE)
+    yield from page.items
+    while page.next is not None:
+        page = read(id, after=page.next, limit=MAX_PAGE)
+        yield from page.items
 
 
 class Cost(BaseModel):

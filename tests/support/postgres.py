@@ -20,7 +20,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, fsync):
+        self._options = f"-k {folder} -h '' -c fsync={fsync}"
         self._programs, self._folder, self._numbers = programs(), folder, itertools.count()
         # Postgres refuses to run as root.
         self._user = "postgres" if os.geteuid() == 0 else None
@@ -36,7 +37,7 @@ class Postgres:
         return self._url(name)
 
     def start(self):
-        self._run("pg_ctl", "-o", f"-k {self._folder} -h ''", "-l", f"{self._folder}/log", "-w", "start")
+        self._run("pg_ctl", "-o", self._options, "-l", f"{self._folder}/log", "-w", "start")
 
     def stop(self):
         """As in a crash: clients are cut off, and the next start replays the log."""
@@ -56,10 +57,11 @@ class Postgres:
 
 
 @contextmanager
-def throwaway_postgres():
+def throwaway_postgres(*, fsync=False):
+    """Without `fsync` it survives its own crash, though not the machine's."""
     # A socket's path must be short, which pytest's temporary folders are not.
     with tempfile.TemporaryDirectory(prefix="pg-", dir="/tmp") as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, fsync)
         server.start()
         try:
             yield server

@@ -9,7 +9,7 @@ import typer
 from autoaxiom_api.cli.backend import Backend, Embedded
 from autoaxiom_api.cli.output import estimate, note, print_json, progress
 from autoaxiom_api.cli.render import experiments as render
-from autoaxiom_api.views import Event, Experiment, Round
+from autoaxiom_api.views import Event, Experiment, every
 
 DetachFlag = Annotated[
     bool, typer.Option("--detach", help="Queue it and return. A server runs it, or else `resume` does.")
@@ -46,17 +46,9 @@ def follow(backend: Backend, experiment: Experiment, *, detach: bool, as_json: b
 
 
 def present(backend: Backend, experiment: Experiment, *, as_json: bool, with_rounds: bool = False) -> None:
+    rounds = every(backend.rounds, experiment.id)
     if as_json:
-        rounds = {"rounds": [r.model_dump() for r in _rounds(backend, experiment)]} if with_rounds else {}
-        print_json(experiment.model_dump(mode="json") | rounds)
+        more = {"rounds": [round_.model_dump() for round_ in rounds]} if with_rounds else {}
+        print_json(experiment.model_dump(mode="json") | more)
     else:
-        render.experiment(experiment, _rounds(backend, experiment), with_rounds=with_rounds)
-
-
-def _rounds(backend: Backend, experiment: Experiment) -> list[Round]:
-    page = backend.rounds(experiment.id)
-    rounds = page.items
-    while page.next is not None:
-        page = backend.rounds(experiment.id, after=page.next)
-        rounds += page.items
-    return rounds
+        render.experiment(experiment, list(rounds), with_rounds=with_rounds)

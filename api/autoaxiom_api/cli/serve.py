@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import socket
+import sys
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -15,10 +18,6 @@ from autoaxiom_api.settings import load_settings
 
 # Requests that are under way get this long to finish when the server is told to stop.
 GRACE_SECONDS = 5
-
-WorkersOption = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="Worker processes here. Default: one for each core.")
-]
 
 
 class _PlainLog(logging.Formatter):
@@ -31,7 +30,9 @@ class _PlainLog(logging.Formatter):
 def serve(
     host: Annotated[str, typer.Option(help="Any but loopback needs AUTOAXIOM_API_TOKEN.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
-    workers: WorkersOption = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=1024, help="Worker processes here. Default: one for each core.")
+    ] = None,
     access_log: Annotated[bool, typer.Option("--access-log", help="Log every request.")] = False,
 ) -> None:
     """Serve the REST API, the pages and the metrics, and run every queued experiment."""
@@ -53,6 +54,7 @@ def serve(
         )
         server: uvicorn.Server = uvicorn.Server(config)
         with controller.running():
+            _keep_pauses_short()
             name = f"[{host}]" if ":" in host else host
             note(f"Serving on http://{name}:{listener.getsockname()[1]} (the API is described at /docs)")
             server.run([listener])
@@ -74,6 +76,14 @@ def node(
     # Ray answers SIGTERM with SystemExit(1). When one of its processes dies, it leaves by os._exit instead.
     with suppress(KeyboardInterrupt, SystemExit):
         run_node(join=join, host=host, port=port, workers=workers)
+
+
+def _keep_pauses_short() -> None:
+    """A request waits for whichever thread holds the interpreter, in an import or a collection above all."""
+    for module in ("autoaxiom_api.controller.evolution", "pint", "scipy.special", "sympy"):
+        import_module(module)
+    gc.freeze()  # a full collection would spend 0.15 s on the modules' objects
+    sys.setswitchinterval(0.001)  # a read gives way at each of its round trips to the database
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -114,11 +114,10 @@ class Controller:
         """An experiment's events until it has finished, through any outage of the database."""
         while True:
             with suppress(UnavailableError):
-                finished = self.store.status(experiment_id) in FINISHED
-                while events := self.store.events(experiment_id, after=after):
+                while events := self.store.news(experiment_id, after):
                     yield from events
                     after = events[-1].id
-                if finished:
+                if events is None:
                     return
             self.check()
             time.sleep(FOLLOW_SECONDS)

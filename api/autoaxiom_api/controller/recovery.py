@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from autoaxiom.regress.recovery import RecoveryOptions, RunRecord, RunSpec, plan, run, summarize
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.specs import RecoverySpec, options_of
-from autoaxiom_api.views import MAX_PAGE, Run
+from autoaxiom_api.store.reader import Reader
+from autoaxiom_api.views import Run, every
 from autoaxiom_workers.tasks import Receipt, each
 
 # A task's round trip and its transaction take about 10 ms together.
@@ -22,7 +23,7 @@ Batch = dict[int, RunSpec]  # by number in the plan
 
 def recover(execution: Execution, spec: RecoverySpec) -> None:
     options, share = options_of(spec, RecoveryOptions), execution.share
-    stored = {finished.number for finished in _stored_runs(execution)}
+    stored = {finished.number for finished in every(execution.store.runs, execution.id)}
     todo = deque(item for item in enumerate(plan(options), 1) if item[0] not in stored)
     durations: dict[str, float] = {}
     out: dict[Future[Receipt], Batch] = {}
@@ -38,10 +39,11 @@ def recover(execution: Execution, spec: RecoverySpec) -> None:
                 durations[record.problem] = seconds
                 finished.append(Run(number=number, **record.model_dump()))
             execution.lease.add_runs(finished, execution.cost())
-    records = (
-        RunRecord.model_validate(row.model_dump(exclude={"number"})) for row in _stored_runs(execution)
-    )
-    execution.lease.succeed(summarize(options, records), execution.cost())
+    execution.lease.succeed(summarize(options, records(execution.store, execution.id)), execution.cost())
+
+
+def records(store: Reader, experiment_id: str) -> list[RunRecord]:
+    return [RunRecord(**row.model_dump(exclude={"number"})) for row in every(store.runs, experiment_id)]
 
 
 def next_batch(todo: deque[tuple[int, RunSpec]], durations: Mapping[str, float]) -> Batch:
@@ -53,11 +55,3 @@ def next_batch(todo: deque[tuple[int, RunSpec]], durations: Mapping[str, float])
         batch[number] = spec
         expected += durations.get(spec.problem, BATCH_SECONDS)
     return batch
-
-
-def _stored_runs(execution: Execution) -> Iterator[Run]:
-    after: str | None = "0"
-    while after is not None:
-        page = execution.store.runs(execution.id, after=after, limit=MAX_PAGE)
-        yield from page.items
-        after = page.next

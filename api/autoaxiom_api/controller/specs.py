@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
@@ -103,6 +103,9 @@ Spec = Annotated[
     EvolutionSpec | SimulationSpec | RecoverySpec | RegressionSpec | StudySpec, Field(discriminator="kind")
 ]
 
+SPECS: dict[str, type[BaseModel]] = {
+    spec.model_fields["kind"].default: spec for spec in get_args(get_args(Spec)[0])
+}
 _SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
 
 

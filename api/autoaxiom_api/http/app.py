@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from importlib.metadata import version
 
+from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
@@ -39,6 +40,9 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.controller, app.state.closing = controller, closing
+    # Submissions and event streams take turns on threads of their own. A flood of them then waits in
+    # line, and does not share the interpreter equally with every read.
+    app.state.submitting, app.state.polling = CapacityLimiter(2), CapacityLimiter(1)
     failures.install(app)
 
     # The guards check the token. This only declares it, for /docs and generated clients.

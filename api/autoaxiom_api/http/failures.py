@@ -10,7 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from autoaxiom.errors import AutoAxiomError
+from autoaxiom.errors import AutoAxiomError, did_you_mean
+from autoaxiom_api.controller.specs import SPECS, VerifySpec
 from autoaxiom_api.statuses import CODES, status_of
 
 MAX_FAULTS = 20
@@ -73,10 +74,14 @@ def _fault(error: Mapping[str, Any]) -> Fault:
     if isinstance(error.get("input"), bytes):
         return Fault(field="body", message="send JSON, with 'Content-Type: application/json'")
     # The first step into an experiment's body is its kind, which is no field.
-    if path and path[0] in ("evolution", "simulation", "recovery", "regression", "study"):
-        path = path[1:]
-    field = ".".join(map(str, path)) or place
-    return Fault(field=_short(field), message=_short(error["msg"].removeprefix("Value error, ")))
+    kind = path.pop(0) if path and path[0] in SPECS else None
+    field, message = ".".join(map(str, path)) or place, error["msg"].removeprefix("Value error, ")
+    if error["type"] in ("union_tag_not_found", "union_tag_invalid"):
+        field, message = "kind", f"give one of {', '.join(SPECS)}"
+    elif error["type"] == "extra_forbidden":
+        hint = did_you_mean(field[:100], (SPECS[kind] if kind else VerifySpec).model_fields)
+        message = f"there is no such field ({hint})" if hint else "there is no such field"
+    return Fault(field=_short(field), message=_short(message))
 
 
 def install(app: FastAPI) -> None:

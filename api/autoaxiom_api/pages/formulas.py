@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
@@ -12,11 +12,12 @@ from autoaxiom.language.ir import const, substitute, symbols
 from autoaxiom.language.operators import constant_value
 from autoaxiom.regress.fit import Fit
 from autoaxiom.regress.recovery import RecoveryOptions, RunRecord, summarize
+from autoaxiom_api.controller.recovery import records
 from autoaxiom_api.controller.specs import options_of, parse_spec
 from autoaxiom_api.pages.charts import Series, chart, meter
 from autoaxiom_api.pages.mathml import typeset_formula
 from autoaxiom_api.store.reader import Reader
-from autoaxiom_api.views import MAX_PAGE, Experiment
+from autoaxiom_api.views import Experiment
 
 CURVE_POINTS = 300
 
@@ -74,7 +75,7 @@ def _front_chart(fit: Fit) -> Markup:
 
 
 def recovery(store: Reader, experiment: Experiment) -> dict[str, Any]:
-    runs, summary = list(_runs(store, experiment.id)), experiment.result
+    runs, summary = records(store, experiment.id), experiment.result
     if summary is None and runs:
         summary = summarize(options_of(parse_spec(experiment.spec), RecoveryOptions), runs)
     return {
@@ -82,14 +83,6 @@ def recovery(store: Reader, experiment: Experiment) -> dict[str, Any]:
         "meter": meter,
         "charts": [_success(runs, "seconds", "CPU seconds"), _success(runs, "evaluations", "evaluations")],
     }
-
-
-def _runs(store: Reader, experiment_id: str) -> Iterator[RunRecord]:
-    after: str | None = "0"
-    while after is not None:
-        page = store.runs(experiment_id, after=after, limit=MAX_PAGE)
-        yield from (RunRecord.model_validate(run.model_dump()) for run in page.items)
-        after = page.next
 
 
 def _success(runs: Sequence[RunRecord], effort: str, label: str) -> Markup:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup
@@ -18,7 +19,7 @@ from autoaxiom_api.pages.charts import Series, chart
 from autoaxiom_api.pages.mathml import expression, typeset
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.store.tallies import TIMED, Tally
-from autoaxiom_api.views import MAX_PAGE, Axiom, Experiment, Round
+from autoaxiom_api.views import Axiom, Experiment, Round, every
 
 MAX_REFUTED = 20
 _COSTS = dict(zip(TIMED, ("LLM", "SMT", "simulation"), strict=True))
@@ -29,17 +30,19 @@ def simulation(store: Reader, experiment: Experiment) -> dict[str, Any]:
 
 
 def evolution(store: Reader, experiment: Experiment) -> dict[str, Any]:
-    rounds = _rounds(store, experiment.id)
+    rounds = list(every(store.rounds, experiment.id))
     axioms = {axiom.key: axiom for round_ in rounds for axiom in round_.axioms}
     result, last = experiment.result, rounds[-1] if rounds else None
     law, key = (result["law"], result["key"]) if result else (last and last.best_law, last and last.best)
     refuted = [axiom for axiom in axioms.values() if axiom.verdict and axiom.verdict["verdict"] != "proved"]
     repairs = {axiom.parent: axiom for axiom in axioms.values() if axiom.role == "repair"}
+    ancestry = _ancestry(axioms, key or None)
     return {
         **_law(store, experiment, law or None),
         "rounds": rounds,
         "best": axioms.get(key or ""),
-        "ancestry": _ancestry(axioms, key or None),
+        "ancestry": ancestry,
+        "milestones": _milestones(ancestry),
         "verdicts": Counter(a.verdict["verdict"] for a in axioms.values() if a.verdict).most_common(),
         "refuted": [(axiom, repairs.get(axiom.key)) for axiom in refuted[::-1][:MAX_REFUTED]],
         "refuted_in_all": len(refuted),
@@ -76,11 +79,6 @@ def _red_lines(domain: Domain) -> list[Expr]:
     return [*ranges, *domain.always]
 
 
-def _rounds(store: Reader, experiment_id: str) -> list[Round]:
-    # No evolution has more rounds than a page holds.
-    return store.rounds(experiment_id, limit=MAX_PAGE).items
-
-
 def _ancestry(axioms: dict[str, Axiom], key: str | None) -> list[Axiom]:
     """From the first ancestor down to the law itself."""
     line = []
@@ -88,6 +86,12 @@ def _ancestry(axioms: dict[str, Axiom], key: str | None) -> list[Axiom]:
         line.append(axioms[key])
         key = axioms[key].parent
     return line[::-1]
+
+
+def _milestones(ancestry: Sequence[Axiom]) -> list[Axiom]:
+    """The ancestors that were scored, each once. Drafts and unrounded settings lie between them."""
+    scored = (axiom for axiom in ancestry if axiom.objective)
+    return [next(same) for _, same in groupby(scored, key=lambda axiom: axiom.law)]
 
 
 def _score_chart(rounds: Sequence[Round]) -> Markup:

@@ -36,7 +36,6 @@ def _between(left: str, right: str, inside: str = "{0}") -> str:
 
 _COMPARISONS = {"<": "&lt;", "<=": "≤", ">": "&gt;", ">=": "≥", "==": "=", "!=": "≠"}
 _ROW = "<mtr><mtd><mrow>{}</mrow></mtd><mtd><mrow>{}</mrow></mtd></mtr>"
-_CASES = _ROW.format("{1}", "<mtext>if&nbsp;</mtext>{0}") + _ROW.format("{2}", "<mtext>otherwise</mtext>")
 # Any other operator is written as a call.
 _FORMS = {
     **{op: _infix(sign, syntax.COMPARISON) for op, sign in _COMPARISONS.items()},
@@ -53,7 +52,6 @@ _FORMS = {
     "and": _infix("and", syntax.AND),
     "or": _infix("or", syntax.OR),
     "not": Form("<mtext>not&nbsp;</mtext>{0}", syntax.NOT, (SIGN,)),
-    "if": Form(f"<mrow><mo>{{{{</mo><mtable>{_CASES}</mtable></mrow>", CHOICE),
     "at": Form("{0}" + _between("[", "]", "{1}"), ATOM, (ATOM, CHOICE)),
 }
 
@@ -77,11 +75,23 @@ def _number(value: float) -> Form:
     return Form(text, SIGN if value < 0 else ATOM, ())
 
 
+def _cases(node: Expr) -> Form:
+    """A chain of conditions shares one brace. It is closed too, so that it needs no brackets."""
+    rows = ""
+    while node.op == "if" and len(node.args) == 3:
+        condition, value, node = node.args
+        rows += _ROW.format(_mathml(value), f"<mtext>if&nbsp;</mtext>{_mathml(condition)}")
+    rows += _ROW.format(_mathml(node), "<mtext>otherwise</mtext>")
+    return syntax.literal(_between("{", "}", f"<mtable>{rows}</mtable>"))
+
+
 def _special(node: Expr) -> Form | None:
     if node.op == "const":
         return _number(node.value)
     if node.op == "sym":
         return syntax.literal(_name(node.name))
+    if node.op == "if" and len(node.args) == 3:
+        return _cases(node)
     # The parser takes any number of arguments, and a rejected law is shown too.
     if node.op in _FORMS and len(set(re.findall(r"\{\d\}", _FORMS[node.op].template))) == len(node.args):
         return None

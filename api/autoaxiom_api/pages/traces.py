@@ -74,5 +74,5 @@ def _chart(traces: Traces, signal: Signal, x_label: str) -> Markup:
         ]
         note = ""
     title = f"mean of {symbol.name}" if symbol.length else symbol.name
-    title += f" [{symbol.unit}]" if symbol.unit else ""
+    title += f" [{symbol.unit}]" if symbol.unit and symbol.unit != "1" else ""
     return chart(series, title=title + note, x_label=x_label)

@@ -59,14 +59,14 @@ class Database:
             max_overflow=10,
             pool_pre_ping=not self.embedded,
             hide_parameters=True,
-            connect_args={"timeout": 60} if self.embedded else {"connect_timeout": 5},
+            # Only `writing` opens a transaction, which saves a read two round trips.
+            connect_args={"timeout": 60} if self.embedded else {"connect_timeout": 5, "autocommit": True},
         )
 
         @event.listens_for(self.engine, "connect")
         def configure(connection: Any, _: Any) -> None:
             for statement in _SESSION[backend]:
                 connection.execute(statement)
-            connection.commit()
 
         self._migrate()
 
@@ -88,9 +88,8 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """One transaction: all of it is stored, or none."""
         with self._turn, self.reading() as connection:
-            if self.embedded:
-                # A reader that turns into a writer is refused, where one that begins so waits.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            # SQLite refuses a reader that turns into a writer, where one that begins so waits.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.embedded else "BEGIN")
             yield connection
             connection.commit()
 

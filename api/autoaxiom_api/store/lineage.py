@@ -68,14 +68,14 @@ def _select_axioms(
     by_round: dict[int, list[Fields]] = defaultdict(list)
     by_key: dict[str, Fields] = {}
     query = select(axioms).where(*chosen).order_by(axioms.c.round, axioms.c.position)
-    for row in connection.execute(query).mappings():
+    for row in connection.execute(query).mappings().all():
         by_key[row["key"]] = {**_fields(row, views.Axiom), "verdict": None, "metrics": {}}
         by_round[row["round"]].append(by_key[row["key"]])
     query = select(verdicts).join(axioms).where(*chosen)
-    for _, key, verdict, tier, seconds, details in connection.execute(query):
+    for _, key, verdict, tier, seconds, details in connection.execute(query).all():
         by_key[key]["verdict"] = {"verdict": verdict, "tier": tier, **details, "seconds": seconds}
     query = select(metrics).join(axioms).where(*chosen).order_by(metrics.c.position)
-    for _, key, _, name, mean, ci95 in connection.execute(query):
+    for _, key, _, name, mean, ci95 in connection.execute(query).all():
         by_key[key]["metrics"][name] = {"mean": mean, "ci95": ci95}
     return by_round
 
@@ -86,9 +86,9 @@ def _flatten_objective(fields: Fields) -> Fields:
 
 
 def _fields(row: Mapping[Any, Any], view: type[views.Round | views.Axiom]) -> Fields:
-    mean, ci95 = row["objective_mean"], row["objective_ci95"]
+    mean, ci95, names = row["objective_mean"], row["objective_ci95"], view.model_fields
     return {
-        **{name: row[name] for name in view.model_fields if name in row},
+        **{name: value for name, value in row.items() if name in names},
         **row["details"],
         "objective": None if mean is None else {"mean": mean, "ci95": ci95},
     }

@@ -87,6 +87,15 @@ class Reader:
         rows = self._following(tables.events.c.id, experiment_id, min(max(after, 0), _LAST), _size(limit))
         return [views.Event.model_validate(dict(row)) for row in rows]
 
+    def news(self, experiment_id: str, after: int) -> list[views.Event] | None:
+        """The next events, or None once there will be no more. It is cheap to ask while there are none."""
+        columns = tables.experiments.c
+        with self.database.reading() as connection:
+            row = _find(connection, experiment_id, columns.status, columns.last_event)
+        if row["last_event"] > after:
+            return self.events(experiment_id, after=after)
+        return None if row["status"] in views.FINISHED else []
+
     def checkpoint(self, experiment_id: str) -> Any:
         """An unfinished evolution's state after its last stored round, or None."""
         return self._value(tables.checkpoints, "state", experiment_id=experiment_id)
@@ -158,8 +167,8 @@ def as_experiment(row: Mapping[Any, Any]) -> views.Experiment:
     return views.Experiment.model_validate({**fields, "progress": fields, "cost": fields})
 
 
-def _find(connection: Connection, experiment_id: str, what: Table | ColumnElement[Any]) -> Mapping[Any, Any]:
-    row = connection.execute(select(what).filter_by(id=experiment_id)).mappings().first()
+def _find(connection: Connection, experiment_id: str, *what: Table | ColumnElement[Any]) -> Mapping[Any, Any]:
+    row = connection.execute(select(*what).filter_by(id=experiment_id)).mappings().first()
     if row is None:
         raise NotFoundError(f"there is no experiment {experiment_id[:80]!r}")
     return row

@@ -107,7 +107,7 @@ def _load(connection: Connection, *, recovery: bool) -> dict[str, Measures]:
     of_recovery = tallies.c.measure.in_(_RECOVERY)
     query = select(tallies).where(of_recovery if recovery else ~of_recovery).order_by(tallies.c.label)
     by_label: dict[str, Measures] = defaultdict(Measures)
-    for measure, label, bucket, *figures in connection.execute(query):
+    for measure, label, bucket, *figures in connection.execute(query).all():
         by_label[label][measure][bucket] = Tally(*figures)
     return by_label
 

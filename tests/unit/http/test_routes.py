@@ -76,8 +76,8 @@ def test_a_full_queue_answers_429(http):
     [
         ({"rounds": 10**6}, "rounds: "),
         ({"seeds": 10**9}, "seeds: "),
-        ({"round": 3}, "round: "),
-        ({"kind": "revolution"}, "evolution"),
+        ({"round": 3}, "round: there is no such field (did you mean 'rounds'?)"),
+        ({"kind": "revolution"}, "kind: give one of evolution, simulation"),
         ({"base_url": "http://127.0.0.1:1"}, "base_url: "),
         ({"domain": str(AUTOSCALER)}, "built-in"),
         ({"domain": None}, "domain"),

@@ -42,7 +42,8 @@ def test_every_operator_shows_all_its_arguments(op):
         ("(a / b)^2", "(ab)2"),
         ("-1.5e-07 * mu_p + queue_length", "−1.5×10−7⋅μp+queue_length"),
         ("1e+100 * log(x1)", "1×10100⋅ln(x1)"),
-        ("1 + if(a < b or not c >= 0, 1, 2)", "1+({1if a<bornot (c≥0)2otherwise)"),
+        ("1 + if(a < b or not c >= 0, 1, 2)", "1+{1if a<bornot (c≥0)2otherwise}"),
+        ("if(a < 0, 1, if(a > 1, 2, 3))", "{1if a<02if a>13otherwise}"),
         ("clamp(v[0], [1, 2], sqrt(a, b))", "clamp(v[0],[1,2],sqrt(a,b))"),
     ],
 )

@@ -58,6 +58,7 @@ def test_an_experiment_from_queue_to_result(store):
     assert told == ["queued", "running", 1, 2, "succeeded"]
     assert store.events(queued.id, after=3) == events[3:]
     assert store.events(queued.id, after=10**30) == []
+    assert (store.news(queued.id, 3), store.news(queued.id, len(events))) == (events[3:], None)
 
 
 def test_fields_without_a_column_are_kept(store):

@@ -56,11 +56,10 @@ def round_cost(items: Sequence[Document], peak_rss_mb: float) -> None:
 
     cells = []
     for column in ("llm_seconds", "smt_seconds", "simulation_seconds"):
-        values = [item["cost"][column] for item in items]
-        mean, half = mean_ci(values) if len(values) > 1 else (values[0], None)
+        mean, half = mean_ci([item["cost"][column] for item in items])
         cells.append(number(mean, 3) + (f" ± {number(half, 2)}" if half else ""))
     table(
-        ("LLM (s)", "SMT (s)", "simulation (s)", "peak memory (MB)"),
+        ("LLM (s)", "SMT (s)", "simulation (s)", "peak memory (MiB)"),
         [(*cells, f"{peak_rss_mb:.0f}")],
         title=f"Cost of a round (mean ± 95% over {len(items)})",
     )

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from typing import Annotated
 
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Header, Query, Request
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
+from starlette.datastructures import State
 
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.shared import Control, Id
-from autoaxiom_api.store.store import Store
-from autoaxiom_api.views import FINISHED, Event
 
 POLL_SECONDS = 0.25
 # Proxies drop a connection that stays silent.
@@ -44,24 +43,17 @@ def stream_events(
     """Server-sent events `status`, `round` and `progress`, until the experiment has ended."""
     controller.store.status(id)  # a 404 must come before the stream's 200
     return StreamingResponse(
-        _stream(controller.store, id, max(last_event_id, after), request.app.state.closing),
+        _stream(request.app.state, id, max(last_event_id, after)),
         media_type="text/event-stream",
         headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
     )
 
 
-def _poll(store: Store, id: str, after: int) -> list[Event] | None:
-    """The next events, or None when there will be no more."""
-    # In this order: an experiment that ends between the two reads still has its last event sent.
-    ended = store.status(id) in FINISHED
-    return store.events(id, after=after) or (None if ended else [])
-
-
-async def _stream(store: Store, id: str, after: int, closing: Callable[[], bool]) -> AsyncIterator[bytes]:
+async def _stream(app: State, id: str, after: int) -> AsyncIterator[bytes]:
     kept_alive = time.monotonic()
-    while not closing():
+    while not app.closing():
         try:
-            events = await run_in_threadpool(_poll, store, id, after)
+            events = await run_sync(app.controller.store.news, id, after, limiter=app.polling)
         except UnavailableError:
             events = []  # the experiment outlasts a restart of the database, and so does its stream
         if events is None:

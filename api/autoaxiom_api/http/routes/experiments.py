@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Header, Query, Response
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Body, Header, Query, Request, Response
 from fastapi.openapi.models import Example
 
 from autoaxiom_api.controller.specs import Spec
@@ -58,14 +60,16 @@ IdempotencyKey = Annotated[
 
 
 @router.post("", status_code=202, responses=documented(400, 404, 409, 413, 429))
-def submit_experiment(
+async def submit_experiment(
+    request: Request,
     controller: Control,
     response: Response,
     spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
     idempotency_key: IdempotencyKey = None,
 ) -> Experiment:
     """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""
-    experiment = controller.submit(spec, idempotency_key=idempotency_key)
+    submit = partial(controller.submit, spec, idempotency_key=idempotency_key)
+    experiment = await run_sync(submit, limiter=request.app.state.submitting)
     response.headers["Location"] = f"/v1/experiments/{experiment.id}"
     return experiment
 

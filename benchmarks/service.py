@@ -1,0 +1,219 @@
+"""The service's speed: workers, overhead, and a server under load. Run it on an otherwise idle machine.
+
+python -m benchmarks.service workers    # one and two workers, beside the same work in-process
+python -m benchmarks.service load       # many clients on a full database
+"""
+
+import argparse
+import multiprocessing
+import os
+import random
+import tempfile
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+# As in a worker, and before NumPy loads.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import httpx2
+import numpy as np
+import psutil
+from sqlalchemy import func, insert, select, true
+
+from autoaxiom.domains import parse_source
+from autoaxiom.evolve.local import evolve_here
+from autoaxiom.regress import recovery
+from autoaxiom_api.client import Client
+from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.controller.specs import EvolutionSpec, RecoverySpec
+from autoaxiom_api.settings import load_settings
+from autoaxiom_api.store import tables
+from autoaxiom_api.store.store import Store
+from autoaxiom_api.views import Cost
+from tests.support.cluster import wait_until
+from tests.support.commands import AUTOSCALER
+from tests.support.postgres import throwaway_postgres
+from tests.support.records import make_round
+from tests.support.server import serving
+
+SOURCE = AUTOSCALER.read_text(encoding="utf-8")
+ROUNDS_EACH = 100
+
+
+def in_process(spec):
+    started = time.perf_counter()
+    if spec.kind == "recovery":
+        recovery.summarize(spec, [recovery.run(run) for run in recovery.plan(spec)])
+    else:
+        evolve_here(parse_source(SOURCE, "source"), spec)
+    return time.perf_counter() - started
+
+
+def in_two_processes(spec):
+    """The most that this machine allows: the same runs, with no Ray and no database."""
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        started = time.perf_counter()
+        recovery.summarize(spec, pool.map(recovery.run, recovery.plan(spec), chunksize=2))
+        return time.perf_counter() - started
+
+
+def through(controller, spec):
+    started = time.perf_counter()
+    experiment_id = controller.submit(spec).id
+    list(controller.follow(experiment_id))
+    assert controller.store.status(experiment_id) == "succeeded"
+    return time.perf_counter() - started
+
+
+def workers(arguments):
+    """Each way first does a little other work, so that imports and kernels are loaded."""
+    jobs = [
+        RecoverySpec(suite="nguyen", runs=arguments.runs),
+        EvolutionSpec(source=SOURCE, rounds=arguments.rounds),
+    ]
+    warm_ups = [
+        RecoverySpec(suite="nguyen", runs=1, seed=10**6),
+        EvolutionSpec(source=SOURCE, rounds=1, effort=0.2, seed=1),
+    ]
+    seconds = {"in-process": [in_process(spec) for spec in warm_ups + jobs][2:]}
+    ceiling = seconds["in-process"][0] / in_two_processes(jobs[0])
+    for count in (1, 2):
+        with tempfile.TemporaryDirectory() as home:
+            started = time.perf_counter()
+            settings = load_settings(home=home, workers=count, database_url=None, RAY_ADDRESS=None)
+            with Controller(settings) as controller, controller.running():
+                controller.compute(abs, 0)
+                print(f"Ray started with {count} workers in {time.perf_counter() - started:.1f} s")
+                seconds[count] = [through(controller, spec) for spec in warm_ups + jobs][2:]
+    print(f"{'job':<28}{'in-process':>12}{'1 worker':>10}{'2 workers':>11}{'overhead':>10}{'speed-up':>10}")
+    names = f"nguyen, {12 * arguments.runs} runs", f"autoscaler, {arguments.rounds} rounds"
+    for name, alone, one, two in zip(names, *seconds.values(), strict=True):
+        times = f"{alone:>10.1f} s{one:>8.1f} s{two:>9.1f} s"
+        print(f"{name:<28}{times}{one / alone - 1:>10.1%}{one / two:>10.2f}")
+    print(f"Two plain processes speed the first job up by {ceiling:.2f} on this machine.")
+
+
+def fill(store, rounds):
+    """Store one experiment, and copy its rows inside the database. Gives the ids."""
+    first = store.submit({"kind": "evolution"}, subject="queueing", total=ROUNDS_EACH)
+    lease = store.claim("benchmark", 60)
+    for number in range(1, ROUNDS_EACH + 1):
+        lease.add_round(make_round(number), {})
+    lease.succeed({"law": "u = 2"}, Cost())
+    experiments = tables.experiments
+    with store.database.writing() as connection:
+        row = dict(connection.execute(select(experiments)).mappings().one())
+        del row["position"]
+        ids = [f"copy{index}" for index in range(rounds // ROUNDS_EACH)]
+        connection.execute(insert(experiments), [row | {"id": id_} for id_ in ids])
+        for table in (tables.events, tables.rounds, tables.axioms, tables.verdicts, tables.metrics):
+            columns = [experiments.c.id if column.name == "experiment_id" else column for column in table.c]
+            copies = select(*columns).select_from(experiments.join(table, true()))
+            copies = copies.where(table.c.experiment_id == first.id, experiments.c.id != first.id)
+            connection.execute(insert(table).from_select(table.c.keys(), copies))
+        connection.exec_driver_sql("ANALYZE")
+    return ids
+
+
+def read(url, ids, evolution, ready, stop, answers):
+    """One read after another, in a process of its own so that the clients do not delay it."""
+    paths = {
+        "an experiment": "/v1/experiments/{}",
+        "a page of experiments": "/v1/experiments?limit=20",
+        "15 filler rounds": "/v1/experiments/{}/rounds?limit=15",
+        "a real evolution's 15 rounds": f"/v1/experiments/{evolution}/rounds",
+        "/metrics": "/metrics",
+        "the cost report": "/v1/cost-report",
+    }
+    waits = defaultdict(list)
+    with httpx2.Client(base_url=url, timeout=60, trust_env=False) as http:
+        ready.set()
+        while not stop.is_set():
+            for name, path in paths.items():
+                started = time.perf_counter()
+                http.get(path.format(random.choice(ids))).raise_for_status()
+                waits[name].append(1000 * (time.perf_counter() - started))
+                time.sleep(0.02)
+    answers.put(dict(waits))
+
+
+def load(arguments):
+    with ExitStack() as stack:
+        url = f"sqlite:///{stack.enter_context(tempfile.TemporaryDirectory())}/autoaxiom.db"
+        if not arguments.sqlite:
+            url = stack.enter_context(throwaway_postgres(fsync=True)).url
+        store = Store(url)
+        filler = fill(store, arguments.stored)
+        server = stack.enter_context(serving({"AUTOAXIOM_DATABASE_URL": url}))
+        with Client(server.url) as client:
+            evolution = client.submit({"kind": "evolution", "source": SOURCE, "seeds": 8, "effort": 0.05})
+            client.wait(evolution.id)
+            client.cost_report()
+        process, memory = psutil.Process(server.process.pid), []
+
+        def work(numbers):
+            """Each request is sent twice, as by a client that missed the first answer."""
+            ids = []
+            with Client(server.url) as client:
+                for number in numbers:
+                    spec = {"kind": "simulation", "source": SOURCE, "law": f"replicas = {30 + number / 1000}"}
+                    (id_,) = {client.submit(spec, idempotency_key=str(number)).id for _ in range(2)}
+                    ids.append(id_)
+                    if not arguments.burst:
+                        client.wait(id_)
+                    memory.append(process.memory_info().rss / 2**20)
+            return ids
+
+        context = multiprocessing.get_context("spawn")
+        ready, stop, answers = context.Event(), context.Event(), context.Queue()
+        reading = server.url, filler, evolution.id, ready, stop, answers
+        context.Process(target=read, args=reading, daemon=True).start()
+        ready.wait()
+        started, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
+        numbers = range(arguments.experiments)
+        shares = [numbers[first :: arguments.clients] for first in range(arguments.clients)]
+        with ThreadPoolExecutor(arguments.clients) as clients:
+            ids = [id_ for share in clients.map(work, shares) for id_ in share]
+        wait_until(lambda: time.sleep(0.2) or not _unfinished(store), seconds=3600)
+        seconds, cpu = time.perf_counter() - started, sum(process.cpu_times()[:2]) - cpu
+        stop.set()
+        waits = answers.get(timeout=120)
+
+        stories = [[event.data["status"] for event in store.events(id_)] for id_ in set(ids)]
+        with store.database.reading() as connection:
+            stored = connection.scalar(select(func.count()).select_from(tables.rounds))
+        print(f"{store.database.engine.name} with {stored:,} rounds, and {arguments.clients} clients")
+        print(f"{stories.count(['queued', 'running', 'succeeded'])} of {len(ids)} ran exactly once")
+        print(f"in {seconds:.0f} s, of which the server computed {cpu:.1f} s")
+        print("server's MB at each fifth:", *(f"{part[-1]:.0f}" for part in np.array_split(memory, 5)))
+        print(f"{'read':<30}{'count':>6}{'median ms':>11}{'p99 ms':>8}")
+        for name, values in (waits | {"all": np.concatenate(list(waits.values()))}).items():
+            print(f"{name:<30}{len(values):>6}{np.median(values):>11.0f}{np.percentile(values, 99):>8.0f}")
+
+
+def _unfinished(store):
+    return any(store.experiments(status=status, limit=1).items for status in ("queued", "running"))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parts = parser.add_subparsers(required=True)
+    part = parts.add_parser("workers")
+    part.add_argument("--runs", type=int, default=30, help="of each of the 12 problems")
+    part.add_argument("--rounds", type=int, default=8)
+    part.set_defaults(measure=workers)
+    part = parts.add_parser("load")
+    part.add_argument("--experiments", type=int, default=1000)
+    part.add_argument("--clients", type=int, default=20)
+    part.add_argument("--stored", type=int, default=100_000, help="rounds in the database beforehand")
+    part.add_argument("--burst", action="store_true", help="clients do not wait for one before the next")
+    part.add_argument("--sqlite", action="store_true", help="in place of Postgres")
+    part.set_defaults(measure=load)
+    arguments = parser.parse_args()
+    arguments.measure(arguments)
+
+
+if __name__ == "__main__":
+    main()
