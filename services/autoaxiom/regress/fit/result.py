@@ -178,11 +178,11 @@ class Fit(Record):
         return export_formula(expr, {s: column for s, column in self.variables.items() if s in read}, to)
 
 
-def parse_formula(text: str, names: list[str]) -> Expr:
+def parse_formula(text: str, names: list[str], source: str = "the formula") -> Expr:
     """A formula over `names` that gives a number."""
     from autoaxiom.language.parser import parse_expr
 
-    expr = parse_expr(text)
+    expr = parse_expr(text, source)
     for node in distinct(expr):
         if node.op == "sym" and node.name not in names:
             raise InputError(f"the formula reads '{node.name}', but the inputs are {', '.join(names)}")

@@ -106,7 +106,7 @@ def _task(data: Data, options: FitOptions) -> Task:
         units = [data.units.get(column) for column in (*data.variables.values(), data.target)]
         task = replace(task, dimensions=tuple(None if unit is None else dimensions(unit) for unit in units))
     if options.start is not None:
-        start = parse_formula(options.start, names)
+        start = parse_formula(options.start, names, "the starting formula")
         if start.size > options.max_size:
             raise InputError(
                 f"the starting formula has {start.size} nodes, past the limit of {options.max_size}"
