@@ -39,9 +39,7 @@ def r_squared(value: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
-    size, unit = next(
-        pair for pair in ((3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * pair[0] or pair[0] == 1
-    )
+    size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
     return f"{number(seconds / size, 3)} {unit}"
 
 

@@ -58,7 +58,9 @@ class Experiment(BaseModel):
     progress: Progress
     error: str | None
     cost: Cost
-    result: dict[str, Any] | None
+    result: dict[str, Any] | None = Field(
+        description="Once it has succeeded. Its fields depend on the kind, and are listed in docs/rest.md."
+    )
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import faulthandler
 import pickle
-import re
 import resource
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -62,12 +62,10 @@ def each(batch: tuple[Callable[[Job], Answer], Sequence[Job]]) -> list[tuple[Ans
 
 
 def _reset_peak_rss() -> None:
-    if sys.platform == "linux":
+    # macOS and some sandboxes have no such file, so there the peak is that of the worker's whole life.
+    with suppress(OSError):
         Path("/proc/self/clear_refs").write_bytes(b"5")
 
 
 def _peak_rss() -> int:
-    if sys.platform == "linux":
-        return int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0]) * 1024
-    # macOS cannot reset the peak, so there it is that of the worker's whole life.
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -13,8 +13,8 @@ from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Run, every
 from autoaxiom_workers.tasks import Receipt, each
 
-# A task's round trip and its transaction take about 10 ms together.
-BATCH_SECONDS = 0.25
+# A task's round trip and its transaction take about 20 ms of CPU together.
+BATCH_SECONDS = 0.5
 # Bounds a batch whose runs turn out slower than the last of their problem.
 MAX_BATCH = 50
 

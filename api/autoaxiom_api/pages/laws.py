@@ -26,7 +26,7 @@ _COSTS = dict(zip(TIMED, ("LLM", "SMT", "simulation"), strict=True))
 
 
 def simulation(store: Reader, experiment: Experiment) -> dict[str, Any]:
-    return _law(store, experiment, experiment.result and experiment.result["law"])
+    return _law(store, experiment, experiment.result["law"] if experiment.result else None)
 
 
 def evolution(store: Reader, experiment: Experiment) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 import json
+import logging
 import math
 
 import pytest
 
 from autoaxiom_api.cli import output
+from autoaxiom_api.cli.serve import _PlainLog
 
 HOSTILE = "[red]x[/nothing] :smile: \x1b]0;title\x07 \x9b2J\r\u202e"
 SPELLED = r"[red]x[/nothing] :smile: \x1b]0;title\x07 \x9b2J\r\u202e"
@@ -16,6 +18,11 @@ def test_text_is_never_markup_or_an_escape(capsys):
     printed = capsys.readouterr()
     assert printed.out.count(SPELLED) == 4
     assert printed.err == SPELLED + "\n"
+
+
+def test_text_cannot_forge_a_line_of_the_log():
+    record = logging.makeLogRecord({"msg": f"{HOSTILE}\nERROR forged"})
+    assert _PlainLog().format(record) == f"{SPELLED}\n    ERROR forged"
 
 
 def test_a_progress_bar_keeps_text_as_text_and_leaves_standard_output_alone(capsys, monkeypatch):

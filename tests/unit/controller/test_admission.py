@@ -92,7 +92,7 @@ def test_a_repeated_request_is_the_same_experiment_even_when_the_queue_is_full(c
         submit(controller, source=TANK)
 
 
-@pytest.mark.parametrize(("seconds", "size"), [(None, 1), (3.0, 1), (0.1, 3), (1e-4, MAX_BATCH)])
+@pytest.mark.parametrize(("seconds", "size"), [(None, 1), (3.0, 1), (0.2, 3), (1e-4, MAX_BATCH)])
 def test_short_runs_are_batched(seconds, size):
     todo = deque(enumerate([SimpleNamespace(problem="p")] * 100))
     assert list(next_batch(todo, {"p": seconds} if seconds else {})) == list(range(size))
