@@ -51,6 +51,11 @@ def client(stack):
 
 
 def promql(stack, query):
+    """Its rows, once it has any: on a busy machine a scrape may time out, and leave a gap."""
+    return wait_until(lambda: promql_now(stack, query))
+
+
+def promql_now(stack, query):
     answer = httpx2.get(
         f"{stack.prometheus}/api/v1/query", params={"query": query}, timeout=60, trust_env=False
     )
@@ -69,7 +74,7 @@ def done(stack, client):
         return experiment
 
     def scraped(rounds):
-        wait_until(lambda: promql(stack, f"autoaxiom_smt_seconds_count == {rounds}"))
+        promql(stack, f"autoaxiom_smt_seconds_count == {rounds}")
 
     done = {
         "recovery": run("recovery", suite="nguyen-1", runs=2, evaluations=20_000),
@@ -128,13 +133,13 @@ def test_work_runs_on_the_worker_node_which_has_no_secret_but_rays(stack, done):
 
 def test_prometheus_scrapes_with_the_token_and_no_alert_fires(stack, done):
     assert httpx2.get(f"{stack.api}/metrics", trust_env=False).status_code == 401
-    assert [value for _, value in promql(stack, 'up{job="autoaxiom"}')] == [1]
+    assert promql(stack, 'up{job="autoaxiom"} == 1')
     (group,) = httpx2.get(f"{stack.prometheus}/api/v1/rules", trust_env=False).json()["data"]["groups"]
     assert {rule["health"] for rule in group["rules"]} == {"ok"}
     # A mistyped name would give no error, and an alert that never fires.
     for name in set(re.findall(r"autoaxiom_\w+", " ".join(rule["query"] for rule in group["rules"]))):
         assert promql(stack, name), name
-    assert not promql(stack, 'ALERTS{severity="critical", alertstate="firing"}')
+    assert not promql_now(stack, 'ALERTS{severity="critical", alertstate="firing"}')
 
 
 @pytest.mark.parametrize(

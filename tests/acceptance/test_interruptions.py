@@ -33,8 +33,10 @@ def test_each_leaves_no_process_and_resumes_to_the_same_result(tmp_path, monkeyp
             seed = experiment.spec["seed"]
             if experiment.progress.done and seed not in ids:
                 ids[seed] = experiment.id
+                commands[seed].send_signal(signal.SIGSTOP)  # so that it cannot finish meanwhile
                 started.extend(family(commands[seed].pid))
                 os.killpg(commands[seed].pid, ENDINGS[seed])  # as a terminal does
+                commands[seed].send_signal(signal.SIGCONT)
         return len(ids) == len(commands)
 
     with Controller(load_settings()) as controller:

@@ -6,13 +6,14 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psutil
 
 from autoaxiom_workers.processes import end_all
 
 NODE = "import sys; from autoaxiom_workers.cluster import run_node; run_node({})"
+_PORTS = iter(range(20_000 + os.getpid() % 500 * 20, 32_000))  # other test processes start elsewhere
 
 
 def wait_until(condition, seconds=120):
@@ -24,6 +25,14 @@ def wait_until(condition, seconds=120):
     return value
 
 
+def free_port():
+    """Below those that the system hands out, so that nothing takes it before it is used."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
+
+
 def family(pid):
     process = psutil.Process(pid)
     return [process, *process.children(recursive=True)]
@@ -33,8 +42,7 @@ class Cluster:
     """`environment` holds what a controller needs to join. `nodes` are processes, the head first."""
 
     def __init__(self):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.environment = {"RAY_ADDRESS": f"127.0.0.1:{self.port}", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         self.nodes = []
 

@@ -7,17 +7,16 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import yaml
 
 from autoaxiom_workers.processes import end_all
-from tests.support.cluster import family, wait_until
+from tests.support.cluster import family, free_port, wait_until
 from tests.support.commands import ROOT, installed
 from tests.support.postgres import programs
 
@@ -44,12 +43,7 @@ class Stack:
 
     def __init__(self, folder, settings):
         self.folder, self.processes = folder, {}
-        with ExitStack() as held:
-            probes = {
-                p: held.enter_context(socket.create_server(("127.0.0.1", 0)))
-                for p in (5432, 6379, 8000, 9090)
-            }
-            self._ports = {str(port): str(probe.getsockname()[1]) for port, probe in probes.items()}
+        self._ports = {port: str(free_port()) for port in ("5432", "6379", "8000", "9090")}
         self.dotenv = generate_secrets(folder / ".env") | settings
         self.compose = yaml.safe_load(interpolated(COMPOSE.read_text(), self.dotenv))
         self.api, self.prometheus = self.local("http://api:8000"), self.local("http://prometheus:9090")
