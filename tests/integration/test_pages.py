@@ -84,6 +84,16 @@ def test_a_running_recovery_shows_its_runs_so_far(http, store):
     assert "1 of 2" in text and "50%" in text and "Percent of runs recovered" in text
 
 
+def test_a_lineage_folds_its_drafts_and_repeats_away(http, store):
+    id, laws = submit(store, "evolution"), ["valve = 0.1", "valve = 0.1999", "valve = 0.2", "valve = 0.2"]
+    line = [make_axiom(f"1.{n}", parent=f"1.{n - 1}", law=law) for n, law in enumerate(laws)]
+    line[1].objective = None
+    store.claim("test", 3600).add_round(make_round(1, axioms=line, best="1.3", best_law=laws[3]), {})
+    shown, folded = http.get(f"/experiments/{id}").text.split('id="lineage"')[1].split('id="ancestry"')
+    assert [shown.count(law + "<") for law in laws[:3]] == [1, 0, 1]
+    assert [folded.count(law + "<") for law in laws[:3]] == [1, 1, 2]
+
+
 def test_an_unchanged_page_is_not_drawn_again(http, store):
     path = f"/experiments/{submit(store, 'evolution')}"
     seen = http.get(path).text.partition('data-version="')[2].partition('"')[0]
