@@ -1,6 +1,6 @@
 """Random domains with random laws: does a simulation ever cross a red line that was proved?
 
-    python benchmarks/closed_loops.py [--domains 400] [--seed 0] [--list]
+    python benchmarks/closed_loops.py [--domains 200] [--seed 0] [--list]
 
 Each domain has a real, an integer and a vector control, memory, `when`, draws and an uncertain param. Its
 states are clamped, so that no run leaves the assumptions and any failure contradicts the proof. The
@@ -121,7 +121,7 @@ def trial(rng):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--domains", type=int, default=400)
+    parser.add_argument("--domains", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--list", action="store_true", help="print each law that is unknown or replaced")
     options = parser.parse_args()

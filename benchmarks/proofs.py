@@ -10,7 +10,6 @@ import argparse
 import math
 import random
 import statistics
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -163,8 +162,9 @@ def replays(flat, verdict, inputs):
 
 
 def processor_seconds():
-    """Of this process and of Z3's."""
-    return time.process_time() + sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    """Of this process and of Z3's, including any that were ended."""
+    this = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in (this, *this.children()))
 
 
 def main():
