@@ -77,7 +77,7 @@ def tick(machine: Machine, step: int) -> bool:
     for row in range(machine.first_only if step else 0, len(checks)):
         source, low, high = np.uint64(checks[row]), bounds[row, 0], bounds[row, 1]
         # A count vectorises at the width of a double, where a flag would be packed down to bytes.
-        inside = 0
+        inside = np.int64(0)
         for i in range(lanes):
             inside += np.int64(((r[source, i] >= low) & (r[source, i] <= high)) | (not live[i]))
         if inside < len(live):

@@ -55,7 +55,8 @@ class Isolation:
             return self.solve(negation(args[0]))
         if op == "and":
             # A part that the control cannot affect is not this repair's to meet.
-            first, second = (self.solve(arg) if self._reads(arg) else [[]] for arg in args)
+            unbounded: Alternatives = [[]]
+            first, second = (self.solve(arg) if self._reads(arg) else unbounded for arg in args)
             return [a + b for a in first for b in second][:_MOST_ALTERNATIVES]
         if op == "or":
             return self._either(*args)

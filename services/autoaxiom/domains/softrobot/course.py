@@ -121,7 +121,8 @@ class Course:
     def reward(self) -> Floats:
         progress, *prices = self._prices
         time, energy, slip = self.ledger[:, 0] + self.ledger[:, 1] + self.ledger[:, 2]
-        return progress * self.distance - prices[0] * time - prices[1] * energy - prices[2] * slip
+        reward: Floats = progress * self.distance - prices[0] * time - prices[1] * energy - prices[2] * slip
+        return reward
 
     def metrics(self) -> dict[str, Floats]:
         metrics = {"reward": self.reward(), "distance": self.distance.copy()}

@@ -20,7 +20,7 @@ from autoaxiom.simulate.loop import Loop
 from autoaxiom.simulate.simulator import Simulator
 
 _GROUND = ("#d9d9d9", "#c6e6f5", "#d2b48c")
-_CORNERS = 2 * np.arange(VOXELS)[:, None] + [0, 2, 3, 1]
+_CORNERS = np.array([[2 * voxel + corner for corner in (0, 2, 3, 1)] for voxel in range(VOXELS)])
 _SPACING = LENGTH / 4  # between poses: more than the longest that the body can be
 _MARGIN = 4.0  # m
 
