@@ -21,9 +21,8 @@ class DomainDetail(DomainSummary):
 
 
 def describe(name: str) -> DomainDetail:
-    from autoaxiom.language.printer import show
-
     from autoaxiom.domains import load_domain, source_of
+    from autoaxiom.language.printer import show
 
     try:
         # First, because `load_domain` would take any other name for a file.

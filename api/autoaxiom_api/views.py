@@ -21,12 +21,12 @@ class Page(BaseModel, Generic[Item]):
     next: str | None = Field(description="Pass it as `after` for the next page. Null on the last.")
 
 
-def every(read: Callable[..., Page[Item]], id: str) -> Iterator[Item]:
-    """All of an experiment's rounds or runs, given the method that reads a page of them."""
-    page = read(id, limit=MAX_PAGE)
+def every(read: Callable[..., Page[Item]], *id: str) -> Iterator[Item]:
+    """All the experiments, or all of one's rounds or runs, given the method that reads a page of them."""
+    page = read(*id, limit=MAX_PAGE)
     yield from page.items
     while page.next is not None:
-        page = read(id, after=page.next, limit=MAX_PAGE)
+        page = read(*id, after=page.next, limit=MAX_PAGE)
         yield from page.items
 
 

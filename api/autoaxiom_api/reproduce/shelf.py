@@ -8,8 +8,7 @@ from __future__ import annotations
 import json
 import typing
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
@@ -17,7 +16,7 @@ from autoaxiom.regress.datasets import DataUnavailable
 from autoaxiom.regress.suites import problems
 from autoaxiom_api.controller.specs import parse_spec
 from autoaxiom_api.reproduce.tables import Missing
-from autoaxiom_api.views import MAX_PAGE, Experiment, Page, Round, Run
+from autoaxiom_api.views import Experiment, Page, Round, Run, every
 
 Item = TypeVar("Item")
 Spec = dict[str, Any]
@@ -70,7 +69,7 @@ class Shelf:
         self._runs: dict[str, list[Run]] = {}
         self._experiments = [
             experiment.model_copy(update={"spec": _normal(experiment.spec)})
-            for experiment in _pages(self._desk.experiments)
+            for experiment in every(self._desk.experiments)
         ]
         # Of several with one spec, the newest that succeeded, or else the furthest on.
         ranked = sorted(
@@ -91,7 +90,7 @@ class Shelf:
         return Missing(f"the experiment {found.id} is {found.status}")
 
     def rounds(self, stored: Stored) -> list[Round]:
-        return list(_pages(partial(self._desk.rounds, stored.id)))
+        return list(every(self._desk.rounds, stored.id))
 
     def data(self, read: Callable[[str], Item], name: str) -> Item | Missing:
         """Something that needs third-party files. A download that fails is not tried again."""
@@ -147,7 +146,7 @@ class Shelf:
 
     def _runs_of(self, experiment: Experiment) -> list[Run]:
         if experiment.id not in self._runs:
-            self._runs[experiment.id] = list(_pages(partial(self._desk.runs, experiment.id)))
+            self._runs[experiment.id] = list(every(self._desk.runs, experiment.id))
         return self._runs[experiment.id]
 
 
@@ -175,11 +174,3 @@ def _blocks(names: Sequence[str], runs: set[tuple[str, int]]) -> dict[tuple[int,
             stretch = [seed for _, seed in pairs]
             blocks[stretch[0], len(stretch)].append(name)
     return blocks
-
-
-def _pages(read: Callable[..., Page[Item]]) -> Iterator[Item]:
-    page = read(limit=MAX_PAGE)
-    yield from page.items
-    while page.next is not None:
-        page = read(after=page.next, limit=MAX_PAGE)
-        yield from page.items

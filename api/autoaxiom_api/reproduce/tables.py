@@ -22,7 +22,7 @@ class Measured(NamedTuple):
 
     figure: Figure
     sources: Sequence[str]
-    count: int | None = None
+    size: int | None = None
 
 
 class Cell(BaseModel):
@@ -70,7 +70,7 @@ class Table(BaseModel):
         if isinstance(ours, Missing):
             cell.verdict, cell.why = "not run", ours.why
         else:
-            cell.ours, cell.sources, cell.count = ours.figure, list(dict.fromkeys(ours.sources)), ours.count
+            cell.ours, cell.sources, cell.count = ours.figure, list(dict.fromkeys(ours.sources)), ours.size
             if published is not None:
                 cell.verdict, cell.why = (
                     ("not comparable", unlike) if unlike else compare(ours.figure, published, rule)

@@ -45,7 +45,7 @@ def parts(expr: Expr, path: Path = ()) -> Iterator[tuple[Path, Expr]]:
 
 def reductions(expr: Expr, sample: Sample) -> list[Expr]:
     """`expr` with one node replaced by one of its arguments, or by its usual value."""
-    shorter = {}
+    shorter: dict[Expr, None] = {}
     for path, node in parts(expr):
         if node.op == "const":
             continue

@@ -70,7 +70,7 @@ def simulation_report(
     simulator.run(chosen, numbers[:1])  # loads the kernels, so that `seconds` is simulation alone
     outcome = simulator.run(chosen, numbers)
     scored = domain.objective is not None and np.isfinite(outcome.objective).all()
-    report = {
+    report: dict[str, Any] = {
         "domain": domain.name,
         "law": show_law(chosen),
         "baseline": baseline,

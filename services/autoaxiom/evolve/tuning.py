@@ -16,8 +16,8 @@ from autoaxiom.language.ir import Expr
 from autoaxiom.runtime.machine import Floats
 
 # Step lengths to try, as multiples of a first guess.
-_AXIS_LADDER = 4.0 ** np.arange(-10, 11)
-_JOINT_LADDER = 2.0 ** np.arange(-3, 8)
+_AXIS_LADDER = 4.0 ** np.arange(-10, 11, dtype=np.float64)
+_JOINT_LADDER = 2.0 ** np.arange(-3, 8, dtype=np.float64)
 
 
 def tune(

@@ -49,7 +49,7 @@ def constant_starts(shelf: Shelf, protocol: Protocol) -> list[Table]:
         for start, percent in row.items():
             wanted = {} if formula == "mean" else {"formula": formula}
             ours = measure(stored, _recovered, start=int(start), **wanted)
-            settings = (ours.count or 0) // runs if isinstance(ours, Measured) else 1
+            settings = (ours.size or 0) // runs if isinstance(ours, Measured) else 1
             rates.put(formula, f"case {start}", ours, printed_rate([percent], 100 * settings), Rule("higher"))
     hard = Table(key="Table S9", title="percent of settings that are seldom recovered", counts=counts)
     for limit, row in published("S9").items():

@@ -93,7 +93,7 @@ class ModelProposer:
             )
         proposals.capped = len(answered) < len(client.replies)
         proposals.items = [
-            Proposal(brief.parents[0].key, tuple(d.steps), d.law and apart(self._domain, d.law))
+            Proposal(brief.parents[0].key, tuple(d.steps), apart(self._domain, d.law) if d.law else None)
             for d in debates
             if d.steps
         ]
