@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib.metadata import version
+from typing import get_args
 
 from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, FastAPI
@@ -15,6 +16,7 @@ from autoaxiom_api.http import failures, login, metrics
 from autoaxiom_api.http.guards import Guards, allowed_hosts
 from autoaxiom_api.http.routes import datasets, domains, events, experiments, pages, service
 from autoaxiom_api.http.routes.shared import known_query
+from autoaxiom_api.views import Kind
 
 ABOUT = """Evolve control laws with a proof that they keep your red lines, and recover formulas from data.
 
@@ -41,8 +43,10 @@ def create_app(
     )
     app.state.controller, app.state.closing = controller, closing
     # Submissions and event streams take turns on threads of their own. A flood of them then waits in
-    # line, and does not share the interpreter equally with every read.
-    app.state.submitting, app.state.polling = CapacityLimiter(2), CapacityLimiter(1)
+    # line, and does not share the interpreter equally with every read. Each kind has its own line,
+    # since checking a large table takes seconds.
+    app.state.submitting = {kind: CapacityLimiter(1) for kind in get_args(Kind)}
+    app.state.polling = CapacityLimiter(1)
     failures.install(app)
 
     # The guards check the token. This only declares it, for /docs and generated clients.

@@ -6,12 +6,27 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Table, insert, select
+from sqlalchemy import Connection, Table, bindparam, insert, select
 
 from autoaxiom_api import views
 from autoaxiom_api.store.tables import axioms, metrics, rounds, verdicts
 
 Fields = dict[str, Any]
+
+# Built once, since a page of rounds is the dearest read.
+_ROUNDS = (
+    select(rounds)
+    .where(rounds.c.experiment_id == bindparam("id"), rounds.c.number > bindparam("after"))
+    .order_by(rounds.c.number)
+    .limit(bindparam("limit"))
+)
+_CHOSEN = (
+    axioms.c.experiment_id == bindparam("id"),
+    axioms.c.round.between(bindparam("first"), bindparam("last")),
+)
+_AXIOMS = select(axioms).where(*_CHOSEN).order_by(axioms.c.round, axioms.c.position)
+_VERDICTS = select(verdicts).join(axioms).where(*_CHOSEN)
+_METRICS = select(metrics).join(axioms).where(*_CHOSEN).order_by(metrics.c.position)
 
 
 def as_row(table: Table, fields: Mapping[str, Any], **place: Any) -> Fields:
@@ -44,8 +59,7 @@ def insert_round(connection: Connection, experiment_id: str, round_: views.Round
 
 
 def select_rounds(connection: Connection, experiment_id: str, after: int, limit: int) -> list[views.Round]:
-    query = select(rounds).where(rounds.c.experiment_id == experiment_id, rounds.c.number > after)
-    rows = connection.execute(query.order_by(rounds.c.number).limit(limit)).mappings().all()
+    rows = connection.execute(_ROUNDS, {"id": experiment_id, "after": after, "limit": limit}).mappings().all()
     if not rows:
         return []
     by_round = _select_axioms(connection, experiment_id, rows[0]["number"], rows[-1]["number"])
@@ -64,18 +78,15 @@ def select_rounds(connection: Connection, experiment_id: str, after: int, limit:
 def _select_axioms(
     connection: Connection, experiment_id: str, first: int, last: int
 ) -> dict[int, list[Fields]]:
-    chosen = (axioms.c.experiment_id == experiment_id, axioms.c.round.between(first, last))
+    chosen = {"id": experiment_id, "first": first, "last": last}
     by_round: dict[int, list[Fields]] = defaultdict(list)
     by_key: dict[str, Fields] = {}
-    query = select(axioms).where(*chosen).order_by(axioms.c.round, axioms.c.position)
-    for row in connection.execute(query).mappings().all():
+    for row in connection.execute(_AXIOMS, chosen).mappings().all():
         by_key[row["key"]] = {**_fields(row, views.Axiom), "verdict": None, "metrics": {}}
         by_round[row["round"]].append(by_key[row["key"]])
-    query = select(verdicts).join(axioms).where(*chosen)
-    for _, key, verdict, tier, seconds, details in connection.execute(query).all():
+    for _, key, verdict, tier, seconds, details in connection.execute(_VERDICTS, chosen).all():
         by_key[key]["verdict"] = {"verdict": verdict, "tier": tier, **details, "seconds": seconds}
-    query = select(metrics).join(axioms).where(*chosen).order_by(metrics.c.position)
-    for _, key, _, name, mean, ci95 in connection.execute(query).all():
+    for _, key, _, name, mean, ci95 in connection.execute(_METRICS, chosen).all():
         by_key[key]["metrics"][name] = {"mean": mean, "ci95": ci95}
     return by_round
 

@@ -69,7 +69,7 @@ async def submit_experiment(
 ) -> Experiment:
     """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""
     submit = partial(controller.submit, spec, idempotency_key=idempotency_key)
-    experiment = await run_sync(submit, limiter=request.app.state.submitting)
+    experiment = await run_sync(submit, limiter=request.app.state.submitting[spec.kind])
     response.headers["Location"] = f"/v1/experiments/{experiment.id}"
     return experiment
 
