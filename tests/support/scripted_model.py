@@ -16,20 +16,12 @@ class Answer:
     headers: dict = field(default_factory=dict)
 
 
-def says(content, *, finish="stop", refusal=None, usage=(900, 20)):
+def says(content, *, finish="stop", refusal=None, usage=(900, 20), model=None):
     message = {"role": "assistant", "content": content, "refusal": refusal}
     counts = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
     choices = [{"index": 0, "finish_reason": finish, "message": message}]
-    return Answer(
-        {
-            "id": "c",
-            "object": "chat.completion",
-            "created": 0,
-            "model": "m",
-            "choices": choices,
-            "usage": counts,
-        }
-    )
+    body = {"id": "c", "object": "chat.completion", "created": 0, "choices": choices, "usage": counts}
+    return Answer(body | {"model": model})
 
 
 def proposes(law, operator="OP_TRANSFORM"):

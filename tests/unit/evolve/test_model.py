@@ -42,6 +42,12 @@ def test_three_agents_propose_and_the_tuner_fits_their_constants():
     assert server.requests[0]["temperature"] == 0.9
 
 
+def test_the_result_names_the_model_that_answered():
+    with scripted_model(says(GOOD, model="small.gguf")) as server:
+        result, _ = one_question(server)
+    assert (server.requests[0]["model"], result.models) == ("gpt-4o", {"radical": "small.gguf"})
+
+
 def test_the_guardian_gets_the_counterexample_first_and_later_rounds_the_history():
     with scripted_model(proposes("u = 2 + 1 / (level - 4)")) as server:
         evolved(tank("always(u <= 19)"), model=settings(server), proposer="llm", faithful=True)

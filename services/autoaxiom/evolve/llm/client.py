@@ -166,7 +166,8 @@ class Client:
             if prompt < size_in_bytes(messages) / 8:
                 notes.append(f"{model} read only part of a prompt: set AUTOAXIOM_LLM_CONTEXT to its context.")
         return Reply(
-            model=model,
+            # A local server answers with the model that it has loaded, whatever was asked for.
+            model=str(completion.model or model)[:200],
             text=text,
             refusal=choice.message.refusal,
             cut_off=choice.finish_reason == "length",
