@@ -1,15 +1,8 @@
 import numpy as np
 import pytest
 
+from autoaxiom_api.reproduce.sections.laws import SCENARIOS
 from tests.support.paper_domains import run, trace, vector
-
-SCENARIOS = {
-    "standard": {},
-    "scarcity": {"R_max": 30},
-    "load": {"W_min": 20, "W_max": 50},
-    "imbalance": {"W_max": 50},
-    "scale": {"R_max": 2000},
-}
 
 
 def tasks(**settings):
