@@ -146,6 +146,8 @@ def _explain(error: UnexpectedInput, text: str, file: str, start: str) -> NoRetu
         hint = f"write: {_FORMS[first]}"
     elif "EQUAL" in expected and "TILDE" in expected:
         hint = did_you_mean(first, _FORMS) or "a rule is written NAME = EXPR"
+    elif start == "file" and (line, column) == (1, 1) and "=" not in text:
+        hint = "a rule is written NAME = EXPR"
     elif found[:1].isalnum() and "TIMES" in expected:
         hint = "an operator is missing before it, such as '*'"
     else:

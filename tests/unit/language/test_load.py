@@ -24,6 +24,7 @@ BASE = "param a = 1\nstate x = 0 in 0..9\ncontrol u in 0..1\nu = 1\n"
     [
         ("parm b = 1", "did you mean 'param'?"),
         ("param b = 1 in 0...", "write: param"),
+        ("state y = 0 in 0...10", "write: state"),
         ("param b", "has no value"),
         ("param b = 5 in 0..1", "outside its range"),
         ("param b = 1 / 0", "undefined"),

@@ -111,6 +111,7 @@ def test_elements_gather_into_a_vector():
         ("u = 1 if x > 1 else 2", "1:7", "if(condition, a, b)"),
         ("u = 1 − x", "1:7", "write '-'"),
         ("x + 1", "1:3", "NAME = EXPR"),
+        ("1 + x", "1:1", "NAME = EXPR"),
         ("u = 1e999", "1:5", "too large"),
         ("u = piecewise { x > 1: 2 }", "1:5", "else"),
         ("u = 1\nu = 2", "2:1", "line 1"),
