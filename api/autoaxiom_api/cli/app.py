@@ -87,7 +87,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except typer.TyperException as error:
-        message, status = " ".join(error.format_message().split()), BAD_INPUT
+        message, status = " ".join(error.format_message().split()).replace("Value error, ", ""), BAD_INPUT
     except AutoAxiomError as error:
         message, status = str(error), BAD_INPUT if isinstance(error, InputError) else NO
     except OSError as error:

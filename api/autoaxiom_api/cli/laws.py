@@ -54,10 +54,13 @@ def repair(
     from autoaxiom.language.parser import parse_law
     from autoaxiom.language.printer import show_law
     from autoaxiom.verify import repair as mend
+    from autoaxiom.verify import verify as prove
 
     with connect() as backend:
         loaded, text = load(backend, domain, origin, assignments, law)
     safe = None if fallback is None else parse_law(fallback, "--fallback")
+    if safe is not None and not (proof := prove(loaded, safe)).proved:
+        raise InputError(f"--fallback takes a proved law, and this one is {proof.status}: {proof.message}")
     repaired = mend(loaded, law_of(loaded, text), fallback=safe)
     # A law that Tier I rejects may call a function that SymPy has no text for.
     rules = {} if repaired.verdict.status == "rejected" else repaired.law.rules

@@ -42,6 +42,10 @@ def test_a_repaired_law_is_proved_and_unchanged_where_it_was_safe(tank):
     assert repaired["law"] in command("repair", tank, "--law", UNSAFE).text()
 
 
+def test_repair_takes_a_proved_fallback(tank):
+    assert command("repair", tank, "--law", UNSAFE, "--fallback", "valve = 0.5").status == 0
+
+
 def test_a_law_that_cannot_be_repaired_answers_1(tank):
     tank.write_text(TANK + "always(valve > level)\n")
     assert command("repair", tank, "--json").json(status=1)["verdict"] != "proved"
