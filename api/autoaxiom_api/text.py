@@ -38,6 +38,13 @@ def r_squared(value: float | None) -> str:
     return f"{math.floor(value * 1e6 + 1e-6) / 1e6:.6f}"
 
 
+def baseline_sra(result: Mapping[str, Any]) -> int:
+    """The SRA of an evolution's best baseline. Higher is always better, so one behind the start has 0."""
+    sign = 1 if result["sense"] == "maximize" else -1
+    means = [score["mean"] for name, score in result["baselines"].items() if name != "paper"]
+    return int(any(mean is not None and sign * mean > sign * result["start"]["mean"] for mean in means))
+
+
 def duration(seconds: float) -> str:
     size, unit = (3600, "h") if seconds >= 7200 else (60, "min") if seconds >= 120 else (1, "s")
     return f"{number(seconds / size, 3)} {unit}"

@@ -10,7 +10,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from autoaxiom_api.text import duration, estimate, number, plain, r_squared
+from autoaxiom_api.text import baseline_sra, duration, estimate, number, plain, r_squared
 
 _PACKAGE = "autoaxiom_api.pages"
 _STYLE, _SCRIPT = (files(_PACKAGE).joinpath(name).read_text("utf-8") for name in ("style.css", "live.js"))
@@ -48,6 +48,7 @@ def templates(package: str = _PACKAGE) -> Environment:
         "estimate": estimate,
         "r_squared": r_squared,
         "duration": duration,
+        "baseline_sra": baseline_sra,
         "count": "{:,}".format,
         "percent": lambda share: None if share is None else f"{share:.0%}",
     }

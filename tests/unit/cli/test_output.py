@@ -4,8 +4,10 @@ import math
 
 import pytest
 
+from autoaxiom.simulate.statistics import sra
 from autoaxiom_api.cli import output
 from autoaxiom_api.cli.serve import _PlainLog
+from autoaxiom_api.text import baseline_sra
 
 HOSTILE = "[red]x[/nothing] :smile: \x1b]0;title\x07 \x9b2J\r\u202e"
 SPELLED = r"[red]x[/nothing] :smile: \x1b]0;title\x07 \x9b2J\r\u202e"
@@ -68,3 +70,14 @@ def test_json_has_no_nan_or_infinity(capsys):
 )
 def test_an_estimate_shows_the_digits_that_its_interval_supports(mean, ci95, text):
     assert output.estimate({"mean": mean, "ci95": ci95}) == text
+
+
+@pytest.mark.parametrize(
+    ("sense", "best", "expected"),
+    [("minimize", 2, 1), ("minimize", 4, 0), ("maximize", 4, 1), ("maximize", 2, 0)],
+)
+def test_the_legend_of_the_sra_says_where_the_best_baseline_lies(sense, best, expected):
+    paper = 0 if sense == "minimize" else 9
+    baselines = {"best": {"mean": best}, "failed": {"mean": None}, "paper": {"mean": paper}}
+    assert baseline_sra({"sense": sense, "start": {"mean": 3}, "baselines": baselines}) == expected
+    assert sra([best], [3], [best], sense).mean == expected

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from autoaxiom_api.cli.output import estimate, number, say, table
 from autoaxiom_api.cli.render.laws import Document, bullets, law
+from autoaxiom_api.text import baseline_sra
 
 
 def result(document: Document) -> None:
@@ -13,7 +14,8 @@ def result(document: Document) -> None:
     proposer = f"the {document['proposer']} proposer" + (f" ({models})" if models else "")
     proved = document["verdict"] == "proved"
     heading = "Proved law" if proved else f"Law NOT proved ({document['verdict']})"
-    say(f"{heading}, {document['size']} nodes, from {proposer}:", style="green" if proved else "red")
+    size = f"{document['size']} node{'s' * (document['size'] != 1)}"
+    say(f"{heading}, {size}, from {proposer}:", style="green" if proved else "red")
     law(document["law"])
     _scores(document)
     table(
@@ -40,7 +42,8 @@ def _scores(document: Document) -> None:
     if document["metrics"]:
         say("Metrics: " + ", ".join(f"{name} {estimate(m)}" for name, m in document["metrics"].items()))
     if document["sra"] is not None:
-        say(f"SRA: {number(document['sra'], 3)} (the starting law is 0.5, the best baseline 1)")
+        anchors = f"the starting law is 0.5, the best baseline {baseline_sra(document)}"
+        say(f"SRA: {number(document['sra'], 3)} ({anchors})")
 
 
 def rounds(items: Sequence[Document]) -> None:
