@@ -15,9 +15,6 @@ from autoaxiom.errors import InputError
 
 Command = Callable[..., None]
 
-DomainArgument = Annotated[
-    str, typer.Argument(metavar="DOMAIN", help="A built-in domain's name, or an .axiom file.")
-]
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="An experiment, as `list` shows it.")]
 LawOption = Annotated[
     str | None, typer.Option(metavar="'u = ...'", help="The law. Default: the domain's starting law.")

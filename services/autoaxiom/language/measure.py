@@ -80,11 +80,6 @@ def declared_units(domain: Domain, extra: Iterable[Symbol] = ()) -> dict[str, Un
     return units
 
 
-def unit_of(domain: Domain, expr: Expr) -> Unit | None:
-    """A well-typed expression's unit, or None if it is free. A part that does not agree counts as free."""
-    return _infer(expr, (), declared_units(domain), "", [])
-
-
 def unit_faults(expr: Expr, units: Mapping[str, Unit], owner: str = "") -> list[Fault]:
     """The faults of a well-typed expression, which is assigned to `owner` if that has a unit."""
     faults: list[Fault] = []

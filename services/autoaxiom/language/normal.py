@@ -10,10 +10,10 @@ import math
 from collections.abc import Callable, Container
 from dataclasses import replace
 
-from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.domain import Law
 from autoaxiom.language.forms import STENCILS
 from autoaxiom.language.ir import Expr, call, const, distinct
-from autoaxiom.language.measure import RULES, declared_units
+from autoaxiom.language.measure import RULES
 from autoaxiom.language.operators import OPERATORS, apply, constant_value
 from autoaxiom.language.printer import show, show_law
 from autoaxiom.language.units import Unit
@@ -46,19 +46,6 @@ def normalize(expr: Expr, dimensioned: Container[str] | None = None) -> Expr:
     By default that is any name; pass `()` where there are no units.
     """
     return _Normalizer(dimensioned).visit(expr, keep=False)
-
-
-def normalize_law(domain: Domain, law: Law) -> Law:
-    normalizer = _Normalizer(
-        {*declared_units(domain), *(name for name, state in law.states.items() if state.unit)}
-    )
-    # A local's length comes from its rule, so that rule must keep every name.
-    rules = {
-        name: normalizer.visit(expr, keep=name not in domain.symbols) for name, expr in law.rules.items()
-    }
-    return Law(
-        rules, law.states, {name: normalizer.visit(expr, keep=False) for name, expr in law.nexts.items()}
-    )
 
 
 def fingerprint(law: Law) -> str:

@@ -8,7 +8,7 @@ from autoaxiom.language.forms import FORMS
 from autoaxiom.language.ir import call, node_at, sym
 from autoaxiom.language.load import parse_domain
 from autoaxiom.language.operators import OPERATORS
-from autoaxiom.language.parser import parse_expr, parse_law
+from autoaxiom.language.parser import parse_law
 from autoaxiom.language.units import dimensions
 from tests.support.sources import example, load
 
@@ -186,12 +186,6 @@ def test_units_that_do_not(text, differ):
 def test_the_plant_keeps_units_too(line):
     with pytest.raises(SourceError, match="unit"):
         load(f"{UNITS}state x [m] = 0\n{line}")
-
-
-def test_unit_of_an_expression():
-    kiln = example("kiln")
-    assert str(measure.unit_of(kiln, parse_expr("gain * dt / temp^2"))) == "1/K"
-    assert measure.unit_of(kiln, parse_expr("2 * temp")) is None
 
 
 def test_dimensions_of_units_as_people_write_them():

@@ -5,10 +5,9 @@ import random
 import pytest
 
 from autoaxiom.errors import SourceError
-from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import walk
 from autoaxiom.language.jsonform.nodes import node_from_json, write_node
-from autoaxiom.language.jsonform.write import domain_json, law_form, vocabulary_json
+from autoaxiom.language.jsonform.write import domain_json, vocabulary_json
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.pointer import pointer
 from tests.support.expressions import random_expr
@@ -105,7 +104,7 @@ def test_decoded_json_is_read_as_a_node():
 def test_a_pointer_leads_to_its_node():
     expr = random_expr(random.Random(4), size=30)
     for path, node in walk(expr):
-        found = law_form(Law({"u": expr}))
+        found = {"u": write_node(expr)}
         for step in pointer("u", path).split("/")[1:]:
             found = found[int(step) if isinstance(found, list) else step]
         assert found == write_node(node)

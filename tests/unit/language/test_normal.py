@@ -10,7 +10,7 @@ import pytest
 from autoaxiom.language.check import check_law
 from autoaxiom.language.distance import tree_distance
 from autoaxiom.language.domain import Law
-from autoaxiom.language.normal import fingerprint, normalize, normalize_law
+from autoaxiom.language.normal import fingerprint, normalize
 from autoaxiom.language.parser import parse_expr, parse_law
 from autoaxiom.language.printer import show
 from autoaxiom.runtime.tape import evaluate
@@ -39,8 +39,9 @@ def test_normalising_never_turns_an_accepted_law_into_a_rejected_one():
         law = Law({"u": random_expr(rng, ("x", "y", "z"), rng.randint(3, 12))})
         if not check_law(domain, law):
             accepted += 1
-            assert not check_law(domain, normalize_law(domain, law)), show(law.rules["u"])
-            assert not check_law(domain, Law({"u": normalize(law.rules["u"])})), show(law.rules["u"])
+            for dimensioned in (None, {"x", "y"}):
+                normal = normalize(law.rules["u"], dimensioned)
+                assert not check_law(domain, Law({"u": normal})), show(law.rules["u"])
     assert accepted > 1000
 
 

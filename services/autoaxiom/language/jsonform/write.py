@@ -6,18 +6,13 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Metric, Series, Symbol
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Metric, Series, Symbol
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.language.jsonform.nodes import GUARDED, statement_notes, write_node
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.printer import show
 
 Object = dict[str, Any]
-
-
-def law_form(law: Law) -> Object:
-    """What a verdict's pointer points into."""
-    return {control: write_node(expr) for control, expr in law.rules.items()}
 
 
 def domain_json(domain: Domain) -> str:
