@@ -61,7 +61,20 @@ def request_fields(
         raise InputError(f"{path} is not a regular file: save the domain in one")
     files = dict.fromkeys(series.source for series in loaded.series.values())
     uploads = {file: backend.upload((path.parent / file).read_bytes(), Path(file).name).id for file in files}
-    return fields | {"source": path.read_text(encoding="utf-8-sig"), "series": uploads}
+    return fields | {"source": _named(path.read_text(encoding="utf-8-sig"), loaded.name), "series": uploads}
+
+
+def _named(source: str, name: str) -> str:
+    """A domain may take its name from its file, and the file's name does not travel with its text."""
+    from autoaxiom.language.parser import parse_statements
+    from autoaxiom.language.statements import Setting
+
+    if source.lstrip().startswith("{"):
+        return source
+    statements = parse_statements(source, name)
+    if any(isinstance(statement, Setting) and statement.field in ("name", "use") for statement in statements):
+        return source
+    return f"{source}\ndomain {name}\n"
 
 
 def result_of(experiment: Experiment) -> dict[str, Any]:

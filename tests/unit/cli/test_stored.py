@@ -41,6 +41,15 @@ def test_a_file_travels_as_text_with_its_series_as_data_sets(tmp_path):
         assert backend.dataset_content(spec["series"]["data/rain.csv"]) == rain.encode()
 
 
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [(TANK.partition("\n")[2] + "# no line break", "2nd-tank"), ("use queueing", "queueing")],
+)
+def test_an_experiment_on_an_unnamed_domain_keeps_its_default_name(tmp_path, source, name):
+    (tmp_path / "2nd tank.axiom").write_text(source)
+    assert command("run", tmp_path / "2nd tank.axiom", "--detach", "--json").json()["subject"] == name
+
+
 def test_a_mistake_in_a_file_is_reported_with_its_name_and_queues_nothing(tmp_path):
     (tmp_path / "tank.axiom").write_text(TANK.replace("level + inflow", "level + inflw"))
     assert "tank.axiom:7:" in command("run", tmp_path / "tank.axiom").refusal()
