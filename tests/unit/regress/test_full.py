@@ -163,3 +163,10 @@ def test_a_rounded_table_ends_the_search_early():
     clean = task_for("2.7*x/(0.4 + y)", "xy")
     task = Task(clean.x, np.array([float(f"{value:.6g}") for value in clean.y]), clean.names)
     assert recovers("2.7*x/(0.4 + y)", task, Budget()).evaluations < 150_000
+
+
+@pytest.mark.parametrize("rows", [3, 4, 5])
+def test_a_tiny_table_gets_its_trend(rows):
+    x, y = np.arange(1.0, rows + 1)[:, None], np.array([2.1, 3.9, 6.2, 7.8, 10.1][:rows])
+    found = search(Task(x, y, ("x",)), QUICK, 0)
+    assert np.abs(evaluate([found.best], {"x": x[:, 0]})[0] - y).max() < 0.25

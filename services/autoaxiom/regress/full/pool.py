@@ -16,7 +16,7 @@ from autoaxiom.regress.full.form import (
     tidy,
     with_round_exponents,
 )
-from autoaxiom.regress.full.sample import NATS_PER_PART, Candidate, Sample
+from autoaxiom.regress.full.sample import Candidate, Sample
 from autoaxiom.regress.full.simplify import polish, prune
 
 _QUEUE = 6
@@ -120,7 +120,7 @@ class Pool:
         if its constants are short, or it is right to the last bit with few of them or many rows.
         """
         sample = self.sample
-        digits = exact.length - sample.candidate((), 0.0).length - NATS_PER_PART * complexity(exact.form)
+        digits = exact.length - sample.candidate((), 0.0).length - sample.part_nats * complexity(exact.form)
         to_the_last_bit = exact.loss <= 1e-5 * sample.floor
         constants = digits / sample.precision(0.0)
         return (

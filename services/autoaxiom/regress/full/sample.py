@@ -47,6 +47,8 @@ class Sample:
         self.typical = [float(np.median(np.abs(values))) or 1.0 for values in x]
         self.mean = float(np.average(y, weights=(w / w.max()) ** 2))
         self.spread = max(float(np.sum((self.w * (y - self.mean)) ** 2)), self.floor)
+        # Under ten rows, the full price would make `y = 0` the shortest description of a clear trend.
+        self.part_nats = min(NATS_PER_PART, self.rows / 4)
         # With this term, lengths under different weights can be compared.
         self._log_weights = float(np.log(self.w).sum())
 
@@ -87,7 +89,7 @@ class Sample:
             loss,
             round(parts),
             free,
-            errors + NATS_PER_PART * parts + free * self.precision(loss) + written,
+            errors + self.part_nats * parts + free * self.precision(loss) + written,
         )
 
     def precision(self, loss: float) -> float:

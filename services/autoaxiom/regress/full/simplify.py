@@ -12,7 +12,7 @@ from autoaxiom.regress.full import numerals
 from autoaxiom.regress.full.form import GROUP, Place, Sum, complexity, places, shape, tidy
 from autoaxiom.regress.full.program import Program
 from autoaxiom.regress.full.rewrite import equivalents
-from autoaxiom.regress.full.sample import NATS_PER_PART, Candidate, Sample
+from autoaxiom.regress.full.sample import Candidate, Sample
 from autoaxiom.regress.problem import Floats
 
 _TRIES = 3
@@ -89,7 +89,8 @@ def _shorter(sample: Sample, candidate: Candidate, snapped: bool) -> Iterator[Su
         if not (spread := float(covariance[slot, slot])) > 0:
             continue
         error = math.sqrt(variance * spread)
-        targets = [(0.0, 3 * NATS_PER_PART) if factor < 0 else (round(2 * value) / 2, NATS_PER_PART)]
+        part = sample.part_nats
+        targets = [(0.0, 3 * part) if factor < 0 else (round(2 * value) / 2, part)]
         if snapped and (short := numerals.shortest(value, _STANDARD_ERRORS * error)) is not None:
             # Some short number lies within any wide interval. Only a coincidence is evidence.
             cost = numerals.cost(short) or 0.0
