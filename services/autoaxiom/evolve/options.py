@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Ablation = Literal["no-iteration", "no-consensus", "no-verifier"]
+
+_PROPOSALS = 3
 
 
 class EvolutionOptions(BaseModel):
@@ -26,6 +28,17 @@ class EvolutionOptions(BaseModel):
     time_limit: float | None = Field(
         None, gt=0, le=7 * 86_400, description="Start no round after this many seconds. Not repeatable."
     )
-    proposals: int = Field(3, ge=1, le=32, description="How many laws a model proposes at once in a round.")
+    proposals: int = Field(
+        _PROPOSALS, ge=1, le=32, description="How many laws a model proposes at once in a round."
+    )
     max_tokens: int = Field(1_000_000, ge=1, le=10**9, description="A hard cap on the model's tokens.")
     max_usd: float = Field(5.0, ge=0, le=10**5, description="A hard cap on the model's cost.")
+
+    @model_validator(mode="after")
+    def _fit_the_proposer(self) -> Self:
+        # Stored specs write every default out, so only another value shows that it was asked for.
+        if self.proposals != _PROPOSALS and (
+            self.proposer != "llm" or (self.faithful and self.proposals > 1)
+        ):
+            raise ValueError("proposals is for the llm proposer, and a faithful run makes one in a round")
+        return self

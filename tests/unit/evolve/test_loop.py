@@ -90,6 +90,12 @@ def test_a_law_that_fails_a_monitor_cannot_win():
     assert "u <= 4" in result.baselines["half"].failure
 
 
+@pytest.mark.parametrize("options", [{}, {"proposer": "llm", "faithful": True}])
+def test_proposals_is_refused_where_it_would_do_nothing(options):
+    with pytest.raises(ValueError, match="proposals is for the llm proposer"):
+        EvolutionOptions(proposals=2, **options)
+
+
 def test_it_fails_by_name_when_no_law_can_win():
     with pytest.raises(AutoAxiomError, match="level < 1"):
         evolved(tank("monitor(level < 1)"))
