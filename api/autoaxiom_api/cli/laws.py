@@ -51,6 +51,7 @@ def repair(
 ) -> None:
     """Change a law so that it keeps the red lines, and prove it again."""
     from autoaxiom.export import sympy_text
+    from autoaxiom.language.distance import law_distance
     from autoaxiom.language.parser import parse_law
     from autoaxiom.language.printer import show_law
     from autoaxiom.verify import repair as mend
@@ -61,7 +62,8 @@ def repair(
     safe = None if fallback is None else parse_law(fallback, "--fallback")
     if safe is not None and not (proof := prove(loaded, safe)).proved:
         raise InputError(f"--fallback takes a proved law, and this one is {proof.status}: {proof.message}")
-    repaired = mend(loaded, law_of(loaded, text), fallback=safe)
+    given = law_of(loaded, text)
+    repaired = mend(loaded, given, fallback=safe)
     # A law that Tier I rejects may call a function that SymPy has no text for.
     rules = {} if repaired.verdict.status == "rejected" else repaired.law.rules
     document = {
@@ -70,6 +72,7 @@ def repair(
         "verdict": repaired.verdict.status,
         "proof": repaired.verdict.to_json(),
         "steps": list(repaired.steps),
+        "distance": law_distance(given, repaired.law),
     }
     (print_json if as_json else render.repair)(document)
     raise typer.Exit(int(not repaired.verdict.proved))

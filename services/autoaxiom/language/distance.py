@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr
 
 _Label = tuple[str, str, float]
+_MOST_NODES = 200  # the work can grow with the fourth power of the size
 
 
 def _postorder(root: Expr) -> tuple[list[_Label], list[int], list[int]]:
@@ -17,6 +19,16 @@ def _postorder(root: Expr) -> tuple[list[_Label], list[int], list[int]]:
     leftmost = [index - node.size + 1 for index, node in enumerate(nodes)]
     keyroots = sorted({leaf: index for index, leaf in enumerate(leftmost)}.values())
     return [(node.op, node.name, node.value) for node in nodes], leftmost, keyroots
+
+
+def law_distance(a: Law, b: Law) -> int | None:
+    """Over all the rules. None if a law is too large to compare."""
+    if max(a.size, b.size) > _MOST_NODES:
+        return None
+    unmatched = [{**a.rules, **b.rules}[name].size for name in a.rules.keys() ^ b.rules.keys()]
+    return sum(unmatched) + sum(
+        tree_distance(a.rules[name], b.rules[name]) for name in a.rules.keys() & b.rules.keys()
+    )
 
 
 def tree_distance(a: Expr, b: Expr) -> int:

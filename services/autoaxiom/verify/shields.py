@@ -100,6 +100,8 @@ def _now(expr: Expr, values: Mapping[str, Expr]) -> Expr:
     new = values.get(expr.name) or expr.with_args(tuple(_now(arg, values) for arg in expr.args))
     if new.op == "if" and not math.isnan(test := constant_value(new.args[0])):
         return new.args[1 if test else 2]
+    if new.op == "/" and new.args[1] == const(1):
+        return new.args[0]
     is_number = new is not expr and new.op in OPERATORS and OPERATORS[new.op].gives == "real"
     return const(value) if is_number and not math.isnan(value := constant_value(new)) else new
 

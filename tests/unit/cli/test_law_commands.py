@@ -39,6 +39,7 @@ def test_a_repaired_law_is_proved_and_unchanged_where_it_was_safe(tank):
     assert command("verify", tank, "--law", repaired["law"]).status == 0
     formula = sympy.sympify(repaired["sympy"]["valve"])
     assert [float(formula.subs("level", level)) for level in (2, 9)] == pytest.approx([0.4, 1])
+    assert repaired["distance"] == 2  # a `min`, and its bound
     assert repaired["law"] in command("repair", tank, "--law", UNSAFE).text()
 
 

@@ -51,6 +51,8 @@ def repair(document: Document) -> None:
     law(document["law"])
     verdict(document["proof"])
     bullets("Steps", document["steps"])
+    if document["distance"]:
+        say(f"Nodes added, removed or changed: {document['distance']}")
 
 
 def simulation(document: Document) -> None:
