@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from cmaes import CMA
 
+from autoaxiom.evolve.cma import CMA
 from autoaxiom.evolve.constants import Template, template_of
 from autoaxiom.evolve.guards import Guarded
 from autoaxiom.evolve.habits import has_wave, reads_clock
