@@ -27,7 +27,8 @@ def robot(shelf: Shelf, protocol: Protocol) -> list[Table]:
     evolved, paper = Evolved(shelf, protocol, "softrobot"), published("12")
     table = evolved.table("Table 12", "softrobot", paper, ("distance", "reward"), _OWN_BODY)
     table.notes.append(
-        "A run ends after 80 s. A zone that the robot never reached counts as 0: see `distance`."
+        "A run ends after 80 s. A zone that the robot never reached counts as 0: see `distance`. "
+        "The proof for `ppo` covers only the range of the network's output."
     )
     for metric, row in paper.items():
         if "round6" in row:
