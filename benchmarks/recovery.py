@@ -4,6 +4,7 @@
     python benchmarks/recovery.py paper --runs 1 --time-limit 10 --method pyoperon
 
 Each run is appended to the log as it ends, and the same command resumes from it.
+`--wide` draws 1,000 points up to 10, as in the RSRM authors' data files.
 pyoperon comes from `uv pip install --group benchmark`.
 """
 
