@@ -56,7 +56,7 @@ def workbook(**sheets):
             ],
         ),
     ],
-    ids=lambda text: repr(text[:12]),
+    ids=lambda text: repr(text[:10]),  # a workbook holds the time of day from byte 10 on
 )
 def test_the_ways_people_save_a_table_read_alike(text):
     assert read(text) == EXPECTED
@@ -101,7 +101,7 @@ def test_gaps_are_nan_and_keep_their_lines():
         (b"PK\x03\x04 cut short", "damaged"),
         ("1," * 1001, "1,000 columns"),
     ],
-    ids=lambda text: repr(text[:12]),
+    ids=lambda text: repr(text[:10]),  # a workbook holds the time of day from byte 10 on
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(text, message):
     with pytest.raises(InputError, match=message):
