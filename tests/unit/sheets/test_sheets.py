@@ -44,19 +44,22 @@ def workbook(**sheets):
         "2024\na,b\ns,m/s\n1.5,1000.5\na,b\n2.25,20\n# paused\n(3),0.125\n",
         "# a b\n  1.5   1000.5\n 2.25   20\n-3  0.125\n",
         "note,a,b\nx; y,1.5,$1000.5\nx; z,2.25,20\nx; w,-3,.125\n",
-        workbook(
-            Cover=[["Results"]],
-            Data=[
-                ["Title"],
-                [],
-                [None, "a", "b"],
-                [None, 1.5, 1000.5],
-                [None, "2,25", 20],
-                [None, -3, 0.125],
-            ],
+        pytest.param(
+            workbook(
+                Cover=[["Results"]],
+                Data=[
+                    ["Title"],
+                    [],
+                    [None, "a", "b"],
+                    [None, 1.5, 1000.5],
+                    [None, "2,25", 20],
+                    [None, -3, 0.125],
+                ],
+            ),
+            id="xlsx",  # its bytes hold the time, and parallel workers must agree on the name
         ),
     ],
-    ids=lambda text: repr(text[:10]),  # a workbook holds the time of day from byte 10 on
+    ids=lambda text: repr(text[:12]),
 )
 def test_the_ways_people_save_a_table_read_alike(text):
     assert read(text) == EXPECTED
@@ -101,7 +104,7 @@ def test_gaps_are_nan_and_keep_their_lines():
         (b"PK\x03\x04 cut short", "damaged"),
         ("1," * 1001, "1,000 columns"),
     ],
-    ids=lambda text: repr(text[:10]),  # a workbook holds the time of day from byte 10 on
+    ids=lambda text: repr(text[:12]),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(text, message):
     with pytest.raises(InputError, match=message):
