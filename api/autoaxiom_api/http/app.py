@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import get_args
 
-from anyio import CapacityLimiter
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
@@ -14,9 +12,9 @@ from fastapi_offline import FastAPIOffline
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.http import failures, login, metrics
 from autoaxiom_api.http.guards import Guards, allowed_hosts
+from autoaxiom_api.http.lanes import Lanes
 from autoaxiom_api.http.routes import datasets, domains, events, experiments, pages, service
 from autoaxiom_api.http.routes.shared import known_query
-from autoaxiom_api.views import Kind
 
 ABOUT = """Evolve control laws with a proof that they keep your red lines, and recover formulas from data.
 
@@ -41,12 +39,7 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.controller, app.state.closing = controller, closing
-    # Submissions and event streams take turns on threads of their own. A flood of them then waits in
-    # line, and does not share the interpreter equally with every read. Each kind has its own line,
-    # since checking a large table takes seconds.
-    app.state.submitting = {kind: CapacityLimiter(1) for kind in get_args(Kind)}
-    app.state.polling = CapacityLimiter(1)
+    app.state.controller, app.state.closing, app.state.lanes = controller, closing, Lanes()
     failures.install(app)
 
     # The guards check the token. This only declares it, for /docs and generated clients.

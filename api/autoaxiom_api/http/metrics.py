@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.http.routes.shared import Turns
 from autoaxiom_api.store.store import Store
 from autoaxiom_api.views import Totals
 
@@ -144,6 +145,6 @@ def install(app: FastAPI, controller: Controller) -> None:
     )
 
     @app.get("/metrics", response_class=PlainTextResponse, tags=["service"])
-    def metrics() -> Response:
+    async def metrics(lanes: Turns) -> Response:
         """Prometheus metrics."""
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(await lanes.read(generate_latest, registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
+from pydantic_core import from_json
 from sqlalchemy import (
     URL,
     ColumnElement,
@@ -59,6 +60,7 @@ class Database:
             max_overflow=10,
             pool_pre_ping=not self.embedded,
             hide_parameters=True,
+            json_deserializer=from_json,  # several times as fast as `json` on small documents
             # Only `writing` opens a transaction, which saves a read two round trips.
             connect_args={"timeout": 60} if self.embedded else {"connect_timeout": 5, "autocommit": True},
         )

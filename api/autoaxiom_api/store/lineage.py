@@ -6,16 +6,18 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, insert, select
+from sqlalchemy import Connection, Result, Table, bindparam, insert, select
 
 from autoaxiom_api import views
 from autoaxiom_api.store.tables import axioms, metrics, rounds, verdicts
 
 Fields = dict[str, Any]
 
+_COST = tuple(views.Cost.model_fields)
+
 # Built once, since a page of rounds is the dearest read.
 _ROUNDS = (
-    select(rounds)
+    select(*(column for column in rounds.c if column.name not in ("experiment_id", "created_at")))
     .where(rounds.c.experiment_id == bindparam("id"), rounds.c.number > bindparam("after"))
     .order_by(rounds.c.number)
     .limit(bindparam("limit"))
@@ -24,9 +26,22 @@ _CHOSEN = (
     axioms.c.experiment_id == bindparam("id"),
     axioms.c.round.between(bindparam("first"), bindparam("last")),
 )
-_AXIOMS = select(axioms).where(*_CHOSEN).order_by(axioms.c.round, axioms.c.position)
-_VERDICTS = select(verdicts).join(axioms).where(*_CHOSEN)
-_METRICS = select(metrics).join(axioms).where(*_CHOSEN).order_by(metrics.c.position)
+_AXIOMS = (
+    select(
+        *(column for column in axioms.c if column.name not in ("experiment_id", "position")),
+        *verdicts.c["verdict", "tier", "seconds"],
+        verdicts.c.details.label("findings"),
+    )
+    .outerjoin_from(axioms, verdicts)
+    .where(*_CHOSEN)
+    .order_by(axioms.c.round, axioms.c.position)
+)
+_METRICS = (
+    select(*metrics.c["axiom", "name", "mean", "ci95"])
+    .join(axioms)
+    .where(*_CHOSEN)
+    .order_by(metrics.c.position)
+)
 
 
 def as_row(table: Table, fields: Mapping[str, Any], **place: Any) -> Fields:
@@ -59,20 +74,14 @@ def insert_round(connection: Connection, experiment_id: str, round_: views.Round
 
 
 def select_rounds(connection: Connection, experiment_id: str, after: int, limit: int) -> list[views.Round]:
-    rows = connection.execute(_ROUNDS, {"id": experiment_id, "after": after, "limit": limit}).mappings().all()
+    rows = _read(connection.execute(_ROUNDS, {"id": experiment_id, "after": after, "limit": limit}))
     if not rows:
         return []
     by_round = _select_axioms(connection, experiment_id, rows[0]["number"], rows[-1]["number"])
-    return [
-        views.Round.model_validate(
-            {
-                **_fields(row, views.Round),
-                "axioms": by_round[row["number"]],
-                "cost": {name: row[name] for name in views.Cost.model_fields},
-            }
-        )
-        for row in rows
-    ]
+    for fields in rows:
+        fields["cost"] = {name: fields.pop(name) for name in _COST}
+        fields["axioms"] = by_round[fields["number"]]
+    return [views.Round.model_validate(fields) for fields in rows]
 
 
 def _select_axioms(
@@ -81,12 +90,13 @@ def _select_axioms(
     chosen = {"id": experiment_id, "first": first, "last": last}
     by_round: dict[int, list[Fields]] = defaultdict(list)
     by_key: dict[str, Fields] = {}
-    for row in connection.execute(_AXIOMS, chosen).mappings().all():
-        by_key[row["key"]] = {**_fields(row, views.Axiom), "verdict": None, "metrics": {}}
-        by_round[row["round"]].append(by_key[row["key"]])
-    for _, key, verdict, tier, seconds, details in connection.execute(_VERDICTS, chosen).all():
-        by_key[key]["verdict"] = {"verdict": verdict, "tier": tier, **details, "seconds": seconds}
-    for _, key, _, name, mean, ci95 in connection.execute(_METRICS, chosen).all():
+    for fields in _read(connection.execute(_AXIOMS, chosen)):
+        verdict, tier, findings, seconds = map(fields.pop, ("verdict", "tier", "findings", "seconds"))
+        fields["verdict"] = verdict and {"verdict": verdict, "tier": tier, **findings, "seconds": seconds}
+        fields["metrics"] = {}
+        by_round[fields.pop("round")].append(fields)
+        by_key[fields["key"]] = fields
+    for key, name, mean, ci95 in connection.execute(_METRICS, chosen).all():
         by_key[key]["metrics"][name] = {"mean": mean, "ci95": ci95}
     return by_round
 
@@ -96,10 +106,12 @@ def _flatten_objective(fields: Fields) -> Fields:
     return {**fields, "objective_mean": objective["mean"], "objective_ci95": objective["ci95"]}
 
 
-def _fields(row: Mapping[Any, Any], view: type[views.Round | views.Axiom]) -> Fields:
-    mean, ci95, names = row["objective_mean"], row["objective_ci95"], view.model_fields
-    return {
-        **{name: value for name, value in row.items() if name in names},
-        **row["details"],
-        "objective": None if mean is None else {"mean": mean, "ci95": ci95},
-    }
+def _read(result: Result[Any]) -> list[Fields]:
+    """Rounds or axioms, with their objective and details as fields again."""
+    names = list(result.keys())
+    rows = [dict(zip(names, row, strict=True)) for row in result.all()]
+    for fields in rows:
+        mean, ci95 = fields.pop("objective_mean"), fields.pop("objective_ci95")
+        fields["objective"] = None if mean is None else {"mean": mean, "ci95": ci95}
+        fields |= fields.pop("details")
+    return rows

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, get_args
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import Connection, Select, Table, and_, bindparam, func, select
 
 from autoaxiom.errors import InputError
 from autoaxiom_api import views
@@ -19,6 +19,30 @@ Item = TypeVar("Item")
 
 # Rounds, runs and events are numbered in 32 bits, which Postgres holds a parameter to.
 _LAST = 2**31 - 1
+
+# The frequent queries are built once: building one takes longer than running it.
+_COLUMNS = tables.experiments.c
+_SHOWN = select(
+    *(
+        column
+        for column in _COLUMNS
+        if any(column.name in view.model_fields for view in (views.Experiment, views.Progress, views.Cost))
+    )
+)
+_EXPERIMENT = _SHOWN.where(_COLUMNS.id == bindparam("id"))
+_STATUS = select(_COLUMNS.status).where(_COLUMNS.id == bindparam("id"))
+_NEWS = (
+    _STATUS.add_columns(tables.events)
+    .outerjoin_from(
+        tables.experiments,
+        tables.events,
+        and_(tables.events.c.experiment_id == _COLUMNS.id, tables.events.c.id > bindparam("after")),
+    )
+    .order_by(tables.events.c.id)
+    .limit(views.MAX_PAGE)
+)
+_COUNTS = select(_COLUMNS.kind, _COLUMNS.status, func.count()).group_by(_COLUMNS.kind, _COLUMNS.status)
+_OLDEST = select(_COLUMNS.created_at).where(_COLUMNS.status == "queued").order_by(_COLUMNS.position).limit(1)
 
 
 class Reader:
@@ -53,14 +77,14 @@ class Reader:
         limit: int = 50,
     ) -> views.Page[views.Experiment]:
         """Newest first."""
-        table, filters = tables.experiments, {"status": status, "kind": kind, "subject": subject}
-        query = select(table).filter_by(
+        filters = {"status": status, "kind": kind, "subject": subject}
+        query = _SHOWN.add_columns(_COLUMNS.position).filter_by(
             **{name: value for name, value in filters.items() if value is not None}
         )
         if after is not None:
-            query = query.where(table.c.position < _cursor(after))
+            query = query.where(_COLUMNS.position < _cursor(after))
         with self.database.reading() as connection:
-            query = query.order_by(table.c.position.desc()).limit(_size(limit) + 1)
+            query = query.order_by(_COLUMNS.position.desc()).limit(_size(limit) + 1)
             rows = connection.execute(query).mappings().all()
         return _page([as_experiment(row) for row in rows], [row["position"] for row in rows], limit)
 
@@ -68,8 +92,9 @@ class Reader:
         self, experiment_id: str, *, after: str | None = None, limit: int = 100
     ) -> views.Page[views.Round]:
         with self.database.reading() as connection:
-            select_status(connection, experiment_id)
             items = lineage.select_rounds(connection, experiment_id, _number(after), _size(limit) + 1)
+            if not items:
+                select_status(connection, experiment_id)
         return _page(items, [item.number for item in items], limit)
 
     def runs(
@@ -89,12 +114,11 @@ class Reader:
 
     def news(self, experiment_id: str, after: int) -> list[views.Event] | None:
         """The next events, or None once there will be no more. It is cheap to ask while there are none."""
-        columns = tables.experiments.c
         with self.database.reading() as connection:
-            row = _find(connection, experiment_id, columns.status, columns.last_event)
-        if row["last_event"] > after:
-            return self.events(experiment_id, after=after)
-        return None if row["status"] in views.FINISHED else []
+            rows = _find(connection, _NEWS, experiment_id, after=min(after, _LAST))
+        if rows[0]["id"] is not None:
+            return [views.Event.model_validate(dict(row)) for row in rows]
+        return None if rows[0]["status"] in views.FINISHED else []
 
     def checkpoint(self, experiment_id: str) -> Any:
         """An unfinished evolution's state after its last stored round, or None."""
@@ -114,14 +138,11 @@ class Reader:
         return bytes(self._of_dataset(dataset_id, "content")[0])
 
     def totals(self) -> views.Totals:
-        columns = tables.experiments.c
         counts = {kind: dict.fromkeys(get_args(views.Status), 0) for kind in get_args(views.Kind)}
-        by_state = select(columns.kind, columns.status, func.count()).group_by(columns.kind, columns.status)
-        waiting = select(columns.created_at).where(columns.status == "queued").order_by(columns.position)
         with self.database.reading() as connection:
-            for kind, status, count in connection.execute(by_state):
+            for kind, status, count in connection.execute(_COUNTS):
                 counts[kind][status] = count
-            oldest = connection.scalar(waiting.limit(1))
+            oldest = connection.scalar(_OLDEST)
             return views.Totals(
                 domains=tallies.domain_totals(connection),
                 recoveries=tallies.recovery_totals(connection),
@@ -154,11 +175,11 @@ class Reader:
 
 
 def select_experiment(connection: Connection, experiment_id: str) -> views.Experiment:
-    return as_experiment(_find(connection, experiment_id, tables.experiments))
+    return as_experiment(_find(connection, _EXPERIMENT, experiment_id)[0])
 
 
 def select_status(connection: Connection, experiment_id: str) -> views.Status:
-    status: views.Status = _find(connection, experiment_id, tables.experiments.c.status)["status"]
+    status: views.Status = _find(connection, _STATUS, experiment_id)[0]["status"]
     return status
 
 
@@ -167,11 +188,13 @@ def as_experiment(row: Mapping[Any, Any]) -> views.Experiment:
     return views.Experiment.model_validate({**fields, "progress": fields, "cost": fields})
 
 
-def _find(connection: Connection, experiment_id: str, *what: Table | ColumnElement[Any]) -> Mapping[Any, Any]:
-    row = connection.execute(select(*what).filter_by(id=experiment_id)).mappings().first()
-    if row is None:
+def _find(
+    connection: Connection, query: Select[*tuple[Any, ...]], experiment_id: str, **values: int
+) -> Sequence[Mapping[Any, Any]]:
+    rows = connection.execute(query, {"id": experiment_id, **values}).mappings().all()
+    if not rows:
         raise NotFoundError(f"there is no experiment {experiment_id[:80]!r}")
-    return row
+    return rows
 
 
 def _cursor(after: str) -> int:

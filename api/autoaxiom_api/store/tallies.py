@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import accumulate
 
-from sqlalchemy import Connection, case, select
+from sqlalchemy import Connection, Executable, case, select
 
 from autoaxiom_api import views
 from autoaxiom_api.store.database import upsert
@@ -20,7 +20,9 @@ BUCKETS = (
     *("0.001", "0.005", "0.01", "0.025", "0.05", "0.1", "0.25", "0.5", "1.0", "2.5", "5.0"),
     *("10.0", "25.0", "60.0", "150.0", "600.0", "+Inf"),
 )
-_RECOVERY = ("runs", "recovered")
+_RECOVERY = tallies.c.measure.in_(("runs", "recovered"))
+_OF_PROBLEMS = select(tallies).where(_RECOVERY).order_by(tallies.c.label)
+_OF_DOMAINS = select(tallies).where(~_RECOVERY).order_by(tallies.c.label)
 
 # A measure, a label, a bucket and a value.
 Observation = tuple[str, str, str, float]
@@ -103,9 +105,7 @@ def add(connection: Connection, observations: Iterable[Observation]) -> None:
     connection.execute(insert.on_conflict_do_update(index_elements=tallies.primary_key, set_=changes), rows)
 
 
-def _load(connection: Connection, *, recovery: bool) -> dict[str, Measures]:
-    of_recovery = tallies.c.measure.in_(_RECOVERY)
-    query = select(tallies).where(of_recovery if recovery else ~of_recovery).order_by(tallies.c.label)
+def _load(connection: Connection, query: Executable) -> dict[str, Measures]:
     by_label: dict[str, Measures] = defaultdict(Measures)
     for measure, label, bucket, *figures in connection.execute(query).all():
         by_label[label][measure][bucket] = Tally(*figures)
@@ -122,7 +122,7 @@ def domain_totals(connection: Connection) -> dict[str, views.DomainTotals]:
             verdicts=measures.counts("verdicts"),
             repairs=measures.counts("repairs"),
         )
-        for label, measures in _load(connection, recovery=False).items()
+        for label, measures in _load(connection, _OF_DOMAINS).items()
     }
 
 
@@ -135,7 +135,7 @@ def recovery_totals(connection: Connection) -> list[views.RecoveryTotals]:
             recovered=round(measures["recovered"][method].total),
             seconds=tally.total,
         )
-        for problem, measures in _load(connection, recovery=True).items()
+        for problem, measures in _load(connection, _OF_PROBLEMS).items()
         for method, tally in measures["runs"].items()
     ]
 
@@ -150,6 +150,6 @@ def cost_report(connection: Connection) -> views.CostReport:
                 tokens=round(measures.whole("tokens").total),
                 usd=measures.whole("usd").total,
             )
-            for label, measures in _load(connection, recovery=False).items()
+            for label, measures in _load(connection, _OF_DOMAINS).items()
         ]
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
-from anyio.to_thread import run_sync
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
@@ -15,7 +15,7 @@ from starlette.datastructures import State
 
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.failures import documented
-from autoaxiom_api.http.routes.shared import Control, Id
+from autoaxiom_api.http.routes.shared import Control, Id, Turns
 
 POLL_SECONDS = 0.25
 # Proxies drop a connection that stays silent.
@@ -33,15 +33,16 @@ _STREAM = {
 @router.get(
     "/experiments/{id}/events", response_class=StreamingResponse, responses={200: _STREAM, **documented(404)}
 )
-def stream_events(
+async def stream_events(
     request: Request,
     controller: Control,
+    lanes: Turns,
     id: Id,
     last_event_id: Annotated[int, Header(alias="Last-Event-ID", ge=0, lt=2**31)] = 0,
     after: Annotated[int, Query(ge=0, lt=2**31, description="The same, for a page's first request.")] = 0,
 ) -> StreamingResponse:
     """Server-sent events `status`, `round` and `progress`, until the experiment has ended."""
-    controller.store.status(id)  # a 404 must come before the stream's 200
+    await lanes.read(controller.store.status, id)  # a 404 must come before the stream's 200
     return StreamingResponse(
         _stream(request.app.state, id, max(last_event_id, after)),
         media_type="text/event-stream",
@@ -53,7 +54,7 @@ async def _stream(app: State, id: str, after: int) -> AsyncIterator[bytes]:
     kept_alive = time.monotonic()
     while not app.closing():
         try:
-            events = await run_sync(app.controller.store.news, id, after, limiter=app.polling)
+            events = await app.lanes.queue("events", partial(app.controller.store.news, id, after))
         except UnavailableError:
             events = []  # the experiment outlasts a restart of the database, and so does its stream
         if events is None:

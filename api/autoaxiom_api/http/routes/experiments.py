@@ -5,13 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import Annotated
 
-from anyio.to_thread import run_sync
-from fastapi import APIRouter, Body, Header, Query, Request, Response
+from fastapi import APIRouter, Body, Header, Query, Response
 from fastapi.openapi.models import Example
 
 from autoaxiom_api.controller.specs import Spec
 from autoaxiom_api.http.failures import documented
-from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, Limit
+from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, Limit, Turns
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
@@ -61,22 +60,23 @@ IdempotencyKey = Annotated[
 
 @router.post("", status_code=202, responses=documented(400, 404, 409, 413, 429))
 async def submit_experiment(
-    request: Request,
     controller: Control,
+    lanes: Turns,
     response: Response,
     spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
     idempotency_key: IdempotencyKey = None,
 ) -> Experiment:
     """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""
     submit = partial(controller.submit, spec, idempotency_key=idempotency_key)
-    experiment = await run_sync(submit, limiter=request.app.state.submitting[spec.kind])
+    experiment = await lanes.queue(spec.kind, submit)
     response.headers["Location"] = f"/v1/experiments/{experiment.id}"
     return experiment
 
 
 @router.get("")
-def list_experiments(
+async def list_experiments(
     controller: Control,
+    lanes: Turns,
     status: Status | None = None,
     kind: Kind | None = None,
     subject: Annotated[
@@ -86,25 +86,31 @@ def list_experiments(
     limit: Limit = 50,
 ) -> Page[Experiment]:
     """Experiments, newest first."""
-    return controller.store.experiments(status=status, kind=kind, subject=subject, after=after, limit=limit)
+    return await lanes.read(
+        controller.store.experiments, status=status, kind=kind, subject=subject, after=after, limit=limit
+    )
 
 
 @router.get("/{id}", responses=documented(404))
-def read_experiment(controller: Control, id: Id) -> Experiment:
+async def read_experiment(controller: Control, lanes: Turns, id: Id) -> Experiment:
     """An experiment. It has a `result` once it has succeeded, and an `error` if it failed."""
-    return controller.store.experiment(id)
+    return await lanes.read(controller.store.experiment, id)
 
 
 @router.get("/{id}/rounds", responses=documented(404))
-def list_rounds(controller: Control, id: Id, after: After = None, limit: Limit = 100) -> Page[Round]:
+async def list_rounds(
+    controller: Control, lanes: Turns, id: Id, after: After = None, limit: Limit = 100
+) -> Page[Round]:
     """An evolution's rounds so far, in order, with their axioms, verdicts, metrics and cost."""
-    return controller.store.rounds(id, after=after, limit=limit)
+    return await lanes.read(controller.store.rounds, id, after=after, limit=limit)
 
 
 @router.get("/{id}/runs", responses=documented(404))
-def list_runs(controller: Control, id: Id, after: After = None, limit: Limit = 100) -> Page[Run]:
+async def list_runs(
+    controller: Control, lanes: Turns, id: Id, after: After = None, limit: Limit = 100
+) -> Page[Run]:
     """A recovery's runs so far."""
-    return controller.store.runs(id, after=after, limit=limit)
+    return await lanes.read(controller.store.runs, id, after=after, limit=limit)
 
 
 @router.post("/{id}/cancel", responses=documented(404, 409))

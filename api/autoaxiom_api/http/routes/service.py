@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.failures import documented
-from autoaxiom_api.http.routes.shared import Control
+from autoaxiom_api.http.routes.shared import Control, Turns
 from autoaxiom_api.views import CostReport
 
 health = APIRouter(tags=["service"])
@@ -35,6 +35,6 @@ def ready(controller: Control) -> Health:
 
 
 @reports.get("/cost-report")
-def read_cost_report(controller: Control) -> CostReport:
+async def read_cost_report(controller: Control, lanes: Turns) -> CostReport:
     """The cost of one round in each domain: the mean and its 95% interval over every stored round."""
-    return controller.store.cost_report()
+    return await lanes.read(controller.store.cost_report)

@@ -8,6 +8,7 @@ from fastapi import Depends, Path, Query, Request
 
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.http.lanes import Lanes
 from autoaxiom_api.views import MAX_PAGE
 
 # No control characters: Postgres cannot hold a NUL, and the rest have no place in a name.
@@ -17,6 +18,11 @@ TEXT = r"^[^\x00-\x1f\x7f]*$"
 async def _controller(request: Request) -> Controller:
     controller: Controller = request.app.state.controller
     return controller
+
+
+async def _lanes(request: Request) -> Lanes:
+    lanes: Lanes = request.app.state.lanes
+    return lanes
 
 
 async def known_query(request: Request) -> None:
@@ -29,6 +35,7 @@ async def known_query(request: Request) -> None:
 
 
 Control = Annotated[Controller, Depends(_controller)]
+Turns = Annotated[Lanes, Depends(_lanes)]
 Id = Annotated[str, Path(max_length=255, pattern=TEXT)]
 After = Annotated[str | None, Query(max_length=255, pattern=TEXT, description="The last page's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items in the page.")]
