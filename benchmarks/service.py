@@ -67,32 +67,47 @@ def through(controller, spec):
     return time.perf_counter() - started
 
 
-def workers(arguments):
-    """Each way first does a little other work, so that imports and kernels are loaded."""
+def one_pass(arguments, seed):
+    """Each job's seconds in-process, on one worker and on two; and the speed-up of two plain processes."""
     jobs = [
-        RecoverySpec(suite="nguyen", runs=arguments.runs),
-        EvolutionSpec(source=SOURCE, rounds=arguments.rounds),
+        RecoverySpec(suite="nguyen", runs=arguments.runs, seed=seed),
+        EvolutionSpec(source=SOURCE, rounds=arguments.rounds, seed=seed),
     ]
+    # Each way first does a little other work, so that imports and kernels are loaded.
     warm_ups = [
         RecoverySpec(suite="nguyen", runs=1, seed=10**6),
-        EvolutionSpec(source=SOURCE, rounds=1, effort=0.2, seed=1),
+        EvolutionSpec(source=SOURCE, rounds=1, effort=0.2, seed=10**6),
     ]
-    seconds = {"in-process": [in_process(spec) for spec in warm_ups + jobs][2:]}
-    ceiling = seconds["in-process"][0] / in_two_processes(jobs[0])
+    for spec in warm_ups:
+        in_process(spec)
+    plain = in_two_processes(jobs[0])
+    seconds = [[in_process(spec) for spec in jobs]]
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as home:
-            started = time.perf_counter()
             settings = load_settings(home=home, workers=count, database_url=None, RAY_ADDRESS=None)
             with Controller(settings) as controller, controller.running():
-                controller.compute(abs, 0)
-                print(f"Ray started with {count} workers in {time.perf_counter() - started:.1f} s")
-                seconds[count] = [through(controller, spec) for spec in warm_ups + jobs][2:]
-    print(f"{'job':<28}{'in-process':>12}{'1 worker':>10}{'2 workers':>11}{'overhead':>10}{'speed-up':>10}")
+                seconds.append([through(controller, spec) for spec in warm_ups + jobs][2:])
+    return np.transpose(seconds), seconds[0][0] / plain
+
+
+def workers(arguments):
+    """A virtual machine's speed drifts by a fifth within minutes, so each ratio is taken within a pass."""
+    passes, ceilings = zip(
+        *(one_pass(arguments, number * arguments.runs) for number in range(arguments.passes)), strict=True
+    )
+    print(f"Medians of {arguments.passes} passes, with their range")
     names = f"nguyen, {12 * arguments.runs} runs", f"autoscaler, {arguments.rounds} rounds"
-    for name, alone, one, two in zip(names, *seconds.values(), strict=True):
-        times = f"{alone:>10.1f} s{one:>8.1f} s{two:>9.1f} s"
-        print(f"{name:<28}{times}{one / alone - 1:>10.1%}{one / two:>10.2f}")
-    print(f"Two plain processes speed the first job up by {ceiling:.2f} on this machine.")
+    for name, (alone, one, two) in zip(names, np.transpose(passes, (1, 2, 0)), strict=True):
+        print(name)
+        for label, values in (("in-process", alone), ("1 worker", one), ("2 workers", two)):
+            print(f"  {label:<12}{_spread(values, '.1f')} s")
+        print(f"  {'overhead':<12}{_spread(one / alone - 1, '.1%')}")
+        print(f"  {'speed-up':<12}{_spread(one / two, '.2f')}")
+    print(f"Two plain processes speed the first job up by {_spread(ceilings, '.2f')} on this machine.")
+
+
+def _spread(values, style):
+    return f"{np.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
 def fill(store, rounds):
@@ -203,6 +218,7 @@ def main():
     part = parts.add_parser("workers")
     part.add_argument("--runs", type=int, default=30, help="of each of the 12 problems")
     part.add_argument("--rounds", type=int, default=8)
+    part.add_argument("--passes", type=int, default=5)
     part.set_defaults(measure=workers)
     part = parts.add_parser("load")
     part.add_argument("--experiments", type=int, default=1000)
