@@ -83,6 +83,7 @@ def _keep_pauses_short() -> None:
     for module in ("autoaxiom_api.controller.evolution", "pint", "scipy.special", "sympy"):
         import_module(module)
     gc.freeze()  # a full collection would spend 0.15 s on the modules' objects
+    gc.set_threshold(10_000)  # at 700, objects that live for one request set off a full one every few seconds
     sys.setswitchinterval(0.001)  # a read gives way at each of its round trips to the database
 
 
