@@ -196,7 +196,7 @@ def load(arguments):
         stop.set()
         waits = answers.get(timeout=120)
 
-        stories = [[event.data["status"] for event in store.events(id_)] for id_ in set(ids)]
+        stories = [[event.data["status"] for event in store.news(id_, 0)] for id_ in set(ids)]
         with store.database.reading() as connection:
             stored = connection.scalar(select(func.count()).select_from(tables.rounds))
         print(f"{store.database.engine.name} with {stored:,} rounds, and {arguments.clients} clients")

@@ -146,7 +146,7 @@ def test_an_experiment_that_keeps_losing_its_controller_fails(controller, tmp_pa
             other.store.claim("lost", -1, only=[doomed])
         with other.running(only=[doomed]):
             assert "controller was lost" in wait_until(lambda: other.store.experiment(doomed).error)
-        assert [event.data["status"] for event in other.store.events(bystander)] == ["queued"]
+        assert [event.data["status"] for event in other.store.news(bystander, 0)] == ["queued"]
         with pytest.raises(ClusterError, match="HOST:PORT"):
             other.run(bystander)
         assert other.store.status(bystander) == "queued"

@@ -61,3 +61,10 @@ def test_more_runs_need_only_the_missing_seeds(folder):
         return command("reproduce", *options).json()["core_seconds"]
 
     assert seconds(3) == 2 * seconds(2) > 0
+
+
+def test_a_report_on_what_is_stored_finds_studies_of_fewer_runs(folder):
+    program("reproduce", "--only", "S8", "--runs", 1, "-o", folder / "once").text()
+    command("reproduce", "--only", "S8", "--stored", "-o", folder / "stored").text()
+    assert tables(folder / "stored") == tables(folder / "once")
+    assert tables(folder / "stored")["Table S8"]["counts"].startswith("1 run ")

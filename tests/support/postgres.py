@@ -8,6 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -47,6 +48,20 @@ class Postgres:
     def restart(self):
         self.stop()
         self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Connections stay open, and get no answer."""
+        server = psutil.Process(int(Path(self._folder, "data", "postmaster.pid").read_text().split()[0]))
+        server.suspend()
+        processes = server.children()
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in (*processes, server):
+                process.resume()
 
     def _url(self, name):
         return f"postgresql://postgres@/{name}?host={self._folder}"

@@ -19,7 +19,7 @@ def assert_same(store, experiment_id, reference):
     assert experiment.status == "succeeded", experiment.error
     assert timeless(experiment.result) == _plain(result)
     assert list(map(_plain, store.rounds(experiment_id).items)) == list(map(_plain, rounds))
-    told = [event.data["number"] for event in store.events(experiment_id) if event.type == "round"]
+    told = [event.data["number"] for event in store.news(experiment_id, 0) if event.type == "round"]
     assert told == [round_.number for round_ in rounds]
 
 

@@ -21,6 +21,7 @@ from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections import choose
 from autoaxiom_api.reproduce.shelf import Job
 from autoaxiom_api.reproduce.spending import spending
+from autoaxiom_api.reproduce.tables import counted
 from autoaxiom_api.text import duration
 
 
@@ -48,7 +49,7 @@ def reproduce(
     with connect() as backend:
         batch = Batch(backend, sections, protocol)
         jobs = [] if stored else list(batch.jobs().values())
-        outlook = {} if stored else _announce(backend, jobs)
+        outlook = {} if stored else _announce(backend, jobs, estimate)
         if estimate:
             if as_json:
                 print_json(outlook)
@@ -74,21 +75,21 @@ def reproduce(
     raise typer.Exit(int(bool(troubles)))
 
 
-def _announce(backend: Backend, jobs: Collection[Job]) -> dict[str, float]:
+def _announce(backend: Backend, jobs: Collection[Job], estimate: bool) -> dict[str, float]:
     """Say what the jobs should take, and give the same figures."""
     seconds = sum(map(seconds_left, jobs))
     outlook: dict[str, float] = {"experiments": len(jobs), "core_seconds": seconds}
     if not jobs:
         note("There is nothing to run.")
         return outlook
-    message = f"To run: {len(jobs)} experiments, about {duration(seconds)} of one 2 GHz core"
+    message = f"To run: {counted([len(jobs)], 'experiment')}, about {duration(seconds)} of one 2 GHz core"
     if isinstance(backend, Embedded) and not backend.controller.settings.ray_address:
         workers = backend.controller.settings.workers or os.cpu_count() or 1
         message += f", or {duration(seconds / workers)} on {workers} workers" * (workers > 1)
     note(f"{message}.")
     if any(job.spec.get("proposer") == "llm" for job in jobs):
         # A server has its own key, and its prices are taken to be those set here.
-        model = ModelSettings.from_environment() if isinstance(backend, Embedded) else ModelSettings()
+        model = ModelSettings.from_environment(calling=isinstance(backend, Embedded) and not estimate)
         calls, usd, cap = spending(jobs, model)
         note(
             f"The model adds about {calls:,} calls and ${usd:,.2f}, with their time. Its cap is ${cap:,.0f}."

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import ParamSpec, TypeVar, get_args
 
-from anyio import move_on_after
+from anyio import CancelScope, CapacityLimiter, current_time, move_on_after
 from anyio.to_thread import run_sync
 
+from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.views import Kind
 
 Arguments = ParamSpec("Arguments")
@@ -17,6 +19,8 @@ Answer = TypeVar("Answer")
 
 # How long other work gives way to reads, so that a flood of reads cannot stop it.
 YIELD_SECONDS = 0.025
+# Under the 10 s that Prometheus gives a scrape.
+PROBE_SECONDS = 4
 
 
 class Lanes:
@@ -27,25 +31,40 @@ class Lanes:
 
     def __init__(self) -> None:
         # Each kind has its own line, since checking a large table takes seconds.
-        self._lines = {name: asyncio.Lock() for name in (*get_args(Kind), "events")}
+        self._lines = {name: (asyncio.Lock(), CapacityLimiter(1)) for name in (*get_args(Kind), "events")}
+        self._probes = CapacityLimiter(4)
         self._reads = 0
         self._no_reads = asyncio.Event()
 
     async def read(
         self, work: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Answer:
+        with self._reading():
+            return await run_sync(partial(work, *args, **kwargs))
+
+    async def probe(self, work: Callable[[], Answer]) -> Answer:
+        """A read for monitoring, which must answer even when the database hangs and holds every other."""
+        with self._reading(), move_on_after(PROBE_SECONDS):
+            return await run_sync(work, limiter=self._probes, abandon_on_cancel=True)
+        raise UnavailableError(f"the database did not answer in {PROBE_SECONDS} s")
+
+    async def queue(self, line: str, work: Callable[[], Answer]) -> Answer:
+        # Counted from arrival, or the waits of a whole line would add up.
+        patience = current_time() + YIELD_SECONDS
+        turn, thread = self._lines[line]
+        async with turn:
+            if self._reads:
+                with CancelScope(deadline=patience):
+                    await self._no_reads.wait()
+            return await run_sync(work, limiter=thread)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         self._reads += 1
         self._no_reads.clear()
         try:
-            return await run_sync(partial(work, *args, **kwargs))
+            yield
         finally:
             self._reads -= 1
             if not self._reads:
                 self._no_reads.set()
-
-    async def queue(self, line: str, work: Callable[[], Answer]) -> Answer:
-        async with self._lines[line]:
-            if self._reads:
-                with move_on_after(YIELD_SECONDS):
-                    await self._no_reads.wait()
-            return await run_sync(work)

@@ -18,7 +18,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.routes.shared import Turns
-from autoaxiom_api.store.store import Store
 from autoaxiom_api.views import Totals
 
 _ROUND_SECONDS = {
@@ -83,18 +82,15 @@ def _queue(totals: Totals) -> Iterator[Metric]:
 
 @dataclass(eq=False)
 class _Stored(Collector):
-    store: Store
+    totals: Totals | None
 
     def collect(self) -> Iterator[Metric]:
-        # A scrape must still answer while the database is down: that is when it is needed.
-        try:
-            totals = self.store.totals()
-        except UnavailableError:
-            totals = None
-        yield GaugeMetricFamily("autoaxiom_database_up", "1 if the database answered.", totals is not None)
-        if totals is not None:
+        yield GaugeMetricFamily(
+            "autoaxiom_database_up", "1 if the database answered.", self.totals is not None
+        )
+        if self.totals is not None:
             for families in (_costs, _proofs, _recoveries, _queue):
-                yield from families(totals)
+                yield from families(self.totals)
 
 
 @dataclass(frozen=True)
@@ -133,7 +129,6 @@ class _Timing:
 
 def install(app: FastAPI, controller: Controller) -> None:
     registry = CollectorRegistry()
-    registry.register(_Stored(controller.store))
     workers = Gauge("autoaxiom_workers", "Workers that this controller can use.", registry=registry)
     workers.set_function(lambda: controller.workers)
     ProcessCollector(registry=registry)
@@ -147,4 +142,10 @@ def install(app: FastAPI, controller: Controller) -> None:
     @app.get("/metrics", response_class=PlainTextResponse, tags=["service"])
     async def metrics(lanes: Turns) -> Response:
         """Prometheus metrics."""
-        return Response(await lanes.read(generate_latest, registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        # A scrape must still answer while the database is down: that is when it is needed.
+        try:
+            totals = await lanes.probe(controller.store.totals)
+        except UnavailableError:
+            totals = None
+        text = generate_latest(_Stored(totals)) + generate_latest(registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

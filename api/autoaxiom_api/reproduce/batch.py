@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from importlib.metadata import version
+from itertools import product
 
 from autoaxiom.errors import InputError
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections import Section
 from autoaxiom_api.reproduce.shelf import Desk, Job, Shelf
-from autoaxiom_api.reproduce.tables import Report, Table
+from autoaxiom_api.reproduce.tables import Report, Table, counted
 from autoaxiom_api.views import FINISHED, Experiment
 
 POLL_SECONDS = 0.1
@@ -65,18 +66,20 @@ class Batch:
                         finished += seconds_left(active.pop(experiment.id))
                         if experiment.status != "succeeded":
                             troubles.append(_trouble(experiment))
-                    advance(finished + under_way, total, f"{len(waiting) + len(active)} experiments to go")
+                    left = counted([len(waiting) + len(active)], "experiment")
+                    advance(finished + under_way, total, f"{left} to go")
                 self._shelf.refresh()
         return troubles
 
     def report(self, *, fall_back: bool = False) -> Report:
-        """With `fall_back`, a table that is mostly not run comes from quick runs, if they fill more."""
+        """With `fall_back`, a table that is mostly not run comes from fewer or quick runs that fill more."""
         tables = self._tables(self._protocol)
-        if fall_back:
-            quick = self._tables(self._protocol.model_copy(update={"quick": True, "runs": None}))
+        counts = (None, *self._shelf.study_runs())
+        for quick, runs in product(sorted({self._protocol.quick, True}), counts) if fall_back else ():
+            others = self._tables(self._protocol.model_copy(update={"quick": quick, "runs": runs}))
             tables = [
                 other if table.measured < min(table.verdicts["not run"], other.measured) else table
-                for table, other in zip(tables, quick, strict=True)
+                for table, other in zip(tables, others, strict=True)
             ]
         now = datetime.now(UTC).replace(microsecond=0)
         return Report(created_at=now, version=version("autoaxiom"), protocol=self._protocol, tables=tables)

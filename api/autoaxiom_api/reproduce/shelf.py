@@ -89,6 +89,11 @@ class Shelf:
             return Missing(f"the experiment {found.id} failed: {found.error}")
         return Missing(f"the experiment {found.id} is {found.status}")
 
+    def study_runs(self) -> list[int]:
+        """The numbers of runs that stored studies have, most first. A study serves only its own number."""
+        studies = [each for each in self._experiments if each.kind == "study" and each.result is not None]
+        return sorted({study.spec["runs"] for study in studies}, reverse=True)
+
     def rounds(self, stored: Stored) -> list[Round]:
         return list(every(self._desk.rounds, stored.id))
 

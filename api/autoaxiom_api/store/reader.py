@@ -101,16 +101,17 @@ class Reader:
         self, experiment_id: str, *, after: str | None = None, limit: int = 100
     ) -> views.Page[views.Run]:
         """A recovery's finished runs, in the order of its plan."""
-        rows = self._following(tables.runs.c.number, experiment_id, _number(after), _size(limit) + 1)
+        number = tables.runs.c.number
+        query = select(tables.runs).filter_by(experiment_id=experiment_id).where(number > _number(after))
+        query = query.order_by(number).limit(_size(limit) + 1)
+        with self.database.reading() as connection:
+            select_status(connection, experiment_id)
+            rows = connection.execute(query).mappings().all()
         items = [
             views.Run(**{name: row[name] for name in views.Run.model_fields}, **row["details"])
             for row in rows
         ]
         return _page(items, [item.number for item in items], limit)
-
-    def events(self, experiment_id: str, *, after: int = 0, limit: int = 1000) -> list[views.Event]:
-        rows = self._following(tables.events.c.id, experiment_id, min(max(after, 0), _LAST), _size(limit))
-        return [views.Event.model_validate(dict(row)) for row in rows]
 
     def news(self, experiment_id: str, after: int) -> list[views.Event] | None:
         """The next events, or None once there will be no more. It is cheap to ask while there are none."""
@@ -154,12 +155,6 @@ class Reader:
         """The mean cost of a round in each domain, from the same tallies as `totals`."""
         with self.database.reading() as connection:
             return tallies.cost_report(connection)
-
-    def _following(self, order: Any, experiment_id: str, after: int, limit: int) -> list[Mapping[Any, Any]]:
-        query = select(order.table).filter_by(experiment_id=experiment_id).where(order > after)
-        with self.database.reading() as connection:
-            select_status(connection, experiment_id)
-            return list(connection.execute(query.order_by(order).limit(limit)).mappings())
 
     def _value(self, table: Table, column: str, **keys: str) -> Any:
         with self.database.reading() as connection:

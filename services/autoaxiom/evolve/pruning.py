@@ -12,11 +12,11 @@ from autoaxiom.evolve.constants import is_free, template_of
 from autoaxiom.evolve.guards import Guarded
 from autoaxiom.evolve.lab import Lab, Trial
 from autoaxiom.evolve.sample import Sample
-from autoaxiom.evolve.tidy import is_scalar, tidy, without_ones
+from autoaxiom.evolve.tidy import tidy, without_ones
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr, Path, const, replace_at
-from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.operators import OPERATORS, is_scalar
 
 # The share of the score that a simpler law may give up: always, and when noise hides the loss.
 _FREE, _WITHIN_NOISE = 4e-4, 1.5e-3

@@ -10,7 +10,7 @@ import math
 from functools import lru_cache, reduce
 
 from autoaxiom.language.ir import Expr, const, rewrite
-from autoaxiom.language.operators import OPERATORS, apply
+from autoaxiom.language.operators import OPERATORS, apply, is_scalar
 
 _ONE = const(1)
 
@@ -29,11 +29,6 @@ def tidy(expr: Expr) -> Expr:
 def without_ones(expr: Expr) -> Expr:
     """With no factor of 1, which the units may or may not allow."""
     return rewrite(expr, lambda node: node.args[1] if node.op == "*" and node.args[0] == _ONE else node)
-
-
-def is_scalar(node: Expr) -> bool:
-    """Whether a node is a plain operator. With one argument, `min` and `max` reduce a vector."""
-    return node.op in OPERATORS and len(node.args) == len(OPERATORS[node.op].takes)
 
 
 def _fold(node: Expr) -> Expr:

@@ -26,7 +26,7 @@ from autoaxiom.export.syntax import (
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import Expr, distinct
-from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.operators import OPERATORS, is_scalar
 from autoaxiom.language.printer import show, show_number
 
 _RENAMED = {"abs": "Abs", "ceil": "ceiling", "min": "Min", "max": "Max", "==": "Eq", "!=": "Ne"}
@@ -61,10 +61,6 @@ def sympy_name(name: str) -> str:
     return name if plain else f"Symbol({name!r})"
 
 
-def _is_scalar(node: Expr) -> bool:
-    return node.op in OPERATORS and len(node.args) == len(OPERATORS[node.op].takes)
-
-
 def _is_named(node: Expr) -> bool:
     """`x[0]` and `previous(u)` are single symbols, as they are once flattened."""
     return node.op == "sym" or (node.op in ("at", "previous", "ewma") and node.args[0].op == "sym")
@@ -75,7 +71,7 @@ def _special(node: Expr) -> Form | None:
         return literal(show_number(node.value))
     if _is_named(node):
         return literal(sympy_name(show(node)))
-    if not _is_scalar(node):
+    if not is_scalar(node):
         slots = ", ".join(f"{{{index}}}" for index in range(len(node.args)))
         return Form(f"Function({node.op!r})({slots})", ATOM, (CHOICE,) * len(node.args))
     if node.op == "round" and any(inner.op == "round" for inner in distinct(*node.args)):
@@ -128,6 +124,6 @@ def to_sympy(expr: Expr) -> Any:
         elif _is_named(node):
             built[node] = sympy.Symbol(show(node))
         else:
-            constructor = constructors()[node.op] if _is_scalar(node) else sympy.Function(node.op)
+            constructor = constructors()[node.op] if is_scalar(node) else sympy.Function(node.op)
             built[node] = constructor(*(built[arg] for arg in node.args))
     return built[expr]

@@ -14,7 +14,7 @@ from autoaxiom.language.domain import Law
 from autoaxiom.language.forms import STENCILS
 from autoaxiom.language.ir import Expr, call, const, distinct
 from autoaxiom.language.measure import RULES
-from autoaxiom.language.operators import OPERATORS, apply, constant_value
+from autoaxiom.language.operators import OPERATORS, apply, constant_value, is_scalar
 from autoaxiom.language.printer import show, show_law
 from autoaxiom.language.units import Unit
 
@@ -65,7 +65,7 @@ class _Normalizer:
 
     def visit(self, node: Expr, keep: bool) -> Expr:
         if (node, keep) not in self._done:
-            scalar = node.op in OPERATORS and len(node.args) == len(OPERATORS[node.op].takes)
+            scalar = is_scalar(node)
             args = [
                 self.visit(arg, keep or not scalar or (node.op, index) == ("^", 1))
                 for index, arg in enumerate(node.args)

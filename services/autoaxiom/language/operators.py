@@ -92,11 +92,16 @@ def apply(op: str, *args: float) -> float:
     return result if math.isfinite(result) else math.nan
 
 
+def is_scalar(node: Expr) -> bool:
+    """Whether a node is a plain operator. With one argument, `min` and `max` reduce a vector."""
+    return node.op in OPERATORS and len(node.args) == len(OPERATORS[node.op].takes)
+
+
 def constant_value(expr: Expr) -> float:
     """The value of a scalar expression that reads no symbol. Anything else, or a fault, is NaN."""
     if expr.op == "const":
         return expr.value
-    if expr.op not in OPERATORS or len(expr.args) != len(OPERATORS[expr.op].takes):
+    if not is_scalar(expr):
         return math.nan
     args = [constant_value(arg) for arg in expr.args]
     if math.isnan(args[0]):

@@ -66,3 +66,31 @@ def test_a_read_that_fails_is_not_waited_for(monkeypatch):
         return await lanes.queue("events", lambda: "served")
 
     assert run(scenario) == "served"
+
+
+def test_a_long_line_gives_way_to_reads_once_and_not_once_for_each_in_it(monkeypatch):
+    monkeypatch.setattr(module, "YIELD_SECONDS", 0.5)
+    release = threading.Event()
+
+    async def scenario(lanes):
+        read = await started(lanes.read(release.wait, 90))
+        served = await asyncio.gather(*(lanes.queue("events", lambda: 1) for _ in range(200)))
+        release.set()
+        return sum(served), await read
+
+    assert run(scenario) == (200, True)
+
+
+def test_submissions_and_probes_are_served_while_every_request_thread_is_held():
+    release = threading.Event()
+
+    async def scenario(lanes):
+        reads = await started(
+            asyncio.wait([asyncio.create_task(lanes.read(release.wait, 90)) for _ in range(50)])
+        )
+        served = await lanes.queue("simulation", lambda: "queued"), await lanes.probe(lambda: "probed")
+        release.set()
+        await reads
+        return served
+
+    assert run(scenario) == ("queued", "probed")

@@ -34,8 +34,8 @@ def test_an_estimate_runs_nothing_and_follows_the_protocol():
     assert command("list", "--json").json()["items"] == []
 
 
-def test_a_model_is_priced_first(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "unused")
+def test_a_model_is_priced_first_and_without_a_key():
+    assert "needs OPENAI_API_KEY" in command("reproduce", "--only", "5", "--proposer", "llm").err
     outlook = command("reproduce", "--estimate", "--json", "--only", "5", "--proposer", "llm").json()
     assert (outlook["model_calls"], outlook["cap_usd"]) == (2 * 15 * 3 * 3, 10)
     assert outlook["usd"] == pytest.approx(270 * (2000 * 2.5 + 300 * 10) / 1e6)

@@ -52,12 +52,11 @@ def test_an_experiment_from_queue_to_result(store):
     assert store.rounds(queued.id).items == written
     assert list(store.rounds(queued.id).items[0].axioms[1].metrics) == ["waiting", "fleet"]
     assert store.checkpoint(queued.id) is None
-    events = store.events(queued.id)
+    events = store.news(queued.id, 0)
     assert [event.id for event in events] == [1, 2, 3, 4, 5]
     told = [event.data.get("status") or event.data["number"] for event in events]
     assert told == ["queued", "running", 1, 2, "succeeded"]
-    assert store.events(queued.id, after=3) == events[3:]
-    assert store.events(queued.id, after=10**30) == []
+    assert store.news(queued.id, 10**30) is None
     assert (store.news(queued.id, 3), store.news(queued.id, len(events))) == (events[3:], None)
 
 
@@ -91,7 +90,7 @@ def test_pages_and_filters(store):
 
 
 def test_unknown_ids(store):
-    for ask in (store.experiment, store.rounds, store.runs, store.events, store.cancel, store.dataset):
+    for ask in (store.experiment, store.rounds, store.runs, store.status, store.cancel, store.dataset):
         with pytest.raises(NotFoundError):
             ask(HOSTILE)
 
@@ -130,7 +129,7 @@ def test_a_lost_lease_cannot_write(store, loss):
     if loss == "cancelled and resumed":
         store.resume(id_)
     successor = store.claim("other", 60)
-    before = store.experiment(id_), store.events(id_)
+    before = store.experiment(id_), store.news(id_, 0)
     for write in (
         lambda: lease.add_round(make_round(1), {}),
         lambda: lease.add_runs([make_run(1)], Cost()),
@@ -142,7 +141,7 @@ def test_a_lost_lease_cannot_write(store, loss):
         with pytest.raises(LeaseLostError):
             write()
     assert store.renew([lease, successor] if successor else [lease], 60) == [lease]
-    assert (store.experiment(id_), store.events(id_)) == before
+    assert (store.experiment(id_), store.news(id_, 0)) == before
     assert store.reply(id_, "key") is None
 
 

@@ -16,7 +16,7 @@ from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.shared import Control, Id
 from autoaxiom_api.views import Page
 
-# A proof holds one of the server's 40 request threads while it waits. The rest are kept for reads.
+# A proof holds one of the server's 40 request threads while it waits. The rest are for traces and reads.
 MAX_PROOFS = 24
 
 router = APIRouter(prefix="/v1", tags=["domains"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Coroutine
 from functools import lru_cache, partial
+from threading import BoundedSemaphore
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -23,6 +24,11 @@ from autoaxiom_api.pages.traces import has_traces, traces_section
 from autoaxiom_api.statuses import status_of
 from autoaxiom_api.views import Experiment, Kind, Status
 from autoaxiom_workers import jobs
+
+# Traces hold a request thread while they wait for a worker, even after their client has gone.
+MAX_TRACES = 6
+
+_tracing = BoundedSemaphore(MAX_TRACES)
 
 
 class _PageRoute(APIRoute):
@@ -97,5 +103,10 @@ def _traces(controller: Controller, experiment: Experiment) -> Markup:
 @lru_cache(maxsize=16)
 def _traces_of_result(controller: Controller, id: str) -> Markup:
     """A result never changes. Its plant runs on a worker, as it did the first time."""
-    store = controller.store
-    return traces_section(store, store.experiment(id), partial(controller.compute, jobs.traces))
+    if not _tracing.acquire(blocking=False):
+        raise UnavailableError(f"{MAX_TRACES} pages are waiting for a worker already: try again shortly")
+    try:
+        store = controller.store
+        return traces_section(store, store.experiment(id), partial(controller.compute, jobs.traces))
+    finally:
+        _tracing.release()

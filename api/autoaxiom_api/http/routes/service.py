@@ -27,9 +27,10 @@ async def alive() -> Health:
 
 
 @health.get("/readyz", responses=documented(503))
-def ready(controller: Control) -> Health:
+async def ready(controller: Control, lanes: Turns) -> Health:
     """The database answers, and there are workers."""
-    if missing := [part for part, up in controller.readiness().items() if not up]:
+    readiness = await lanes.probe(controller.readiness)
+    if missing := [part for part, up in readiness.items() if not up]:
         raise UnavailableError(f"waiting for the {' and the '.join(missing)}")
     return Health(status="ok")
 

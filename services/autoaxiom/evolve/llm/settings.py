@@ -31,7 +31,8 @@ class ModelSettings(BaseSettings):
     price_output: float = Field(default=10.0, ge=0)
 
     @classmethod
-    def from_environment(cls) -> ModelSettings:
+    def from_environment(cls, *, calling: bool = True) -> ModelSettings:
+        """Without `calling`, only the prices are wanted, and no key is needed."""
         try:
             settings = cls()
         except ValidationError as error:
@@ -40,7 +41,7 @@ class ModelSettings(BaseSettings):
             raise InputError(
                 f"{name if name.isupper() else _PREFIX + name.upper()}: {first['msg']}"
             ) from None
-        if settings.api_key is None and settings.base_url is None:
+        if calling and settings.api_key is None and settings.base_url is None:
             raise InputError(
                 "the llm proposer needs OPENAI_API_KEY, or OPENAI_BASE_URL for a local server; "
                 "the search proposer needs neither"
