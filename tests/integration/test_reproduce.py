@@ -68,3 +68,11 @@ def test_a_report_on_what_is_stored_finds_studies_of_fewer_runs(folder):
     command("reproduce", "--only", "S8", "--stored", "-o", folder / "stored").text()
     assert tables(folder / "stored") == tables(folder / "once")
     assert tables(folder / "stored")["Table S8"]["counts"].startswith("1 run ")
+
+
+def test_one_suite_is_not_reported_as_all_of_srbench(folder, monkeypatch):
+    monkeypatch.setenv("AUTOAXIOM_DATA", str(folder))
+    program("recover", "strogatz-vdp2", "--runs", 1, "--time-limit", 30).text()
+    command("reproduce", "--only", "S3", "--stored", "-o", folder / "part").text()
+    cells = tables(folder / "part")["Figure S3"]["cells"]
+    assert [cell["row"] for cell in cells if cell["ours"]] == ["strogatz"]

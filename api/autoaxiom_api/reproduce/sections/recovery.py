@@ -119,6 +119,8 @@ def srbench(shelf: Shelf, protocol: Protocol) -> list[Table]:
                 for suite, every in (("feynman", 20), ("strogatz", 7))
             }
             columns[column] = found["all"] = found["feynman"] | found["strogatz"]
+            # One suite alone must not pass for both.
+            found["all"] = next((suite for suite in found.values() if not _made(suite)), found["all"])
             for row, attempts in found.items():
                 theirs = printed(paper[row]["RSRM"]) if "RSRM" in paper[row] and not noise else None
                 unlike = "only a sample of the problems was run" if protocol.quick else _part(attempts)
