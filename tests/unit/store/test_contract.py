@@ -3,6 +3,7 @@
 import hashlib
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -90,7 +91,8 @@ def test_pages_and_filters(store):
 
 
 def test_unknown_ids(store):
-    for ask in (store.experiment, store.rounds, store.runs, store.status, store.cancel, store.dataset):
+    news = partial(store.news, after=0)
+    for ask in (store.experiment, store.rounds, store.runs, news, store.cancel, store.dataset):
         with pytest.raises(NotFoundError):
             ask(HOSTILE)
 
