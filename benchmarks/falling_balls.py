@@ -6,11 +6,11 @@ python benchmarks/falling_balls.py
 import numpy as np
 
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.published import published
+from autoaxiom.papers.datasets import BALLS, falling_ball
+from autoaxiom.papers.published import published
+from autoaxiom.papers.studies.falling_balls import height_error
 from autoaxiom.regress import full
-from autoaxiom.regress.datasets import BALLS, falling_ball
 from autoaxiom.regress.problem import Budget, Task
-from autoaxiom.regress.studies.falling_balls import height_error
 
 COLUMNS = ("ours, training", "paper, training", "ours, test", "front's best, test", "paper, test")
 

@@ -18,8 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.regress.problem import Found
-from autoaxiom.regress.recovery import (
+from autoaxiom.papers.recovery import (
     RecoveryOptions,
     RunRecord,
     RunSpec,
@@ -29,6 +28,7 @@ from autoaxiom.regress.recovery import (
     run,
     summarize,
 )
+from autoaxiom.regress.problem import Found
 
 OPERON_NAMES = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "pow"}
 SINGLE_PRECISION = 1e-11  # of the variance: Operon computes in 32 bits, so this is an exact fit

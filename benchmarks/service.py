@@ -24,7 +24,7 @@ from sqlalchemy import func, insert, select, true
 
 from autoaxiom.domains import parse_source
 from autoaxiom.evolve.local import evolve_here
-from autoaxiom.regress import recovery
+from autoaxiom.papers import recovery
 from autoaxiom_api.client import Client
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.specs import EvolutionSpec, RecoverySpec

@@ -4,7 +4,7 @@ import pytest
 
 from autoaxiom.errors import InputError
 from autoaxiom.evolve.scoring import simulation_report
-from autoaxiom.regress import recovery
+from autoaxiom.papers import recovery
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec

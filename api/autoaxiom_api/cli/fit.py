@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-from autoaxiom.cells import MAX_BYTES
 from autoaxiom.errors import InputError
 from autoaxiom.regress.fit import Fit, FitOptions, fit_table
 from autoaxiom.regress.fit.result import ExportTarget
 from autoaxiom.regress.problem import DEFAULT_OPERATORS, SEARCH_OPERATORS
 from autoaxiom.regress.tables import Decimal, read_table
+from autoaxiom.tables.cells import MAX_BYTES
 from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.output import JsonFlag, note, number, print_json, say, table
 from autoaxiom_api.text import inert, r_squared

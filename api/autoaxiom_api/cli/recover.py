@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from autoaxiom.regress.recovery import RecoveryOptions
+from autoaxiom.papers.recovery import RecoveryOptions
 from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.backend import connect
 from autoaxiom_api.cli.following import DetachFlag, follow

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple, TypeVar
 
 from autoaxiom.errors import InputError
-from autoaxiom.regress.studies import parts
+from autoaxiom.papers.studies import parts
 from autoaxiom_api.controller.inputs import domain_of, table_of
 from autoaxiom_api.controller.specs import (
     DomainSpec,
@@ -109,7 +109,7 @@ def _simulation(store: Reader, spec: SimulationSpec) -> Admitted:
 
 
 def _recovery(spec: RecoverySpec) -> Admitted:
-    from autoaxiom.regress.recovery import plan
+    from autoaxiom.papers.recovery import plan
 
     return Admitted(spec, spec.suite, len(plan(spec)))
 

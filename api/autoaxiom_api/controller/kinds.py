@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 
+from autoaxiom.papers.studies import Row, StudyOptions, parts
 from autoaxiom.regress.fit import FitOptions
-from autoaxiom.regress.studies import Row, StudyOptions, parts
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.inputs import domain_of, table_of
 from autoaxiom_api.controller.recovery import recover

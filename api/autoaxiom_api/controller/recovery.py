@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from autoaxiom.regress.recovery import RecoveryOptions, RunRecord, RunSpec, plan, run, summarize
+from autoaxiom.papers.recovery import RecoveryOptions, RunRecord, RunSpec, plan, run, summarize
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.specs import RecoverySpec, options_of
 from autoaxiom_api.store.reader import Reader

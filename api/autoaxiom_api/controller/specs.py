@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 
 from autoaxiom.errors import InputError
 from autoaxiom.evolve.options import EvolutionOptions
+from autoaxiom.papers.recovery import RecoveryOptions
+from autoaxiom.papers.studies import StudyOptions
 from autoaxiom.regress.fit import FitOptions
-from autoaxiom.regress.recovery import RecoveryOptions
-from autoaxiom.regress.studies import StudyOptions
 
 MAX_SOURCE = 200_000
 MAX_LAW = 20_000

@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from autoaxiom.language.ir import const, substitute, symbols
 from autoaxiom.language.operators import constant_value
+from autoaxiom.papers.recovery import RecoveryOptions, RunRecord, summarize
 from autoaxiom.regress.fit import Fit
-from autoaxiom.regress.recovery import RecoveryOptions, RunRecord, summarize
 from autoaxiom_api.controller.recovery import records
 from autoaxiom_api.controller.specs import options_of, parse_spec
 from autoaxiom_api.pages.charts import Series, chart, meter

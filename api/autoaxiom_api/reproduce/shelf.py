@@ -12,8 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
-from autoaxiom.regress.datasets import DataUnavailable
-from autoaxiom.regress.suites import problems
+from autoaxiom.papers.datasets import DataUnavailable
+from autoaxiom.papers.suites import problems
 from autoaxiom_api.controller.specs import parse_spec
 from autoaxiom_api.reproduce.tables import Missing
 from autoaxiom_api.views import Experiment, Page, Round, Run, every

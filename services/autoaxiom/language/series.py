@@ -13,7 +13,7 @@ def read_series(declaration: Declaration, resolve: Callable[[str], bytes] | None
     """Every row must hold a number in the symbol's range: a gap would shift the time of all later rows."""
     import numpy as np
 
-    from autoaxiom.sheets import read_sheet
+    from autoaxiom.tables.sheets import read_sheet
 
     assert declaration.series is not None
     (source, column), symbol, position = declaration.series, declaration.symbol, declaration.position

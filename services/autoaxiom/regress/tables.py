@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 
 from autoaxiom.errors import InputError
-from autoaxiom.numerals import Mark
 from autoaxiom.regress.problem import Floats
-from autoaxiom.sheets import find_column, read_sheet
+from autoaxiom.tables.numerals import Mark
+from autoaxiom.tables.sheets import find_column, read_sheet
 
 Decimal = Literal["point", "comma"]
 _MARKS: dict[Decimal | None, Mark] = {"point": ".", "comma": ","}

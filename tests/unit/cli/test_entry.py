@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from autoaxiom.evolve.options import EvolutionOptions
-from autoaxiom.regress.recovery import RecoveryOptions
+from autoaxiom.papers.recovery import RecoveryOptions
 from autoaxiom_api.cli.app import COMMANDS
 from autoaxiom_api.cli.arguments import flag
 from tests.support.commands import AUTOSCALER, command

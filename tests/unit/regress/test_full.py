@@ -6,8 +6,8 @@ import pytest
 from autoaxiom.errors import InputError
 from autoaxiom.language.ir import const, distinct, symbols
 from autoaxiom.language.parser import parse_expr
+from autoaxiom.papers.judge import is_recovered
 from autoaxiom.regress.full import search
-from autoaxiom.regress.judge import is_recovered
 from autoaxiom.regress.problem import Budget, Task
 from autoaxiom.runtime.tape import evaluate
 

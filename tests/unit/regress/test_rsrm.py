@@ -5,7 +5,7 @@ from autoaxiom.errors import InputError
 from autoaxiom.language.ir import distinct, walk
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.printer import show
-from autoaxiom.regress.judge import is_recovered
+from autoaxiom.papers.judge import is_recovered
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Meter, Task
 from autoaxiom.regress.rsrm import Settings, search
 from autoaxiom.regress.rsrm.archive import draw_start

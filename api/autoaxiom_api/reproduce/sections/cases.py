@@ -9,7 +9,7 @@ from importlib.resources import files
 from autoaxiom.domains import load_domain
 from autoaxiom.language.domain import Law
 from autoaxiom.language.parser import parse_law
-from autoaxiom.published import published
+from autoaxiom.papers.published import published
 from autoaxiom.simulate.seeds import seed_set
 from autoaxiom_api.reproduce.figures import printed, single
 from autoaxiom_api.reproduce.protocol import Protocol

@@ -7,12 +7,12 @@ import statistics
 from functools import partial
 
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.published import published
-from autoaxiom.regress.datasets import BALLS, falling_ball
-from autoaxiom.regress.studies import Row
-from autoaxiom.regress.studies.drug_likeness import MOLECULES, NOISE
-from autoaxiom.regress.studies.falling_balls import height_error
-from autoaxiom.regress.studies.generalisation import DEVIATIONS
+from autoaxiom.papers.datasets import BALLS, falling_ball
+from autoaxiom.papers.published import published
+from autoaxiom.papers.studies import Row
+from autoaxiom.papers.studies.drug_likeness import MOLECULES, NOISE
+from autoaxiom.papers.studies.falling_balls import height_error
+from autoaxiom.papers.studies.generalisation import DEVIATIONS
 from autoaxiom_api.reproduce.figures import Figure, Rule, median, printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections.recovery import METHODS, METHODS_NOTE, QUICK_EVALUATIONS

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autoaxiom.domains import load_domain
-from autoaxiom.published import Printed, published
+from autoaxiom.papers.published import Printed, published
 from autoaxiom.simulate.statistics import sra
 from autoaxiom_api.reproduce.figures import Figure, Rule, agree, interval, printed
 from autoaxiom_api.reproduce.protocol import Protocol

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from autoaxiom.published import published
+from autoaxiom.papers.published import published
 from autoaxiom_api.reproduce.figures import Rule, mean, printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections.laws import DOMAINS, proposer_note

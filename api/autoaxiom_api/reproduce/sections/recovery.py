@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from autoaxiom.published import Printed, published
-from autoaxiom.regress.suites import problems
+from autoaxiom.papers.published import Printed, published
+from autoaxiom.papers.suites import problems
 from autoaxiom_api.reproduce.figures import Rule, printed, printed_rate, rate
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.shelf import Attempt, Shelf

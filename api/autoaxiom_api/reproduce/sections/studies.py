@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from autoaxiom.published import published
-from autoaxiom.regress.studies import Row
+from autoaxiom.papers.published import published
+from autoaxiom.papers.studies import Row
 from autoaxiom_api.reproduce.figures import Figure, Rule, mean, printed, printed_rate, rate
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.shelf import Shelf, Stored

@@ -18,7 +18,9 @@ def published(table: str) -> Printed:
 @cache
 def _tables() -> dict[str, Printed]:
     tables: dict[str, Printed] = {}
-    for name, rows in tomllib.loads((files("autoaxiom") / "published.toml").read_text("utf-8")).items():
+    for name, rows in tomllib.loads(
+        (files("autoaxiom.papers") / "published.toml").read_text("utf-8")
+    ).items():
         columns = rows.pop("columns").split(" | ")
         tables[name] = {
             row: {

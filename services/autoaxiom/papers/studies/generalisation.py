@@ -8,9 +8,9 @@ from itertools import product
 import numpy as np
 
 from autoaxiom.language.printer import show
+from autoaxiom.papers.studies.fitting import network, search, squared_error
+from autoaxiom.papers.studies.options import SEARCHES, Part, Row, StudyOptions
 from autoaxiom.regress.problem import Floats, Task
-from autoaxiom.regress.studies.fitting import network, search, squared_error
-from autoaxiom.regress.studies.options import SEARCHES, Part, Row, StudyOptions
 from autoaxiom.runtime.tape import evaluate
 
 # The paper does not state them. The formulas that it found have these slopes, about a mean of 0.

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 from autoaxiom.errors import InputError
-from autoaxiom.numerals import is_number
+from autoaxiom.tables.numerals import is_number
 
 MAX_BYTES = 100_000_000
 MAX_UNPACKED_BYTES = 400_000_000

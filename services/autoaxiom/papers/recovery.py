@@ -14,9 +14,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from autoaxiom.errors import InputError
 from autoaxiom.language.printer import show
-from autoaxiom.regress.judge import is_recovered
+from autoaxiom.papers.judge import is_recovered
+from autoaxiom.papers.suites import Problem, problems
 from autoaxiom.regress.problem import Budget, Found, Task
-from autoaxiom.regress.suites import Problem, problems
 
 MAX_RUNS = 100_000
 # The RSRM paper fits no constants in these suites: numbers are built from variables.

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from autoaxiom import cells
 from autoaxiom.errors import InputError
-from autoaxiom.numerals import parse
-from autoaxiom.sheets import read_sheet
+from autoaxiom.tables import cells
+from autoaxiom.tables.numerals import parse
+from autoaxiom.tables.sheets import read_sheet
 
 EXPECTED = {"a": [1.5, 2.25, -3.0], "b": [1000.5, 20.0, 0.125]}
 

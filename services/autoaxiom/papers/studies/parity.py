@@ -10,9 +10,9 @@ from itertools import product
 import numpy as np
 
 from autoaxiom.language.parser import parse_expr
+from autoaxiom.papers.studies.fitting import Curve, network
+from autoaxiom.papers.studies.options import Part, Row, StudyOptions
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.studies.fitting import Curve, network
-from autoaxiom.regress.studies.options import Part, Row, StudyOptions
 from autoaxiom.runtime.tape import evaluate
 
 FUNCTIONS = {

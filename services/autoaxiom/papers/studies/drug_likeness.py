@@ -11,9 +11,9 @@ import numpy as np
 
 from autoaxiom.errors import InputError
 from autoaxiom.language.printer import show
+from autoaxiom.papers.studies.fitting import search, squared_error
+from autoaxiom.papers.studies.options import Part, Row, StudyOptions
 from autoaxiom.regress.problem import DEFAULT_OPERATORS, Floats, Task
-from autoaxiom.regress.studies.fitting import search, squared_error
-from autoaxiom.regress.studies.options import Part, Row, StudyOptions
 
 # The paper drew on ZINC-250k. The drug-like molecules that ship with RDKit stand in for it.
 MOLECULES = 10_000

@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from autoaxiom.errors import InputError
-from autoaxiom.regress.recovery import RecoveryOptions, draw, plan, run, summarize
+from autoaxiom.papers.recovery import RecoveryOptions, draw, plan, run, summarize
 
 
 def test_runs_repeat_and_are_summarized():

@@ -5,7 +5,7 @@ from scipy.special import factorial
 
 from autoaxiom.language.ir import call, const, sym
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.regress.judge import _precisely, is_recovered
+from autoaxiom.papers.judge import _precisely, is_recovered
 from autoaxiom.regress.problem import SEARCH_OPERATORS
 from autoaxiom.runtime.tape import evaluate
 

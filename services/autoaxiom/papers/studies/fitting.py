@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from autoaxiom.language.ir import Expr
+from autoaxiom.papers.studies.options import StudyOptions
 from autoaxiom.regress.problem import Budget, Floats, Found, Task
-from autoaxiom.regress.studies.options import StudyOptions
 from autoaxiom.runtime.tape import evaluate
 
 Curve = Callable[[Floats], Floats]

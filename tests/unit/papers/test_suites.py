@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from autoaxiom.errors import InputError
-from autoaxiom.regress import datasets
-from autoaxiom.regress.judge import is_recovered
-from autoaxiom.regress.suites import problems
+from autoaxiom.papers import datasets
+from autoaxiom.papers.judge import is_recovered
+from autoaxiom.papers.suites import problems
 
 EQUATIONS = """\ufeffFilename,Output,Formula,# variables,v1_name,v1_low,v1_high,v2_name,v2_low,v2_high
 A.1,period,2*pi*sqrt(x2/x1),1,x2,1,2,x1,9,10

@@ -22,7 +22,7 @@ SOURCES = {
     "feynman": f"{_GITHUB}/WassimTenachi/PhySO/"
     "bfbfa88d5def09d3d0cd47f3e2252b5a25836721/physo/benchmark/FeynmanDataset",
 }
-_SUMS = (files("autoaxiom.regress") / "data" / "SHA256SUMS").read_text(encoding="utf-8")
+_SUMS = (files("autoaxiom.papers") / "data" / "SHA256SUMS").read_text(encoding="utf-8")
 CHECKSUMS = {name: digest for digest, name in (line.split("  ") for line in _SUMS.splitlines())}
 BALLS = tuple(Path(name).stem.removesuffix("_train") for name in CHECKSUMS if name.endswith("_train.csv"))
 

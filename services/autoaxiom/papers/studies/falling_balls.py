@@ -8,10 +8,10 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, const, sym
 from autoaxiom.language.printer import show
-from autoaxiom.regress.datasets import BALLS, falling_ball
+from autoaxiom.papers.datasets import BALLS, falling_ball
+from autoaxiom.papers.studies.fitting import search, squared_error
+from autoaxiom.papers.studies.options import Part, Row, StudyOptions
 from autoaxiom.regress.problem import Floats, Task
-from autoaxiom.regress.studies.fitting import search, squared_error
-from autoaxiom.regress.studies.options import Part, Row, StudyOptions
 
 
 def parts(options: StudyOptions) -> list[Part]:

@@ -11,10 +11,10 @@ from itertools import zip_longest
 import numpy as np
 from numpy.typing import NDArray
 
-from autoaxiom import numerals
-from autoaxiom.cells import SAMPLE_ROWS, Row, Stored, read_grid
 from autoaxiom.errors import InputError, did_you_mean
-from autoaxiom.numerals import Mark, is_gap, is_number
+from autoaxiom.tables import numerals
+from autoaxiom.tables.cells import SAMPLE_ROWS, Row, Stored, read_grid
+from autoaxiom.tables.numerals import Mark, is_gap, is_number
 
 _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|mean|average|avg|median|std|stdev|min|max|count):?", re.IGNORECASE

@@ -16,8 +16,8 @@ import numpy as np
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.ir import Expr, const, substitute
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.published import published
-from autoaxiom.regress.datasets import fetch
+from autoaxiom.papers.datasets import fetch
+from autoaxiom.papers.published import published
 from autoaxiom.regress.problem import DEFAULT_OPERATORS, Dimension, Floats
 from autoaxiom.runtime.tape import evaluate
 
@@ -137,7 +137,7 @@ def _shipped() -> Sequence[Problem]:
             published={method: float(rate) for method, rate in rates.get(row["name"], {}).items()},
         )
         for file in ("paper.csv", "science.csv")
-        for row in _rows((files("autoaxiom.regress") / "data" / file).read_bytes())
+        for row in _rows((files("autoaxiom.papers") / "data" / file).read_bytes())
     ]  # fmt: skip
     integrated = [
         Problem(

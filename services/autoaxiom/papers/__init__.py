@@ -1,0 +1,1 @@
+"""What the two papers print, and the problems, judge and side studies that reproduce them."""
