@@ -9,7 +9,7 @@ from autoaxiom.language.parser import parse_expr
 from autoaxiom.papers.datasets import BALLS, falling_ball
 from autoaxiom.papers.published import published
 from autoaxiom.papers.studies.falling_balls import height_error
-from autoaxiom.regress import full
+from autoaxiom.regress import search as guided
 from autoaxiom.regress.problem import Budget, Task
 
 COLUMNS = ("ours, training", "paper, training", "ours, test", "front's best, test", "paper, test")
@@ -17,7 +17,7 @@ COLUMNS = ("ours, training", "paper, training", "ours, test", "front's best, tes
 
 def errors(ball):
     training, test = falling_ball(ball)
-    found = full.search(Task(training[:, :1], training[:, 1], ("t",)), Budget(200_000), 0)
+    found = guided.search(Task(training[:, :1], training[:, 1], ("t",)), Budget(200_000), 0)
     paper = parse_expr(published("S11")[ball]["RSRM"])
     with_hindsight = min(found.front, key=lambda formula: height_error(formula, test))
     return [

@@ -13,7 +13,7 @@ from autoaxiom.domains.molecular.accessibility import sa_score
 from autoaxiom.domains.molecular.chemistry import Descriptors, descriptors_of
 from autoaxiom.domains.molecular.plant import window_reward
 from autoaxiom.language.printer import show
-from autoaxiom.regress import full
+from autoaxiom.regress import search as guided
 from autoaxiom.regress.problem import Budget, Task
 from autoaxiom.runtime.tape import evaluate
 
@@ -31,7 +31,7 @@ def main():
     x = np.array([[row[name] for name in FEATURES] for row in rows], dtype=float)
     columns = dict(zip(FEATURES, x.T, strict=True))
     y = window_reward(columns["QED"], columns["MW"]) + np.random.default_rng(0).normal(0, 0.1, len(x))
-    found = full.search(Task(x, y, FEATURES, OPERATORS, max_size=40), Budget(), 0)
+    found = guided.search(Task(x, y, FEATURES, OPERATORS, max_size=40), Budget(), 0)
     error = np.mean((evaluate([found.best], columns)[0] - y) ** 2)
     print(f"{len(y)} molecules, {(columns['MW'] > 450).sum()} of them heavier than 450")
     print(f"mean squared error {error:.4f}, of which the noise is 0.01")

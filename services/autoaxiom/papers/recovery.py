@@ -107,11 +107,11 @@ def run(spec: RunSpec) -> RunRecord:
     task, options = draw(spec), spec.options
     budget = Budget(options.evaluations, options.time_limit, clock="cpu")
     if options.method == "full":
-        from autoaxiom.regress import full
+        from autoaxiom.regress import search as guided
 
-        full.load_kernels()
+        guided.load_kernels()
         started = time.thread_time()
-        found = full.search(task, budget, spec.seed)
+        found = guided.search(task, budget, spec.seed)
     else:
         from autoaxiom.regress import rsrm
 

@@ -7,13 +7,13 @@ from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.printer import show
 from autoaxiom.papers.judge import is_recovered
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Meter, Task
-from autoaxiom.regress.rsrm import Settings, search
+from autoaxiom.regress.rsrm import Hyperparameters, search
 from autoaxiom.regress.rsrm.archive import draw_start
 from autoaxiom.regress.rsrm.episode import Episode, grammar_for, to_expr
 from autoaxiom.regress.rsrm.forms import Form, Scored, discover
 from autoaxiom.regress.rsrm.genetic import mutate
+from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS
 from autoaxiom.regress.rsrm.parity import find_parity, mirror
-from autoaxiom.regress.rsrm.settings import CONSTANT_STARTS
 from autoaxiom.regress.rsrm.terms import expand, rebuild
 from autoaxiom.regress.rsrm.tokens import complete, is_allowed, subtree_end
 from autoaxiom.regress.rsrm.tree import learn, new_tree
@@ -44,7 +44,7 @@ def as_expr(tokens):
 
 def test_sampled_expressions_keep_every_constraint():
     task = task_for("x", operators=SEARCH_OPERATORS)
-    grammar, sizes = grammar_for(task, Settings(max_constants=3), fitted_constants=True), set()
+    grammar, sizes = grammar_for(task, Hyperparameters(max_constants=3), fitted_constants=True), set()
     for tokens in random_tokens(grammar, 1000):
         nodes = [node for _, node in walk(as_expr(tokens))]
         sizes.add(len(nodes))
@@ -59,7 +59,7 @@ def test_sampled_expressions_keep_every_constraint():
 
 
 def test_a_mutant_is_a_whole_expression():
-    grammar, random = grammar_for(task_for("x"), Settings(), fitted_constants=True), generator()
+    grammar, random = grammar_for(task_for("x"), Hyperparameters(), fitted_constants=True), generator()
     work, child, growth = np.zeros((2, 100), np.int64), np.zeros(100, np.int64), set()
     for tokens in random_tokens(grammar, 1000):
         length = mutate(grammar, random, tokens, len(tokens), work, child)
@@ -70,7 +70,7 @@ def test_a_mutant_is_a_whole_expression():
 
 def test_multiplying_out_keeps_the_value():
     task = task_for("x", 0.5, 2)
-    grammar = grammar_for(task, Settings(max_length=13), fitted_constants=True)
+    grammar = grammar_for(task, Hyperparameters(max_length=13), fitted_constants=True)
     for expr in map(as_expr, random_tokens(grammar, 300)):
         before, after = evaluate([expr, rebuild(expand(expr))], task.columns)
         tame = np.abs(before) < 1e6
@@ -83,7 +83,7 @@ def test_multiplying_out_keeps_the_value():
 )
 @pytest.mark.parametrize("fitted", [False, True])
 def test_the_kernels_error_is_that_of_the_formula_returned(parity, form, fitted):
-    task, settings = task_for("tanh(3*x) + 0.2"), Settings(population=30, generations=2, simulations=5)
+    task, settings = task_for("tanh(3*x) + 0.2"), Hyperparameters(population=30, generations=2, simulations=5)
     episode = Episode(task, settings, grammar_for(task, settings, fitted_constants=fitted), form, parity)
     survivors, _ = episode.run(new_tree(uses_uct=True, uses_q=True), generator(), Meter(Budget(), 10**6))
     assert survivors
@@ -125,7 +125,9 @@ def test_parity(formula, low, parity):
 
 def forms_of(*scored):
     winners = [Scored(error, parse_expr(text)) for error, text in scored]
-    return {(form.op, show(form.kept)) for form in discover(winners, Settings(), fitted_constants=False)}
+    return {
+        (form.op, show(form.kept)) for form in discover(winners, Hyperparameters(), fitted_constants=False)
+    }
 
 
 def test_the_sum_form_holds_the_terms_that_recur_among_close_winners():
@@ -150,7 +152,7 @@ def test_recovers_a_polynomial_without_any_one_part(ablation):
 
 
 def test_each_ablation_changes_the_search():
-    task, settings = task_for("tanh(2*x)"), Settings(rounds=3, generations=3)
+    task, settings = task_for("tanh(2*x)"), Hyperparameters(rounds=3, generations=3)
     spent = {search(task, Budget(), 0, ablation=a, settings=settings).evaluations for a in (None, *"ABCD")}
     assert len(spent) == 5
 
@@ -179,7 +181,7 @@ def test_keeps_its_budget_size_limit_and_operators_and_repeats(fitted):
 @pytest.mark.parametrize("max_size", [1, 2, 50])
 def test_any_operators_and_size_limit_give_a_formula(operators, max_size):
     task = task_for("x + 3", operators=operators, max_size=max_size)
-    assert search(task, Budget(500), 0, settings=Settings(rounds=2)).best.size <= max_size
+    assert search(task, Budget(500), 0, settings=Hyperparameters(rounds=2)).best.size <= max_size
 
 
 def test_a_starting_formula_is_fitted_first():

@@ -13,7 +13,7 @@ from autoaxiom.language.ir import Expr, substitute, sym, symbols
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.papers.studies.options import Part, Row, StudyOptions
 from autoaxiom.regress.constants import Fitter, with_values
-from autoaxiom.regress.rsrm.settings import CONSTANT_STARTS
+from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS
 from autoaxiom.runtime.tape import evaluate
 
 # The numbers in braces are fitted.

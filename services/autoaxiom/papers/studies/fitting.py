@@ -17,11 +17,12 @@ Curve = Callable[[Floats], Floats]
 
 
 def search(task: Task, options: StudyOptions, seed: int) -> Found:
-    from autoaxiom.regress import full, rsrm
+    from autoaxiom.regress import rsrm
+    from autoaxiom.regress import search as guided
 
     if options.method == "rsrm":
         return rsrm.search(task, Budget(options.evaluations), seed, fitted_constants=True)
-    return full.search(task, Budget(options.evaluations), seed)
+    return guided.search(task, Budget(options.evaluations), seed)
 
 
 def squared_error(formula: Expr, columns: Mapping[str, Floats], y: Floats) -> float:

@@ -121,14 +121,15 @@ def _rows(task: Task, chosen: Mask) -> Task:
 
 
 def _search(task: Task, options: FitOptions) -> Found:
-    from autoaxiom.regress import full, rsrm
+    from autoaxiom.regress import rsrm
+    from autoaxiom.regress import search as guided
 
     if (task.y == task.y[0]).all():
         return Found(const(task.y[0]), [const(task.y[0])], 0, False)
     budget = Budget(options.evaluations, options.time_limit)
     if options.method == "rsrm":
         return rsrm.search(task, budget, options.seed, fitted_constants=True)
-    return full.search(task, budget, options.seed)
+    return guided.search(task, budget, options.seed)
 
 
 def _finish(found: Found, task: Task, held: Mask) -> tuple[Candidate, list[Candidate]]:

@@ -12,8 +12,8 @@ from autoaxiom.regress.problem import Meter, Task
 from autoaxiom.regress.rsrm.archive import SPENT, STORED, Archive, Frame, new_archive
 from autoaxiom.regress.rsrm.forms import Form, Scored
 from autoaxiom.regress.rsrm.genetic import breed, populate
+from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS, Hyperparameters
 from autoaxiom.regress.rsrm.parity import Parity, mirror
-from autoaxiom.regress.rsrm.settings import CONSTANT_STARTS, Settings
 from autoaxiom.regress.rsrm.tokens import CONSTANT, VARIABLE, Grammar, Ints, Random, arity
 from autoaxiom.regress.rsrm.tree import ROOT, Tree, advance
 from autoaxiom.runtime.machine import OPCODES, Floats, execute
@@ -22,7 +22,7 @@ from autoaxiom.runtime.tape import Tape
 _OPERATOR_OF = {code: op.removesuffix("variable") for op, code in OPCODES.items()}
 
 
-def grammar_for(task: Task, settings: Settings, *, fitted_constants: bool) -> Grammar:
+def grammar_for(task: Task, settings: Hyperparameters, *, fitted_constants: bool) -> Grammar:
     # The paper has no token for a power, which it spells with exp and log.
     spelled = {"^"} if {"exp", "log", "*"} <= set(task.operators) else set()
     operators = [OPCODES["^variable" if op == "^" else op] for op in task.operators if op not in spelled]
@@ -44,7 +44,12 @@ def error_weights(task: Task) -> Floats:
 
 class Episode:
     def __init__(
-        self, task: Task, settings: Settings, grammar: Grammar, form: Form | None, parity: Parity | None
+        self,
+        task: Task,
+        settings: Hyperparameters,
+        grammar: Grammar,
+        form: Form | None,
+        parity: Parity | None,
     ) -> None:
         self._task, self._settings, self._grammar = task, settings, grammar
         values = np.empty(0)

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from autoaxiom.language.ir import Expr, call, const, rewrite, symbols
-from autoaxiom.regress.rsrm.settings import Settings
+from autoaxiom.regress.rsrm.hyperparameters import Hyperparameters
 from autoaxiom.regress.rsrm.terms import Monomial, Terms, expand, rebuild
 
 
@@ -24,7 +24,7 @@ class Form(NamedTuple):
         return call(self.op, self.kept, rest)
 
 
-def discover(scored: Sequence[Scored], settings: Settings, *, fitted_constants: bool) -> list[Form]:
+def discover(scored: Sequence[Scored], settings: Hyperparameters, *, fitted_constants: bool) -> list[Form]:
     """The sum form, then one for each factor or base of the best expression. `scored` is best first."""
     near = [expr for error, expr in scored if error * settings.selection_ratio <= scored[0].error]
     if not near:

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from autoaxiom.regress.rsrm.archive import Archive, Frame, score
-from autoaxiom.regress.rsrm.settings import Settings
+from autoaxiom.regress.rsrm.hyperparameters import Hyperparameters
 from autoaxiom.regress.rsrm.tokens import (
     Grammar,
     Ints,
@@ -71,7 +71,7 @@ def mutate(grammar: Grammar, random: Random, tokens: Ints, length: int, work: In
 
 @kernel
 def breed(
-    settings: Settings, grammar: Grammar, frame: Frame, archive: Archive, random: Random, ranked: Ints
+    settings: Hyperparameters, grammar: Grammar, frame: Frame, archive: Archive, random: Random, ranked: Ints
 ) -> Ints:
     """The next generation of a population, given best first. A change that breaks a constraint is redrawn."""
     size = settings.population

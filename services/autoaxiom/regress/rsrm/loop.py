@@ -14,8 +14,8 @@ from autoaxiom.regress.constants import refit
 from autoaxiom.regress.problem import Budget, Found, Meter, Task
 from autoaxiom.regress.rsrm.episode import Episode, error_weights, grammar_for
 from autoaxiom.regress.rsrm.forms import Form, Scored, discover
+from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS, Ablation, Hyperparameters
 from autoaxiom.regress.rsrm.parity import Parity, find_parity, mirror
-from autoaxiom.regress.rsrm.settings import CONSTANT_STARTS, Ablation, Settings
 from autoaxiom.regress.rsrm.terms import expand, rebuild
 from autoaxiom.regress.rsrm.tree import new_tree
 from autoaxiom.runtime.tape import evaluate
@@ -26,7 +26,7 @@ DEFAULT_EVALUATIONS = 5_000_000
 @cache
 def load_kernels() -> None:
     """Compiling takes seconds on a new installation, and must not come out of a time limit."""
-    x, settings = np.arange(1.0, 7.0), Settings(simulations=2, population=4, generations=1)
+    x, settings = np.arange(1.0, 7.0), Hyperparameters(simulations=2, population=4, generations=1)
     task = Task(x[:, None], x % 4, ("x",))
     episode = Episode(task, settings, grammar_for(task, settings, fitted_constants=True), None, None)
     episode.run(new_tree(uses_uct=True, uses_q=True), np.ones(1, np.uint64), Meter(Budget(), 1000))
@@ -40,7 +40,7 @@ def search(
     *,
     ablation: Ablation | None = None,
     fitted_constants: bool = False,
-    settings: Settings = Settings(),  # noqa: B008 (a tuple)
+    settings: Hyperparameters = Hyperparameters(),  # noqa: B008 (a tuple)
 ) -> Found:
     """Without `fitted_constants`, numbers are built from the variables, as x/x is."""
     if ablation not in (None, "A", "B", "C", "D") or settings.constant_start not in CONSTANT_STARTS:
@@ -110,7 +110,7 @@ def _sample(task: Task, rows: int, generator: np.random.Generator) -> Task:
 class _Front:
     """The closest whole formula of each size, within the task's size limit and operators."""
 
-    def __init__(self, task: Task, settings: Settings) -> None:
+    def __init__(self, task: Task, settings: Hyperparameters) -> None:
         self._task, self._settings, self._weights = task, settings, error_weights(task)
         self._allowed = {*task.operators, "const", "sym", "neg"}
         self._by_size: dict[int, Scored] = {}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autoaxiom.regress.rsrm.archive import Archive, Frame, score
-from autoaxiom.regress.rsrm.settings import Settings
+from autoaxiom.regress.rsrm.hyperparameters import Hyperparameters
 from autoaxiom.regress.rsrm.tokens import Grammar, Ints, Random, below, complete, legal, uniform
 from autoaxiom.runtime.jit import kernel
 from autoaxiom.runtime.machine import Floats
@@ -40,7 +40,7 @@ def new_tree(*, uses_uct: bool, uses_q: bool) -> Tree:
 
 
 @kernel
-def choose(tree: Tree, settings: Settings, random: Random, node: int, odds: Floats) -> int:
+def choose(tree: Tree, settings: Hyperparameters, random: Random, node: int, odds: Floats) -> int:
     """A child seen too seldom, if there is one; otherwise one drawn by UCT times softmax(QA + QB)."""
     first, count = tree.first_child[node], tree.children[node]
     low, high, scarce = math.inf, -math.inf, 0
@@ -89,7 +89,7 @@ def learn(tree: Tree, rate: float, random: Random, path: Ints, depth: int, rewar
 @kernel
 def advance(
     tree: Tree,
-    settings: Settings,
+    settings: Hyperparameters,
     grammar: Grammar,
     frame: Frame,
     archive: Archive,

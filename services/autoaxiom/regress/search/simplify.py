@@ -8,12 +8,12 @@ from itertools import islice
 
 import numpy as np
 
-from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.form import GROUP, Place, Sum, complexity, places, shape, tidy
-from autoaxiom.regress.full.program import Program
-from autoaxiom.regress.full.rewrite import equivalents
-from autoaxiom.regress.full.sample import Candidate, Sample
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search import short_numbers
+from autoaxiom.regress.search.form import GROUP, Place, Sum, complexity, places, shape, tidy
+from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.rewrite import equivalents
+from autoaxiom.regress.search.sample import Candidate, Sample
 
 _TRIES = 3
 _STANDARD_ERRORS = 2.5
@@ -61,8 +61,8 @@ def _snap(sample: Sample, candidate: Candidate) -> Candidate:
     slack = min(0.02, 30 * math.sqrt(max(candidate.loss, sample.floor) / sample.spread / sample.rows))
 
     def ratio_cost(ratio: float) -> float:
-        short = numerals.shortest(ratio, slack * abs(ratio))
-        return 30.0 if short is None else numerals.cost(short) or 0.0
+        short = short_numbers.shortest(ratio, slack * abs(ratio))
+        return 30.0 if short is None else short_numbers.cost(short) or 0.0
 
     def pivot(group: Sum) -> float:
         coefficients = [term.coefficient for term in group]
@@ -91,9 +91,9 @@ def _shorter(sample: Sample, candidate: Candidate, snapped: bool) -> Iterator[Su
         error = math.sqrt(variance * spread)
         part = sample.part_nats
         targets = [(0.0, 3 * part) if factor < 0 else (round(2 * value) / 2, part)]
-        if snapped and (short := numerals.shortest(value, _STANDARD_ERRORS * error)) is not None:
+        if snapped and (short := short_numbers.shortest(value, _STANDARD_ERRORS * error)) is not None:
             # Some short number lies within any wide interval. Only a coincidence is evidence.
-            cost = numerals.cost(short) or 0.0
+            cost = short_numbers.cost(short) or 0.0
             if cost == 0 or math.exp(cost) * error < 2 * abs(value):
                 targets.append((short, -cost))
         for target, bonus in targets:

@@ -11,16 +11,16 @@ from autoaxiom.language.ir import call, const, substitute
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.printer import show
-from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.convert import INDEXED, Writer, read, variable
-from autoaxiom.regress.full.form import tidy
-from autoaxiom.regress.full.program import Program
-from autoaxiom.regress.full.reduction import by_slopes
-from autoaxiom.regress.full.rewrite import equivalents
-from autoaxiom.regress.full.sample import Sample
-from autoaxiom.regress.full.sparse import select
-from autoaxiom.regress.full.spelling import respell
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Meter
+from autoaxiom.regress.search import short_numbers
+from autoaxiom.regress.search.convert import INDEXED, Writer, read, variable
+from autoaxiom.regress.search.form import tidy
+from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.readable import most_readable
+from autoaxiom.regress.search.reduction import by_slopes
+from autoaxiom.regress.search.rewrite import equivalents
+from autoaxiom.regress.search.sample import Sample
+from autoaxiom.regress.search.sparse import select
 from autoaxiom.runtime.tape import evaluate
 
 X = np.random.default_rng(0).uniform(0.3, 0.9, (2, 9))
@@ -55,7 +55,7 @@ def test_reading_rewriting_compiling_and_writing_agree(expr):
      (6.0220001e23, 1e18, 6.022e23), (0.7312986123456, 1e-13, None)],
 )  # fmt: skip
 def test_the_shortest_number_in_reach(value, tolerance, short):
-    assert numerals.shortest(value, tolerance) == short
+    assert short_numbers.shortest(value, tolerance) == short
 
 
 def test_meeting_in_the_middle_finds_a_pair_that_greed_cannot():
@@ -95,7 +95,7 @@ def sample_of(formula):
 )
 def test_a_formula_is_spelled_plainly(found, plain):
     writer = Writer(["x", "y"], SEARCH_OPERATORS)
-    assert show(writer.write(respell(sample_of(found), read(in_columns(found)), writer, 50))) == plain
+    assert show(writer.write(most_readable(sample_of(found), read(in_columns(found)), writer, 50))) == plain
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -106,7 +106,7 @@ def test_respelling_keeps_the_values(expr):
     sample = Sample(X, expected, np.ones(len(expected)), Meter(Budget(), 10**6))
     assume(np.isfinite(sample.program(read(expr)).run()).all())
     with np.errstate(all="ignore"):
-        spelling = respell(sample, read(expr), INDEXED, 100)
+        spelling = most_readable(sample, read(expr), INDEXED, 100)
     assert values(INDEXED.write(spelling)) == pytest.approx(expected, abs=1e-7)
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from autoaxiom.language.operators import apply
-from autoaxiom.regress.full.form import (
+from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.form import (
     COLUMN,
     GROUP,
     ONE,
@@ -24,10 +25,9 @@ from autoaxiom.regress.full.form import (
     with_factor,
     with_term,
 )  # fmt: skip
-from autoaxiom.regress.full.growth import NUDGE
-from autoaxiom.regress.full.library import Library
-from autoaxiom.regress.full.rewrite import equivalents
-from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.growth import NUDGE
+from autoaxiom.regress.search.library import Library
+from autoaxiom.regress.search.rewrite import equivalents
 
 _LIKE_IDENTITY = ("sin", "tanh", "asin", "sinh", "tan")  # f(z) is z near zero
 

@@ -20,7 +20,7 @@ CONSTANT_STARTS = {
 }
 
 
-class Settings(NamedTuple):
+class Hyperparameters(NamedTuple):
     """A named tuple, so that kernels can take it whole."""
 
     # The paper's Table S1.

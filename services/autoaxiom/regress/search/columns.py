@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from autoaxiom.regress.full.sparse import orthonormal, outside
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.sparse import orthonormal, outside
 
 MOST_COLUMNS = 12
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.form import GROUP, Sum, complexity, is_settled, places, tidy
-from autoaxiom.regress.full.program import Program
 from autoaxiom.regress.problem import Floats, Meter
+from autoaxiom.regress.search import short_numbers
+from autoaxiom.regress.search.form import GROUP, Sum, complexity, is_settled, places, tidy
+from autoaxiom.regress.search.program import Program
 
 EXACT = 1e-12  # a relative error this small is rounding
 NATS_PER_PART = 2.5  # to write down one unit of `complexity`
@@ -78,7 +78,7 @@ class Sample:
                 for number in (coefficient, *(f.power for f in factors if not is_settled(f.power))):
                     if not math.isfinite(number):
                         return undefined(form)
-                    cost = numerals.cost(number) if snapped else None
+                    cost = short_numbers.cost(number) if snapped else None
                     free, written = free + (cost is None), written + (cost or 0.0)
                 if not snapped:
                     free -= sum(factor.op == GROUP for factor in factors)  # a group's scale is redundant

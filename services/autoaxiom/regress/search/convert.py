@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from functools import cache, lru_cache, reduce
 
 from autoaxiom.language.ir import Expr, call, const, sym
-from autoaxiom.regress.full.form import (
+from autoaxiom.regress.problem import SEARCH_OPERATORS
+from autoaxiom.regress.search.form import (
     COLUMN,
     GROUP,
     Factor,
@@ -19,7 +20,6 @@ from autoaxiom.regress.full.form import (
     tidy,
     with_factor,
 )
-from autoaxiom.regress.problem import SEARCH_OPERATORS
 
 
 @cache

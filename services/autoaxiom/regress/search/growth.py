@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoaxiom.regress.full.convert import read
-from autoaxiom.regress.full.form import (
+from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.convert import read
+from autoaxiom.regress.search.form import (
     GROUP,
     ONE,
     Factor,
@@ -28,11 +29,10 @@ from autoaxiom.regress.full.form import (
     with_factor,
     with_term,
 )  # fmt: skip
-from autoaxiom.regress.full.library import Terms
-from autoaxiom.regress.full.program import Program
-from autoaxiom.regress.full.sample import Sample
-from autoaxiom.regress.full.sparse import orthonormal, outside
-from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.library import Terms
+from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.sample import Sample
+from autoaxiom.regress.search.sparse import orthonormal, outside
 
 _MOST_SITES = 12
 NUDGE = 1e-6  # takes an exponent off the halves, which frees it

@@ -10,16 +10,16 @@ import numpy as np
 
 from autoaxiom.errors import InputError
 from autoaxiom.language.ir import Expr, distinct, substitute
-from autoaxiom.regress.full.choice import choose, error_models, looks_like_noise
-from autoaxiom.regress.full.columns import choose_columns, choose_rows
-from autoaxiom.regress.full.convert import Writer, read, variable
-from autoaxiom.regress.full.explore import Explorer
-from autoaxiom.regress.full.form import columns_of
-from autoaxiom.regress.full.pool import Pool
-from autoaxiom.regress.full.program import Program
-from autoaxiom.regress.full.reduction import Reduction, by_dimensions, by_slopes
-from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
+from autoaxiom.regress.search.choice import choose, error_models, looks_like_noise
+from autoaxiom.regress.search.columns import choose_columns, choose_rows
+from autoaxiom.regress.search.convert import Writer, read, variable
+from autoaxiom.regress.search.explore import Explorer
+from autoaxiom.regress.search.form import columns_of
+from autoaxiom.regress.search.pool import Pool
+from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.reduction import Reduction, by_dimensions, by_slopes
+from autoaxiom.regress.search.sample import Sample
 from autoaxiom.runtime.tape import evaluate
 
 EVALUATIONS = 1_500_000

@@ -7,8 +7,8 @@ from autoaxiom.errors import InputError
 from autoaxiom.language.ir import const, distinct, symbols
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.papers.judge import is_recovered
-from autoaxiom.regress.full import search
 from autoaxiom.regress.problem import Budget, Task
+from autoaxiom.regress.search import search
 from autoaxiom.runtime.tape import evaluate
 
 QUICK = Budget(evaluations=20_000)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from autoaxiom.language.operators import apply
-from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.form import COLUMN, GROUP, Factor, Place, Sum, Term, is_settled
 from autoaxiom.regress.levenberg import minimize, reverse
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search import short_numbers
+from autoaxiom.regress.search.form import COLUMN, GROUP, Factor, Place, Sum, Term, is_settled
 from autoaxiom.runtime.machine import ADD, DIV, MUL, OPCODES, POWER, SQRT, SQUARE, execute
 
 
@@ -60,7 +60,7 @@ class Program:
         return self._refill(self.form, iter(values.tolist()))
 
     def _is_free(self, value: float) -> bool:
-        return not self.snapped or numerals.cost(value) is None
+        return not self.snapped or short_numbers.cost(value) is None
 
     def _is_free_power(self, power: float) -> bool:
         return not is_settled(power) and self._is_free(power)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from autoaxiom.language.ir import Expr, const
-from autoaxiom.regress.full.form import Sum, columns_of, shape
-from autoaxiom.regress.full.pool import Pool
-from autoaxiom.regress.full.sample import Candidate, Sample
-from autoaxiom.regress.full.simplify import polish
-from autoaxiom.regress.full.spelling import respell
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.form import Sum, columns_of, shape
+from autoaxiom.regress.search.pool import Pool
+from autoaxiom.regress.search.readable import most_readable
+from autoaxiom.regress.search.sample import Candidate, Sample
+from autoaxiom.regress.search.simplify import polish
 from autoaxiom.runtime.tape import evaluate
 
 _FINALISTS = 12
@@ -72,7 +72,7 @@ def choose(
         return (expr, max(loss, everything.floor)) if math.isfinite(loss) else None
 
     def finished(candidate: Candidate) -> Sum:
-        return respell(sample, _final(candidate, sample, everything, reweigh), writer, max_size)
+        return most_readable(sample, _final(candidate, sample, everything, reweigh), writer, max_size)
 
     ranked = sorted(contenders + rest, key=lambda c: c.length)
     finals = (written(finished(c)) for c in ranked if c.loss < math.inf)

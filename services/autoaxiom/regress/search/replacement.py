@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 
-from autoaxiom.regress.full.form import (
+from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.form import (
     GROUP,
     Factor,
     Place,
@@ -25,9 +26,8 @@ from autoaxiom.regress.full.form import (
     scaled,
     with_term,
 )
-from autoaxiom.regress.full.growth import Screen
-from autoaxiom.regress.full.program import Program
-from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.growth import Screen
+from autoaxiom.regress.search.program import Program
 
 _LEAST_COMPLEXITY = 3.5
 # Where a part stands, how to put a sum in its stead, its values, and the prediction's derivative by it.

@@ -10,9 +10,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from autoaxiom.language.ir import Expr, call, const
-from autoaxiom.regress.full.library import Library, Terms, Z, applied, monomials, values_of
-from autoaxiom.regress.full.sparse import orthonormal, outside, select, solve, squares
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.library import Library, Terms, Z, applied, monomials, values_of
+from autoaxiom.regress.search.sparse import orthonormal, outside, select, solve, squares
 
 _ONE = const(1)
 # Each g, with its inverse: where g(y) is simple, y is the inverse of something simple.

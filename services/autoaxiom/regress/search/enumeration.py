@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autoaxiom.language.ir import Expr, call, const
-from autoaxiom.regress.full.library import Library, Terms, Z, applied, values_of
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.library import Library, Terms, Z, applied, values_of
 
 Ints = NDArray[np.int64]
 ROWS = 32

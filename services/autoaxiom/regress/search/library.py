@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autoaxiom.language.ir import Expr, call, const, substitute
-from autoaxiom.regress.full.convert import INDEXED, Writer, read, variable
-from autoaxiom.regress.full.form import Sum, Term, alone, places, with_round_exponents
-from autoaxiom.regress.full.sample import Sample
 from autoaxiom.regress.problem import Floats
+from autoaxiom.regress.search.convert import INDEXED, Writer, read, variable
+from autoaxiom.regress.search.form import Sum, Term, alone, places, with_round_exponents
+from autoaxiom.regress.search.sample import Sample
 from autoaxiom.runtime.machine import Code, execute
 from autoaxiom.runtime.tape import Tape
 

@@ -9,15 +9,15 @@ from itertools import chain, repeat
 import numpy as np
 
 from autoaxiom.language.ir import Expr
-from autoaxiom.regress.full import linear
-from autoaxiom.regress.full.convert import read
-from autoaxiom.regress.full.enumeration import Enumeration
-from autoaxiom.regress.full.growth import Screen
-from autoaxiom.regress.full.library import ADDENDS, FACTORS, Library, Terms, Z
-from autoaxiom.regress.full.mutation import Mutator
-from autoaxiom.regress.full.pool import Pool
-from autoaxiom.regress.full.replacement import replacements
-from autoaxiom.regress.full.sample import Candidate
+from autoaxiom.regress.search import linear
+from autoaxiom.regress.search.convert import read
+from autoaxiom.regress.search.enumeration import Enumeration
+from autoaxiom.regress.search.growth import Screen
+from autoaxiom.regress.search.library import ADDENDS, FACTORS, Library, Terms, Z
+from autoaxiom.regress.search.mutation import Mutator
+from autoaxiom.regress.search.pool import Pool
+from autoaxiom.regress.search.replacement import replacements
+from autoaxiom.regress.search.sample import Candidate
 
 _TRANSFORMS = (*linear.POWERS[:3], *linear.FUNCTIONS)
 

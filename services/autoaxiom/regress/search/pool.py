@@ -5,8 +5,8 @@ from __future__ import annotations
 import heapq
 import math
 
-from autoaxiom.regress.full.convert import Writer
-from autoaxiom.regress.full.form import (
+from autoaxiom.regress.search.convert import Writer
+from autoaxiom.regress.search.form import (
     Shape,
     Sum,
     Term,
@@ -16,8 +16,8 @@ from autoaxiom.regress.full.form import (
     tidy,
     with_round_exponents,
 )
-from autoaxiom.regress.full.sample import Candidate, Sample
-from autoaxiom.regress.full.simplify import polish, prune
+from autoaxiom.regress.search.sample import Candidate, Sample
+from autoaxiom.regress.search.simplify import polish, prune
 
 _QUEUE = 6
 

@@ -12,9 +12,9 @@ import numpy as np
 from autoaxiom.language.ir import Expr
 from autoaxiom.language.operators import apply
 from autoaxiom.regress.constants import parametrize
-from autoaxiom.regress.full import numerals
-from autoaxiom.regress.full.convert import Writer
-from autoaxiom.regress.full.form import (
+from autoaxiom.regress.search import short_numbers
+from autoaxiom.regress.search.convert import Writer
+from autoaxiom.regress.search.form import (
     GROUP,
     Factor,
     Sum,
@@ -27,8 +27,8 @@ from autoaxiom.regress.full.form import (
     with_factor,
     with_term,
 )
-from autoaxiom.regress.full.rewrite import divided, equivalents, expanded
-from autoaxiom.regress.full.sample import Sample
+from autoaxiom.regress.search.rewrite import divided, equivalents, expanded
+from autoaxiom.regress.search.sample import Sample
 
 _STEPS = 12  # spellings to rewrite further, since the last gain
 _MOST_SPELLINGS = 600
@@ -37,7 +37,7 @@ _LONG_NUMBER = 12  # its cost, in nodes
 _ROUNDING = 1e-12
 
 
-def respell(sample: Sample, form: Sum, writer: Writer, max_size: int) -> Sum:
+def most_readable(sample: Sample, form: Sum, writer: Writer, max_size: int) -> Sum:
     """A best-first search over rewrites. Some hold only for one sign, so the rows check each."""
     wanted = sample.program(form, snapped=True).run()
     tolerance = _ROUNDING * np.linalg.norm(sample.w * wanted)
@@ -69,7 +69,7 @@ def respell(sample: Sample, form: Sum, writer: Writer, max_size: int) -> Sum:
 def _cost(expr: Expr) -> float:
     """A short number is paid for once. Each long one is a constant to fit, so none may be added."""
     values = parametrize(expr)[1]
-    digits = [(numerals.cost(value), abs(value)) for value in values.tolist()]
+    digits = [(short_numbers.cost(value), abs(value)) for value in values.tolist()]
     short = {size: nats for nats, size in digits if nats is not None}
     long = sum(nats is None for nats, _ in digits)
     return _nodes(expr) + sum(short.values()) / 4 + _LONG_NUMBER * long + np.count_nonzero(values < 0) / 4
@@ -87,7 +87,7 @@ def _nodes(expr: Expr, in_divisor: bool = False) -> int:
 
 
 def _short(value: float) -> float:
-    return (math.isfinite(value) and numerals.shortest(value, _ROUNDING * abs(value))) or value
+    return (math.isfinite(value) and short_numbers.shortest(value, _ROUNDING * abs(value))) or value
 
 
 def _neat(form: Sum) -> Sum:
