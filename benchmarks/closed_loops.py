@@ -16,8 +16,9 @@ from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
 from autoaxiom.language.settings import with_params
 from autoaxiom.simulate.simulator import Simulator
-from autoaxiom.verify import repair, verify
-from autoaxiom.verify.repairing import REPLACED
+from autoaxiom.verify import verify
+from autoaxiom.verify.repair import repair
+from autoaxiom.verify.repair.steps import REPLACED
 
 PLANT = """
 param gain = 1 in 0.5..1.5

@@ -24,8 +24,9 @@ from autoaxiom.language.load import parse_domain
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.printer import show_law
 from autoaxiom.runtime.tape import evaluate
-from autoaxiom.verify import repair, verify
-from autoaxiom.verify.repairing import REPLACED
+from autoaxiom.verify import verify
+from autoaxiom.verify.repair import repair
+from autoaxiom.verify.repair.steps import REPLACED
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SIGNED = """

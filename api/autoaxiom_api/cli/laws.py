@@ -54,8 +54,8 @@ def repair(
     from autoaxiom.language.distance import law_distance
     from autoaxiom.language.parser import parse_law
     from autoaxiom.language.printer import show_law
-    from autoaxiom.verify import repair as mend
     from autoaxiom.verify import verify as prove
+    from autoaxiom.verify.repair import repair as mend
 
     with connect() as backend:
         loaded, text = load(backend, domain, origin, assignments, law)

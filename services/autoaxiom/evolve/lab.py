@@ -22,7 +22,8 @@ from autoaxiom.runtime.tape import evaluate
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.simulator import Simulator
 from autoaxiom.simulate.statistics import mean_ci
-from autoaxiom.verify import Repair, Verdict, repair, verify
+from autoaxiom.verify import Verdict, verify
+from autoaxiom.verify.repair import Repair, repair
 
 # The search keeps this many standard errors inside a limit, so that its winner also meets the limit
 # on seeds that it has not seen.

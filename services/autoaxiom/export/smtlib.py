@@ -6,7 +6,7 @@ from autoaxiom.errors import InputError
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.printer import show_law
-from autoaxiom.verify.query import whole_query
+from autoaxiom.verify.smt.query import whole_query
 
 _HEADER = """\
 unsat means that every obligation below holds over the reals.

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from autoaxiom.language.ir import Expr, sym
-from autoaxiom.verify import solver
 from autoaxiom.verify.arithmetic import DOUBLES, REALS, Arithmetic
 from autoaxiom.verify.bisection import Bisection, doubt, needs_truth
 from autoaxiom.verify.closed_loop import ClosedLoop, Input
-from autoaxiom.verify.encoding import Encoding
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.outline import outline
 from autoaxiom.verify.poles import find_pole
 from autoaxiom.verify.probe import Probe, Witness, finite, lenient
-from autoaxiom.verify.rounding import RoundedEncoding
 from autoaxiom.verify.scope import Scope
-from autoaxiom.verify.smt import every
+from autoaxiom.verify.smt import solver
+from autoaxiom.verify.smt.encoding import Encoding
+from autoaxiom.verify.smt.rounding import RoundedEncoding
+from autoaxiom.verify.smt.terms import every
 
 # Why an obligation stayed open: over the reals, only in doubles, or because a solver was ended.
 Doubt = Literal["effort", "rounding", "overran"]

@@ -16,16 +16,18 @@ from autoaxiom.language.ir import call, const, sym
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_law
 from autoaxiom.runtime.tape import evaluate
-from autoaxiom.verify import repair, solver, verify
+from autoaxiom.verify import verify
 from autoaxiom.verify.arithmetic import DOUBLES, REALS
 from autoaxiom.verify.closed_loop import Input
-from autoaxiom.verify.curves import SLOPES
-from autoaxiom.verify.encoding import SOLUTIONS, TERMS, Encoding
 from autoaxiom.verify.intervals import RULES
 from autoaxiom.verify.logic import BRANCHING
-from autoaxiom.verify.rounding import RoundedEncoding
+from autoaxiom.verify.repair import repair
 from autoaxiom.verify.scope import Scope
-from autoaxiom.verify.smt import number
+from autoaxiom.verify.smt import solver
+from autoaxiom.verify.smt.curves import SLOPES
+from autoaxiom.verify.smt.encoding import SOLUTIONS, TERMS, Encoding
+from autoaxiom.verify.smt.rounding import RoundedEncoding
+from autoaxiom.verify.smt.terms import number
 from benchmarks import closed_loops
 from benchmarks.proofs import dense, domains, failures, random_expr, random_law, replays, sample_inputs
 from tests.support.proving import domain_of

@@ -4,8 +4,9 @@ from autoaxiom.domains import load_domain
 from autoaxiom.language.ir import call
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
-from autoaxiom.verify import repair, verify
-from autoaxiom.verify.repairing import REPLACED
+from autoaxiom.verify import verify
+from autoaxiom.verify.repair import repair
+from autoaxiom.verify.repair.steps import REPLACED
 from tests.support.proving import domain_of
 
 FREE = "state x = 1 in 0..20; state y = 1 in -3..3; hidden h = 2 in 0..5; control u"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from autoaxiom.verify import solver
+from autoaxiom.verify.smt import solver
 from tests.support.proving import verdict_of
 
 # Thirteen pigeons in twelve holes, which takes Z3 far longer than any test waits.
@@ -52,7 +52,7 @@ def test_the_solver_starts_late_leaves_main_alone_and_dies_with_its_parent(tmp_p
     script = tmp_path / "parent.py"
     script.write_text(
         "import psutil, threading, time\n"
-        "from autoaxiom.verify import solver\n"
+        "from autoaxiom.verify.smt import solver\n"
         "print(len(psutil.Process().children()), flush=True)\n"
         "solver.CPU_SECONDS = 300\n"
         "solver.solve('', 1000)\n"

@@ -15,18 +15,18 @@ from autoaxiom.verify.blame import base_name, busiest_first
 from autoaxiom.verify.closed_loop import Input
 from autoaxiom.verify.decision import Failure
 from autoaxiom.verify.intervals import magnitude
-from autoaxiom.verify.isolate import Bound, Isolation
 from autoaxiom.verify.logic import ascending, conjuncts, joined
-from autoaxiom.verify.polynomial import Polynomial, collect, plus
-from autoaxiom.verify.saturate import limits, saturate
-from autoaxiom.verify.smt import loosened
-from autoaxiom.verify.worst_case import WorstCase, opened
+from autoaxiom.verify.repair.isolate import Bound, Isolation
+from autoaxiom.verify.repair.polynomial import Polynomial, collect, plus
+from autoaxiom.verify.repair.saturate import limits, saturate
+from autoaxiom.verify.repair.worst_case import WorstCase, opened
+from autoaxiom.verify.smt.terms import loosened
 
 _DIGITS = 6
 _MOST_CONTROLS = 4
 
 
-def shielded(
+def within_line(
     domain: Domain,
     law: Law,
     failure: Failure,

@@ -9,9 +9,9 @@ from autoaxiom.language.flatten import flatten
 from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.closed_loop import ClosedLoop
 from autoaxiom.verify.decision import ask, violation
-from autoaxiom.verify.encoding import Encoding
 from autoaxiom.verify.obligations import initial_obligations, red_lines, step_obligations
 from autoaxiom.verify.scope import Scope
+from autoaxiom.verify.smt.encoding import Encoding
 
 _REFINEMENTS = 30
 _EFFORT = 300_000

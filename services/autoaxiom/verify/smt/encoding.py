@@ -14,10 +14,10 @@ from fractions import Fraction
 from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.verify.closed_loop import Input
-from autoaxiom.verify.curves import SLOPES, Curve, X, related
 from autoaxiom.verify.logic import BRANCHING, OPPOSITE, whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
-from autoaxiom.verify.smt import absolute, every, implies, loosened, number, within
+from autoaxiom.verify.smt.curves import SLOPES, Curve, X, related
+from autoaxiom.verify.smt.terms import absolute, every, implies, loosened, number, within
 
 # Operators that are terms as they stand.
 TERMS: dict[str, Callable[..., str]] = {

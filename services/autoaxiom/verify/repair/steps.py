@@ -16,12 +16,12 @@ from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.blame import base_name, blame, faulty_node
 from autoaxiom.verify.closed_loop import declared
 from autoaxiom.verify.decision import Failure
-from autoaxiom.verify.guards import guarded
-from autoaxiom.verify.mending import mended
 from autoaxiom.verify.probe import Witness
 from autoaxiom.verify.prover import Finding, examine
-from autoaxiom.verify.saturate import saturate
-from autoaxiom.verify.shields import shielded
+from autoaxiom.verify.repair.definedness import defined_forms
+from autoaxiom.verify.repair.red_lines import within_line
+from autoaxiom.verify.repair.saturate import saturate
+from autoaxiom.verify.repair.tier_one import well_formed
 from autoaxiom.verify.verdict import Verdict
 
 # Proofs that one search may spend, and how many of them may end as `unknown`, which is dear.
@@ -122,7 +122,7 @@ class _Search:
 
     def _edits(self, law: Law, finding: Finding) -> Edits:
         if finding.faults:
-            yield from mended(self._domain, law, finding.faults[0], self._spare())
+            yield from well_formed(self._domain, law, finding.faults[0], self._spare())
         if (failure := finding.failure) is None:
             return
         obligation = failure.obligation
@@ -132,7 +132,7 @@ class _Search:
             yield _saturated(law, failure)
         elif obligation.kind != "defined":
             seen = finding.verdict.counterexample or {}
-            yield from shielded(self._domain, law, failure, seen, self._spare, blunt=self._blunt)
+            yield from within_line(self._domain, law, failure, seen, self._spare, blunt=self._blunt)
 
 
 def _saturated(law: Law, failure: Failure) -> tuple[Law, str]:
@@ -159,7 +159,7 @@ def _guards(law: Law, failure: Failure, fault: Expr) -> Edits:
         at = spans = [scope.enclose(arg)[:2] for arg in fault.args]
         if isinstance(failure.outcome, Witness):
             at = [(float(failure.probe[arg][0]),) * 2 for arg in fault.args]
-        replacements = list(guarded(node, spans, at))
+        replacements = list(defined_forms(node, spans, at))
     for new in replacements:
         if new != node and not (new.op == "if" and new in present):
             # An earlier guard may have copied the node into its condition.

@@ -10,7 +10,7 @@ from autoaxiom.language.ir import Expr, call, const
 from autoaxiom.verify.arithmetic import Interval
 from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.logic import whole_exponent
-from autoaxiom.verify.saturate import saturate
+from autoaxiom.verify.repair.saturate import saturate
 
 # Two such numbers can be multiplied, or one divided by a guarded divisor, without overflow.
 _LARGE = 1e150
@@ -64,7 +64,7 @@ def _power(node: Expr, spans: Sequence[Interval], at: Sequence[Interval]) -> Ite
         yield _with(node, 0, saturate(node.args[0], _margin(base)))
 
 
-def guarded(node: Expr, spans: Sequence[Interval], at: Sequence[Interval]) -> Iterator[Expr]:
+def defined_forms(node: Expr, spans: Sequence[Interval], at: Sequence[Interval]) -> Iterator[Expr]:
     """Replacements for the node, best first.
 
     `spans` bounds its arguments everywhere, and `at` where the fault was seen.

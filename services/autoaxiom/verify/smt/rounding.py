@@ -8,11 +8,11 @@ from fractions import Fraction
 from autoaxiom.language.ir import Expr
 from autoaxiom.verify.arithmetic import LARGEST, is_plain
 from autoaxiom.verify.closed_loop import Input
-from autoaxiom.verify.curves import SLOPES
-from autoaxiom.verify.encoding import Encoding
 from autoaxiom.verify.logic import whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
-from autoaxiom.verify.smt import HUGE, TINY, absolute, every, implies, loosened, number, within
+from autoaxiom.verify.smt.curves import SLOPES
+from autoaxiom.verify.smt.encoding import Encoding
+from autoaxiom.verify.smt.terms import HUGE, TINY, absolute, every, implies, loosened, number, within
 
 _CORRECTLY_ROUNDED = ("+", "-", "*", "/", "sqrt")
 _RELATIVE = number(Fraction(1, 2**49))

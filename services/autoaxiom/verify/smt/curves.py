@@ -12,7 +12,7 @@ from autoaxiom.language.ir import Expr, call, const, sym
 from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.logic import whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
-from autoaxiom.verify.smt import HUGE, TINY, every, implies, loosened, number, within
+from autoaxiom.verify.smt.terms import HUGE, TINY, every, implies, loosened, number, within
 
 X = sym("x")
 _ONE = const(1)

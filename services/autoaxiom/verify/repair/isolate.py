@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from autoaxiom.language.ir import Expr, call, const, symbols
 from autoaxiom.verify.logic import ascending, negation
-from autoaxiom.verify.polynomial import Polynomial, collect, expand, plus
+from autoaxiom.verify.repair.polynomial import Polynomial, collect, expand, plus
 from autoaxiom.verify.scope import Scope
 
 

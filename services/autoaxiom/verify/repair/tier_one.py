@@ -13,7 +13,7 @@ from autoaxiom.language.operators import OPERATORS
 _CONVERSIONS = (("if", (1, 0)), ("!=", (0,)), ("mean", ()))
 
 
-def mended(domain: Domain, law: Law, fault: Fault, spare: Law) -> Iterator[tuple[Law, str]]:
+def well_formed(domain: Domain, law: Law, fault: Fault, spare: Law) -> Iterator[tuple[Law, str]]:
     """Laws without this fault, best first, each with what was done. `spare` sets every control."""
     rules, name = dict(law.rules), fault.control
     if law.states or law.nexts:

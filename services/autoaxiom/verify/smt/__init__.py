@@ -1,0 +1,1 @@
+"""Obligations as SMT-LIB, and the Z3 processes that decide them."""
