@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from autoaxiom.domains import load_domain, simulator_for
-from autoaxiom.language.settings import with_params
+from autoaxiom.language.overrides import with_params
 from autoaxiom.simulate.seeds import seed_set
 
 METRICS = ("progress_rate", "error_rate", "sd_complexity", "W_H")

@@ -12,9 +12,9 @@ import random
 from collections import Counter
 
 from autoaxiom.language.load import parse_domain
+from autoaxiom.language.overrides import with_params
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
-from autoaxiom.language.settings import with_params
 from autoaxiom.simulate.simulator import Simulator
 from autoaxiom.verify import verify
 from autoaxiom.verify.repair import repair

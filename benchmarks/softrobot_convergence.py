@@ -7,7 +7,7 @@ import sys
 
 from autoaxiom.domains import load_domain
 from autoaxiom.evolve.scoring import simulation_report
-from autoaxiom.language.settings import with_params
+from autoaxiom.language.overrides import with_params
 
 STEPS = (0.005, 0.0025, 0.00125)
 

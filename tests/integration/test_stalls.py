@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from autoaxiom_api.errors import UnavailableError
-from autoaxiom_api.http import lanes
+from autoaxiom_api.http import turns
 from autoaxiom_api.http.routes.domains import MAX_PROOFS
 from autoaxiom_api.http.routes.pages import MAX_TRACES
 from autoaxiom_api.views import Cost
@@ -48,7 +48,7 @@ def test_pages_and_proofs_that_wait_for_a_worker_leave_threads_for_the_rest(tmp_
 def test_monitoring_reports_a_database_that_hangs(monkeypatch):
     with throwaway_postgres() as postgres, idle_app(database_url=postgres.url) as http:
         with monkeypatch.context() as patch, postgres.frozen():
-            patch.setattr(lanes, "PROBE_SECONDS", 0.2)
+            patch.setattr(turns, "PROBE_SECONDS", 0.2)
             assert samples(http.get("/metrics").text)["autoaxiom_database_up",] == 0
             assert "the database did not answer" in refusal(http.get("/readyz"), 503)
         assert samples(http.get("/metrics").text)["autoaxiom_database_up",] == 1

@@ -3,8 +3,8 @@
 import numpy as np
 
 from autoaxiom.domains import load_domain, simulator_for
+from autoaxiom.language.overrides import with_params
 from autoaxiom.language.parser import parse_law
-from autoaxiom.language.settings import with_params
 
 SEEDS = range(42, 62)
 

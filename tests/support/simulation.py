@@ -1,8 +1,8 @@
 """Running a domain's text or a built-in domain in a line."""
 
 from autoaxiom.domains import load_domain, parse_source, simulator_for
+from autoaxiom.language.overrides import with_params
 from autoaxiom.language.parser import parse_law
-from autoaxiom.language.settings import with_params
 from autoaxiom.simulate.statistics import mean_ci
 
 SEEDS = range(42, 142)

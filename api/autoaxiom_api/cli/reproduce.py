@@ -16,10 +16,10 @@ from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.backend import Backend, Embedded, connect
 from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress, say, table
 from autoaxiom_api.reproduce import output
+from autoaxiom_api.reproduce.archive import Job
 from autoaxiom_api.reproduce.batch import Batch, seconds_left
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections import choose
-from autoaxiom_api.reproduce.shelf import Job
 from autoaxiom_api.reproduce.spending import spending
 from autoaxiom_api.reproduce.tables import counted
 from autoaxiom_api.text import duration

@@ -40,7 +40,7 @@ def serve(
 
     from autoaxiom_api.controller.controller import Controller
     from autoaxiom_api.http.app import create_app
-    from autoaxiom_api.http.guards import allowed_hosts
+    from autoaxiom_api.http.gate import allowed_hosts
 
     settings = load_settings() if workers is None else load_settings(workers=workers)
     if workers is not None and settings.ray_address:

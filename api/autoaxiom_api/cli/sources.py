@@ -67,12 +67,12 @@ def request_fields(
 def _named(source: str, name: str) -> str:
     """A domain may take its name from its file, and the file's name does not travel with its text."""
     from autoaxiom.language.parser import parse_statements
-    from autoaxiom.language.statements import Setting
+    from autoaxiom.language.statements import Clause
 
     if source.lstrip().startswith("{"):
         return source
     statements = parse_statements(source, name)
-    if any(isinstance(statement, Setting) and statement.field in ("name", "use") for statement in statements):
+    if any(isinstance(statement, Clause) and statement.field in ("name", "use") for statement in statements):
         return source
     return f"{source}\ndomain {name}\n"
 
@@ -88,7 +88,7 @@ def load(
 ) -> tuple[Domain, str | None]:
     """The domain, and the law's text unless it is the starting law."""
     from autoaxiom.domains import load_domain
-    from autoaxiom.language.settings import with_params
+    from autoaxiom.language.overrides import with_params
 
     require_domain(domain, origin)
     values = params(assignments)

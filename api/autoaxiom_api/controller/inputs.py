@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from autoaxiom.domains import load_domain, parse_source, source_of
 from autoaxiom.errors import InputError
 from autoaxiom.language.domain import Domain
-from autoaxiom.language.settings import with_params
+from autoaxiom.language.overrides import with_params
 from autoaxiom.regress.tables import Table, read_table
 from autoaxiom_api.controller.specs import DomainSpec, RegressionSpec
 

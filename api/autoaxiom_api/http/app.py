@@ -11,10 +11,10 @@ from fastapi_offline import FastAPIOffline
 
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.http import failures, login, metrics
-from autoaxiom_api.http.guards import Guards, allowed_hosts
-from autoaxiom_api.http.lanes import Lanes
+from autoaxiom_api.http.gate import Gate, allowed_hosts
 from autoaxiom_api.http.routes import datasets, domains, events, experiments, pages, service
 from autoaxiom_api.http.routes.shared import known_query
+from autoaxiom_api.http.turns import Turns
 
 ABOUT = """Evolve control laws with a proof that they keep your red lines, and recover formulas from data.
 
@@ -39,7 +39,7 @@ def create_app(
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.controller, app.state.closing, app.state.lanes = controller, closing, Lanes()
+    app.state.controller, app.state.closing, app.state.turns = controller, closing, Turns()
     failures.install(app)
 
     # The guards check the token. This only declares it, for /docs and generated clients.
@@ -58,7 +58,7 @@ def create_app(
         app.include_router(login.router(token))
 
     app.add_middleware(
-        Guards,
+        Gate,
         token=token,
         hosts=allowed_hosts(settings, host),
         max_upload_bytes=settings.max_dataset_mb * 2**20,

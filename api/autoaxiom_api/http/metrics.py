@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.errors import UnavailableError
-from autoaxiom_api.http.routes.shared import Turns
+from autoaxiom_api.http.routes.shared import InTurn
 from autoaxiom_api.views import Totals
 
 _ROUND_SECONDS = {
@@ -140,11 +140,11 @@ def install(app: FastAPI, controller: Controller) -> None:
     )
 
     @app.get("/metrics", response_class=PlainTextResponse, tags=["service"])
-    async def metrics(lanes: Turns) -> Response:
+    async def metrics(turns: InTurn) -> Response:
         """Prometheus metrics."""
         # A scrape must still answer while the database is down: that is when it is needed.
         try:
-            totals = await lanes.probe(controller.store.totals)
+            totals = await turns.probe(controller.store.totals)
         except UnavailableError:
             totals = None
         text = generate_latest(_Stored(totals)) + generate_latest(registry)

@@ -12,9 +12,9 @@ from itertools import product
 
 from autoaxiom.errors import InputError
 from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.reproduce.archive import Archive, Desk, Job
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections import Section
-from autoaxiom_api.reproduce.shelf import Desk, Job, Shelf
 from autoaxiom_api.reproduce.tables import Report, Table, counted
 from autoaxiom_api.views import FINISHED, Experiment
 
@@ -26,14 +26,14 @@ SERVER_WIDTH = 8
 class Batch:
     def __init__(self, desk: Desk, sections: Sequence[Section], protocol: Protocol) -> None:
         self._desk, self._sections, self._protocol = desk, sections, protocol
-        self._shelf = Shelf(desk)
+        self._archive = Archive(desk)
         self._tried: set[str] = set()
 
     def jobs(self) -> dict[str, Job]:
         """What the tables lack, as far as can be told: some jobs take their law from another's result."""
-        self._shelf.jobs.clear()
+        self._archive.jobs.clear()
         self._tables(self._protocol)
-        return {key: job for key, job in self._shelf.jobs.items() if key not in self._tried}
+        return {key: job for key, job in self._archive.jobs.items() if key not in self._tried}
 
     def run(self, controller: Controller | None, advance: Callable[[float, float, str], None]) -> list[str]:
         """Run every job once, and say what went wrong. Without a controller, the desk's server runs them."""
@@ -52,7 +52,7 @@ class Batch:
                             ours.append(self._start(job))
                             active[ours[-1]] = job
                         except InputError as error:
-                            self._shelf.refusals[key] = f"its experiment was refused: {error}"
+                            self._archive.refusals[key] = f"its experiment was refused: {error}"
                             troubles.append(f"an experiment was refused: {error}")
                     time.sleep(POLL_SECONDS)
                     if controller:
@@ -68,13 +68,13 @@ class Batch:
                             troubles.append(_trouble(experiment))
                     left = counted([len(waiting) + len(active)], "experiment")
                     advance(finished + under_way, total, f"{left} to go")
-                self._shelf.refresh()
+                self._archive.refresh()
         return troubles
 
     def report(self, *, fall_back: bool = False) -> Report:
         """With `fall_back`, a table that is mostly not run comes from fewer or quick runs that fill more."""
         tables = self._tables(self._protocol)
-        counts = (None, *self._shelf.study_runs())
+        counts = (None, *self._archive.study_runs())
         for quick, runs in product(sorted({self._protocol.quick, True}), counts) if fall_back else ():
             others = self._tables(self._protocol.model_copy(update={"quick": quick, "runs": runs}))
             tables = [
@@ -85,7 +85,7 @@ class Batch:
         return Report(created_at=now, version=version("autoaxiom"), protocol=self._protocol, tables=tables)
 
     def _tables(self, protocol: Protocol) -> list[Table]:
-        tables = [table for section in self._sections for table in section.build(self._shelf, protocol)]
+        tables = [table for section in self._sections for table in section.build(self._archive, protocol)]
         return [table.model_copy(update={"quick": protocol.quick}) for table in tables]
 
     def _start(self, job: Job) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from autoaxiom.evolve.llm.settings import ModelSettings
-from autoaxiom_api.reproduce.shelf import Job
+from autoaxiom_api.reproduce.archive import Job
 
 # A guess at one call. The caps do not depend on it.
 PROMPT_TOKENS, REPLY_TOKENS = 2000, 300

@@ -14,7 +14,7 @@ from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Symbol
 from autoaxiom.language.ir import Expr, Position, const, sym
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.series import read_series
-from autoaxiom.language.statements import Declaration, Rule, Setting, Statement, refuse
+from autoaxiom.language.statements import Clause, Declaration, Rule, Statement, refuse
 
 _LISTS = ("always", "monitors", "eventually", "limits")
 _TABLES = ("symbols", "rules", "nexts", "baselines", "metrics", "series", "boundaries", "notes")
@@ -29,7 +29,7 @@ _STATEMENT = {
 
 def assemble_law(statements: Sequence[Statement]) -> Law:
     for statement in statements:
-        if isinstance(statement, Setting) or (
+        if isinstance(statement, Clause) or (
             isinstance(statement, Declaration) and statement.symbol.role != "state"
         ):
             refuse(
@@ -48,11 +48,11 @@ def assemble_domain(
 ) -> Domain:
     """`name` serves when the statements give none."""
     parts: dict[str, Any] = {"name": name, **dict.fromkeys(_LISTS, ()), **{table: {} for table in _TABLES}}
-    settings = [statement for statement in statements if isinstance(statement, Setting)]
-    for setting in settings:
-        if setting.field == "use":
-            _take_over(parts, _used(setting, resolve_use))
-    _apply(parts, [setting for setting in settings if setting.field != "use"])
+    clauses = [statement for statement in statements if isinstance(statement, Clause)]
+    for clause in clauses:
+        if clause.field == "use":
+            _take_over(parts, _used(clause, resolve_use))
+    _apply(parts, [clause for clause in clauses if clause.field != "use"])
 
     declared = _symbols(statements)
     parts["symbols"] |= declared
@@ -79,15 +79,15 @@ def assemble_domain(
     return Domain(**parts)
 
 
-def _used(setting: Setting, resolve_use: Callable[[str], Domain] | None) -> Domain:
+def _used(clause: Clause, resolve_use: Callable[[str], Domain] | None) -> Domain:
     if resolve_use is None:
-        refuse("'use' is not available here", setting.position, "write the domain out in full")
+        refuse("'use' is not available here", clause.position, "write the domain out in full")
     try:
-        return resolve_use(setting.value)
+        return resolve_use(clause.value)
     except SourceError:
         raise
     except InputError as error:
-        refuse(str(error), setting.position)
+        refuse(str(error), clause.position)
 
 
 def _take_over(parts: dict[str, Any], base: Domain) -> None:
@@ -103,15 +103,15 @@ def _take_over(parts: dict[str, Any], base: Domain) -> None:
             parts[field.name] = value
 
 
-def _apply(parts: dict[str, Any], settings: Iterable[Setting]) -> None:
+def _apply(parts: dict[str, Any], clauses: Iterable[Clause]) -> None:
     seen: dict[Any, Position] = {}
-    for setting in settings:
-        field, key, value = setting.field, setting.key, setting.value
+    for clause in clauses:
+        field, key, value = clause.field, clause.key, clause.value
         if field in _LISTS:
             parts[field] += (value,)
             continue
         what = _STATEMENT.get(field, field) + (f" '{key}'" if isinstance(key, str) else "")
-        _once(seen, (field, key), f"the {what} is given twice", setting.position)
+        _once(seen, (field, key), f"the {what} is given twice", clause.position)
         if field in _TABLES:
             parts[field][key] = assemble_law(value) if field == "baselines" else value
         else:

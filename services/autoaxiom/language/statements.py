@@ -34,7 +34,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Setting:
+class Clause:
     """Any other statement: it sets the field of `Domain` that `field` names, or its entry `key`."""
 
     field: str
@@ -43,7 +43,7 @@ class Setting:
     key: Any = None
 
 
-Statement = Declaration | Rule | Setting
+Statement = Declaration | Rule | Clause
 
 
 def refuse(message: str, position: Position | None, hint: str = "") -> NoReturn:

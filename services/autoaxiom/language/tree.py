@@ -14,7 +14,7 @@ from autoaxiom.language import build
 from autoaxiom.language.domain import DISTRIBUTIONS, Boundary, Metric, Objective, Role, Symbol
 from autoaxiom.language.ir import Expr, Position, const
 from autoaxiom.language.limits import MAX_LENGTH
-from autoaxiom.language.statements import Declaration, Rule, Setting, Statement, refuse
+from autoaxiom.language.statements import Clause, Declaration, Rule, Statement, refuse
 
 AGGREGATES = ("average", "total", "final", "peak", "quantile")
 CONDITIONS = {"always": "always", "monitor": "monitors", "eventually": "eventually", "limit": "limits"}
@@ -44,14 +44,14 @@ def metric_of(expr: Expr) -> Metric:
     return Metric("quantile", expr.args[0], level)
 
 
-def boundaries_of(kind: str, side: str | None, name: str, value: Expr, position: Position) -> list[Setting]:
+def boundaries_of(kind: str, side: str | None, name: str, value: Expr, position: Position) -> list[Clause]:
     if kind not in ("dirichlet", "neumann"):
         refuse("a boundary is dirichlet or neumann", position, did_you_mean(kind, ("dirichlet", "neumann")))
     if side not in (None, "left", "right"):
         refuse("a boundary's side is left or right", position, "leave it out to mean both")
     boundary = Boundary(cast(Any, str(kind)), value)
     return [
-        Setting("boundaries", boundary, position, (name, end))
+        Clause("boundaries", boundary, position, (name, end))
         for end in ("left", "right")
         if side in (None, end)
     ]
@@ -115,15 +115,15 @@ class Reader(Transformer_NonRecursive[Token, Any]):
     def file(self, *statements: Statement | list[Statement]) -> list[Statement]:
         return [one for item in statements for one in (item if isinstance(item, list) else [item])]
 
-    def domain(self, keyword: Token, label: Token, about: Token | None) -> list[Setting]:
+    def domain(self, keyword: Token, label: Token, about: Token | None) -> list[Clause]:
         where = self._at(keyword)
-        return [Setting("name", self._name(label), where), Setting("about", _text(about), where)]
+        return [Clause("name", self._name(label), where), Clause("about", _text(about), where)]
 
-    def use(self, _: Token, label: Token) -> Setting:
-        return Setting("use", self._name(label), self._at(label))
+    def use(self, _: Token, label: Token) -> Clause:
+        return Clause("use", self._name(label), self._at(label))
 
-    def plant(self, _: Token, label: Token) -> Setting:
-        return Setting("plant", self._name(label), self._at(label))
+    def plant(self, _: Token, label: Token) -> Clause:
+        return Clause("plant", self._name(label), self._at(label))
 
     def tags(self, *tags: Token) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -201,11 +201,11 @@ class Reader(Transformer_NonRecursive[Token, Any]):
             guard = build.node("and", (guard, rule.guard), self._at(keyword))
         return replace(rule, guard=guard)
 
-    def condition(self, keyword: Token, expr: Expr) -> Setting:
-        return Setting(CONDITIONS[keyword], expr, self._at(keyword))
+    def condition(self, keyword: Token, expr: Expr) -> Clause:
+        return Clause(CONDITIONS[keyword], expr, self._at(keyword))
 
-    def baseline(self, _: Token, label: Token, *body: Statement | list[Statement]) -> Setting:
-        return Setting("baselines", self.file(*body), self._at(label), self._name(label))
+    def baseline(self, _: Token, label: Token, *body: Statement | list[Statement]) -> Clause:
+        return Clause("baselines", self.file(*body), self._at(label), self._name(label))
 
     def side(self, name: Token, coordinate: Expr | None) -> str:
         # The paper writes `dirichlet(x = 0)`: an axis, and a place on it.
@@ -213,22 +213,22 @@ class Reader(Transformer_NonRecursive[Token, Any]):
             return str(name)
         return "left" if build.constant(coordinate, "a boundary's place") <= 0 else "right"
 
-    def boundary(self, _: Token, kind: Token, side: str | None, name: Token, value: Expr) -> list[Setting]:
+    def boundary(self, _: Token, kind: Token, side: str | None, name: Token, value: Expr) -> list[Clause]:
         return boundaries_of(kind, side, self._name(name), value, self._at(kind))
 
     def simulate(
         self, keyword: Token, steps: Token, dt: Token, divisor: Token | None, unit: Token | None
-    ) -> Setting:
+    ) -> Clause:
         duration = float(dt) / float(divisor or 1) if float(divisor or 1) else 0.0
         where = self._at(keyword)
-        return Setting(
+        return Clause(
             "horizon", build.horizon(float(steps), duration, (unit or "")[1:-1].strip() or None, where), where
         )
 
-    def metric(self, _: Token, name: Token, expr: Expr | None) -> Setting:
-        return Setting("metrics", expr and metric_of(expr), self._at(name), self._name(name))
+    def metric(self, _: Token, name: Token, expr: Expr | None) -> Clause:
+        return Clause("metrics", expr and metric_of(expr), self._at(name), self._name(name))
 
-    def objective(self, sense: Token, expr: Expr) -> Setting:
-        return Setting(
+    def objective(self, sense: Token, expr: Expr) -> Clause:
+        return Clause(
             "objective", Objective("minimize" if sense[1] == "i" else "maximize", expr), self._at(sense)
         )

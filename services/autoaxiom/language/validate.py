@@ -18,7 +18,7 @@ from autoaxiom.language.lower import Lowering
 from autoaxiom.language.measure import declared_units, unit_faults
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.shapes import NUMBER, Inference, Scope, Shape
-from autoaxiom.language.statements import Setting, Statement, refuse
+from autoaxiom.language.statements import Clause, Statement, refuse
 from autoaxiom.language.units import Unit, parse_unit
 
 BUILT_IN = ("t", "dt")
@@ -100,7 +100,7 @@ def validate(domain: Domain, start: Position, statements: Iterable[Statement] = 
     `statements` give the places of what holds no expression, and `start` stands in for the rest.
     """
     places: Places = defaultdict(lambda: start)
-    places |= {(one.field, one.key): one.position for one in statements if isinstance(one, Setting)}
+    places |= {(one.field, one.key): one.position for one in statements if isinstance(one, Clause)}
     if not domain.symbols:
         refuse(
             "this declares nothing", start, "a domain needs at least a control, such as 'control u in 0..1'"

@@ -21,7 +21,7 @@ _NO_PAIRS = np.empty((0, 2), dtype=np.int64)
 _NO_WORLD = np.empty((0, 0, 0))
 
 
-class Setting(NamedTuple):
+class Scenario(NamedTuple):
     """What all runs of one domain share."""
 
     domain: Domain
@@ -46,7 +46,7 @@ class Loop:
 
     def __init__(
         self,
-        setting: Setting,
+        scenario: Scenario,
         program: Program,
         seeds: Table,
         *,
@@ -55,19 +55,19 @@ class Loop:
         recorded: Table = _NO_ROWS,
         stride: int = 1,
     ) -> None:
-        self._domain, self._program, self._step = setting.domain, program, 0
-        self._metrics = setting.flat.metrics
+        self._domain, self._program, self._step = scenario.domain, program, 0
+        self._metrics = scenario.flat.metrics
         self._rows: dict[str, int | Table] = {}
-        self.seeds, self.steps, self.dt = seeds, setting.horizon.steps, float(setting.horizon.dt)
+        self.seeds, self.steps, self.dt = seeds, scenario.horizon.steps, float(scenario.horizon.dt)
         self.live = np.ones(len(seeds), dtype=np.bool_)
         registers = program.tape.registers(len(seeds))
-        for name, values in {WINDOW: setting.windows.starts(seeds), **(constants or {})}.items():
+        for name, values in {WINDOW: scenario.windows.starts(seeds), **(constants or {})}.items():
             registers[program.rows[name], : len(seeds)] = values
         columns = enumerate(world.columns if world else ())
         feeds = [
             (column, program.rows[name])
             for column, name in columns
-            if name in program.reads or setting.flat.plant
+            if name in program.reads or scenario.flat.plant
         ]
         totals = np.zeros((len(program.tallies), len(seeds)))
         totals[program.tallies[:, 0] == PEAK] = -np.inf
@@ -78,7 +78,7 @@ class Loop:
             dt=self.dt,
             code=program.code,
             streams=np.array([*program.tape.streams, 0], dtype=np.int64),
-            series=setting.windows.values,
+            series=scenario.windows.values,
             world=world.values if world else _NO_WORLD,
             feeds=np.array(feeds, dtype=np.int64).reshape(-1, 2),
             checks=program.checked.copy(),

@@ -18,7 +18,7 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate.cost import LAW_SECONDS, SEED_SECONDS, step_seconds
 from autoaxiom.simulate.equations import Equations, law_equations, plant_equations
-from autoaxiom.simulate.loop import Loop, Setting
+from autoaxiom.simulate.loop import Loop, Scenario
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.plant import Plant
 from autoaxiom.simulate.program import Compiled, Program
@@ -57,8 +57,8 @@ class Simulator:
                 f"quantiles can keep {MAX_SAMPLES:,} values for a run, not {samples:,}: use fewer steps"
             )
         self._lanes = min(LANES, MAX_SAMPLES // max(samples, 1))
-        self._setting = Setting(domain, flat, domain.horizon, Windows(flat, self._steps))
-        self._worlds = Worlds(self._setting, self._equations)
+        self._scenario = Scenario(domain, flat, domain.horizon, Windows(flat, self._steps))
+        self._worlds = Worlds(self._scenario, self._equations)
         self._scorer = Scorer(flat)
         # A tuner sweeps one law many times over.
         self._own, self._linked = lru_cache(8)(self._law_equations), lru_cache(8)(self._link)
@@ -98,7 +98,7 @@ class Simulator:
                 constants = dict(zip(settings, np.repeat(group, len(block), axis=1), strict=True))
                 lanes = np.tile(block, group.shape[1])
                 loop = Loop(
-                    self._setting, program, lanes, constants=constants, world=world, recorded=program.outputs
+                    self._scenario, program, lanes, constants=constants, world=world, recorded=program.outputs
                 )
                 scored = self._scorer.score(loop, program.checks, self._drive(loop), group.shape[1])
                 for part, piece in zip(parts[first:], scored, strict=False):
@@ -116,7 +116,11 @@ class Simulator:
         records = []
         for block in np.array_split(every, -(-len(every) // LANES)):
             loop = Loop(
-                self._setting, program, block, recorded=np.concatenate([program.outputs, rows]), stride=stride
+                self._scenario,
+                program,
+                block,
+                recorded=np.concatenate([program.outputs, rows]),
+                stride=stride,
             )
             self._drive(loop)
             records.append(loop.machine.record[:, len(program.outputs) :])

@@ -12,7 +12,7 @@ from autoaxiom.language.ir import Expr, distinct, sym
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate import cache
 from autoaxiom.simulate.equations import Equations
-from autoaxiom.simulate.loop import Loop, Setting, World
+from autoaxiom.simulate.loop import Loop, Scenario, World
 from autoaxiom.simulate.program import Compiled
 from autoaxiom.simulate.stepping import Table, run_steps
 
@@ -20,18 +20,18 @@ from autoaxiom.simulate.stepping import Table, run_steps
 class Worlds:
     """Splits a plant into its world and the `rest`, which takes the world's columns as inputs."""
 
-    def __init__(self, setting: Setting, plant: Equations) -> None:
-        self._setting = setting
-        if setting.flat.plant is None:
-            world, rest, self._columns = _split(plant, setting.flat.symbols, ())
+    def __init__(self, scenario: Scenario, plant: Equations) -> None:
+        self._scenario = scenario
+        if scenario.flat.plant is None:
+            world, rest, self._columns = _split(plant, scenario.flat.symbols, ())
         else:
             # Between steps a plant may look at any rule, and at states that have already moved on.
             world, rest, self._columns = _split(plant, plant.rules, plant.nexts)
         self.rest, self.width = Compiled(rest), len(self._columns)
         self._program = Compiled(world).link(Equations())
         # Keyed by content, so that a worker finds its worlds again for each unpickled copy of a domain.
-        content = repr((world, setting.horizon, setting.windows.stretches)).encode()
-        self._key = hashlib.blake2b(content + setting.windows.values.tobytes()).digest()
+        content = repr((world, scenario.horizon, scenario.windows.stretches)).encode()
+        self._key = hashlib.blake2b(content + scenario.windows.values.tobytes()).digest()
         self._left_out = {*plant.rules, *plant.nexts} - {*rest.rules, *rest.nexts, *self._columns}
 
     def serve(self, law: Equations) -> bool:
@@ -40,7 +40,7 @@ class Worlds:
 
     def fit(self, seeds: int) -> bool:
         """Whether that many seeds' worlds can all be kept. If not, keeping some would save nothing."""
-        return 0 < 8 * self._setting.horizon.steps * self.width * seeds <= cache.BUDGET
+        return 0 < 8 * self._scenario.horizon.steps * self.width * seeds <= cache.BUDGET
 
     def of(self, seeds: Table) -> World | None:
         """None if the world fails a check: only a run of the whole plant can then say what came first."""
@@ -48,7 +48,7 @@ class Worlds:
         return World(self._columns, values) if values.size else None
 
     def _run(self, seeds: Table) -> Floats:
-        loop = Loop(self._setting, self._program, seeds, recorded=self._program.outputs)
+        loop = Loop(self._scenario, self._program, seeds, recorded=self._program.outputs)
         run_steps(loop.machine, loop.steps)
         return loop.machine.record if (loop.machine.breaches[0] < 0).all() else np.empty(0)
 

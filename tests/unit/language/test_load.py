@@ -11,9 +11,9 @@ from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import const
 from autoaxiom.language.jsonform.write import domain_json
 from autoaxiom.language.normal import fingerprint
+from autoaxiom.language.overrides import with_params
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.printer import show_domain
-from autoaxiom.language.settings import with_params
 from tests.support.sources import EVERYTHING, contents, example, load
 
 BASE = "param a = 1\nstate x = 0 in 0..9\ncontrol u in 0..1\nu = 1\n"

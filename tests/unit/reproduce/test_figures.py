@@ -3,9 +3,9 @@
 import pytest
 from scipy.stats import binomtest
 
+from autoaxiom_api.reproduce.archive import Attempt
 from autoaxiom_api.reproduce.figures import Rule, compare, interval, median, printed, rate, single
 from autoaxiom_api.reproduce.sections.recovery import cut_off
-from autoaxiom_api.reproduce.shelf import Attempt
 
 
 @pytest.mark.parametrize(("hits", "runs"), [(0, 1), (3, 10), (97, 100), (100, 100)])

@@ -15,7 +15,7 @@ from starlette.datastructures import State
 
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.failures import documented
-from autoaxiom_api.http.routes.shared import Control, Id, Turns
+from autoaxiom_api.http.routes.shared import Control, Id, InTurn
 
 POLL_SECONDS = 0.25
 # Proxies drop a connection that stays silent.
@@ -36,13 +36,13 @@ _STREAM = {
 async def stream_events(
     request: Request,
     controller: Control,
-    lanes: Turns,
+    turns: InTurn,
     id: Id,
     last_event_id: Annotated[int, Header(alias="Last-Event-ID", ge=0, lt=2**31)] = 0,
     after: Annotated[int, Query(ge=0, lt=2**31, description="The same, for a page's first request.")] = 0,
 ) -> StreamingResponse:
     """Server-sent events `status`, `round` and `progress`, until the experiment has ended."""
-    await lanes.read(controller.store.status, id)  # a 404 must come before the stream's 200
+    await turns.read(controller.store.status, id)  # a 404 must come before the stream's 200
     return StreamingResponse(
         _stream(request.app.state, id, max(last_event_id, after)),
         media_type="text/event-stream",
@@ -54,7 +54,7 @@ async def _stream(app: State, id: str, after: int) -> AsyncIterator[bytes]:
     kept_alive = time.monotonic()
     while not app.closing():
         try:
-            events = await app.lanes.queue("events", partial(app.controller.store.news, id, after))
+            events = await app.turns.queue("events", partial(app.controller.store.news, id, after))
         except UnavailableError:
             events = []  # the experiment outlasts a restart of the database, and so does its stream
         if events is None:

@@ -10,7 +10,7 @@ from fastapi.openapi.models import Example
 
 from autoaxiom_api.controller.specs import Spec
 from autoaxiom_api.http.failures import documented
-from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, Limit, Turns
+from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
@@ -61,14 +61,14 @@ IdempotencyKey = Annotated[
 @router.post("", status_code=202, responses=documented(400, 404, 409, 413, 429))
 async def submit_experiment(
     controller: Control,
-    lanes: Turns,
+    turns: InTurn,
     response: Response,
     spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
     idempotency_key: IdempotencyKey = None,
 ) -> Experiment:
     """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""
     submit = partial(controller.submit, spec, idempotency_key=idempotency_key)
-    experiment = await lanes.queue(spec.kind, submit)
+    experiment = await turns.queue(spec.kind, submit)
     response.headers["Location"] = f"/v1/experiments/{experiment.id}"
     return experiment
 
@@ -76,7 +76,7 @@ async def submit_experiment(
 @router.get("")
 async def list_experiments(
     controller: Control,
-    lanes: Turns,
+    turns: InTurn,
     status: Status | None = None,
     kind: Kind | None = None,
     subject: Annotated[
@@ -86,31 +86,31 @@ async def list_experiments(
     limit: Limit = 50,
 ) -> Page[Experiment]:
     """Experiments, newest first."""
-    return await lanes.read(
+    return await turns.read(
         controller.store.experiments, status=status, kind=kind, subject=subject, after=after, limit=limit
     )
 
 
 @router.get("/{id}", responses=documented(404))
-async def read_experiment(controller: Control, lanes: Turns, id: Id) -> Experiment:
+async def read_experiment(controller: Control, turns: InTurn, id: Id) -> Experiment:
     """An experiment. It has a `result` once it has succeeded, and an `error` if it failed."""
-    return await lanes.read(controller.store.experiment, id)
+    return await turns.read(controller.store.experiment, id)
 
 
 @router.get("/{id}/rounds", responses=documented(404))
 async def list_rounds(
-    controller: Control, lanes: Turns, id: Id, after: After = None, limit: Limit = 100
+    controller: Control, turns: InTurn, id: Id, after: After = None, limit: Limit = 100
 ) -> Page[Round]:
     """An evolution's rounds so far, in order, with their axioms, verdicts, metrics and cost."""
-    return await lanes.read(controller.store.rounds, id, after=after, limit=limit)
+    return await turns.read(controller.store.rounds, id, after=after, limit=limit)
 
 
 @router.get("/{id}/runs", responses=documented(404))
 async def list_runs(
-    controller: Control, lanes: Turns, id: Id, after: After = None, limit: Limit = 100
+    controller: Control, turns: InTurn, id: Id, after: After = None, limit: Limit = 100
 ) -> Page[Run]:
     """A recovery's runs so far."""
-    return await lanes.read(controller.store.runs, id, after=after, limit=limit)
+    return await turns.read(controller.store.runs, id, after=after, limit=limit)
 
 
 @router.post("/{id}/cancel", responses=documented(404, 409))

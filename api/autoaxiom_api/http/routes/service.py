@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.failures import documented
-from autoaxiom_api.http.routes.shared import Control, Turns
+from autoaxiom_api.http.routes.shared import Control, InTurn
 from autoaxiom_api.views import CostReport
 
 health = APIRouter(tags=["service"])
@@ -27,15 +27,15 @@ async def alive() -> Health:
 
 
 @health.get("/readyz", responses=documented(503))
-async def ready(controller: Control, lanes: Turns) -> Health:
+async def ready(controller: Control, turns: InTurn) -> Health:
     """The database answers, and there are workers."""
-    readiness = await lanes.probe(controller.readiness)
+    readiness = await turns.probe(controller.readiness)
     if missing := [part for part, up in readiness.items() if not up]:
         raise UnavailableError(f"waiting for the {' and the '.join(missing)}")
     return Health(status="ok")
 
 
 @reports.get("/cost-report")
-async def read_cost_report(controller: Control, lanes: Turns) -> CostReport:
+async def read_cost_report(controller: Control, turns: InTurn) -> CostReport:
     """The cost of one round in each domain: the mean and its 95% interval over every stored round."""
-    return await lanes.read(controller.store.cost_report)
+    return await turns.read(controller.store.cost_report)

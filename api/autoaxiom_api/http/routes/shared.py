@@ -8,7 +8,7 @@ from fastapi import Depends, Path, Query, Request
 
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom_api.controller.controller import Controller
-from autoaxiom_api.http.lanes import Lanes
+from autoaxiom_api.http.turns import Turns
 from autoaxiom_api.views import MAX_PAGE
 
 # No control characters: Postgres cannot hold a NUL, and the rest have no place in a name.
@@ -20,9 +20,9 @@ async def _controller(request: Request) -> Controller:
     return controller
 
 
-async def _lanes(request: Request) -> Lanes:
-    lanes: Lanes = request.app.state.lanes
-    return lanes
+async def _turns(request: Request) -> Turns:
+    turns: Turns = request.app.state.turns
+    return turns
 
 
 async def known_query(request: Request) -> None:
@@ -35,7 +35,7 @@ async def known_query(request: Request) -> None:
 
 
 Control = Annotated[Controller, Depends(_controller)]
-Turns = Annotated[Lanes, Depends(_lanes)]
+InTurn = Annotated[Turns, Depends(_turns)]
 Id = Annotated[str, Path(max_length=255, pattern=TEXT)]
 After = Annotated[str | None, Query(max_length=255, pattern=TEXT, description="The last page's `next`.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items in the page.")]

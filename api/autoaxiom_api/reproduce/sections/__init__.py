@@ -7,9 +7,9 @@ from functools import partial
 from typing import NamedTuple
 
 from autoaxiom.errors import InputError
+from autoaxiom_api.reproduce.archive import Archive
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections import cases, fits, laws, loop, recovery, studies
-from autoaxiom_api.reproduce.shelf import Shelf
 from autoaxiom_api.reproduce.tables import Table
 
 
@@ -17,7 +17,7 @@ class Section(NamedTuple):
     """`names` are its tables' numbers. It gives the same tables, whatever is stored or asked for."""
 
     names: tuple[str, ...]
-    build: Callable[[Shelf, Protocol], list[Table]]
+    build: Callable[[Archive, Protocol], list[Table]]
 
     @property
     def paper(self) -> str:

@@ -11,10 +11,10 @@ from autoaxiom.language.domain import Law
 from autoaxiom.language.parser import parse_law
 from autoaxiom.papers.published import published
 from autoaxiom.simulate.seeds import seed_set
+from autoaxiom_api.reproduce.archive import Archive, Stored
 from autoaxiom_api.reproduce.figures import printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections.laws import Evolved
-from autoaxiom_api.reproduce.shelf import Shelf, Stored
 from autoaxiom_api.reproduce.tables import Measured, Missing, Picture, Table
 
 _OWN_BODY = "the paper gives neither its robot's physics nor its unit of energy, so the body here is our own"
@@ -23,8 +23,8 @@ _LOG_EPISODES = 16
 _MOLECULES = 8
 
 
-def robot(shelf: Shelf, protocol: Protocol) -> list[Table]:
-    evolved, paper = Evolved(shelf, protocol, "softrobot"), published("12")
+def robot(archive: Archive, protocol: Protocol) -> list[Table]:
+    evolved, paper = Evolved(archive, protocol, "softrobot"), published("12")
     table = evolved.table("Table 12", "softrobot", paper, ("distance", "reward"), _OWN_BODY)
     table.notes.append(
         "A run ends after 80 s. A zone that the robot never reached counts as 0: see `distance`. "
@@ -42,7 +42,7 @@ def robot(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def training(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def training(archive: Archive, protocol: Protocol) -> list[Table]:
     table = Table(
         key="Table 14",
         title="PPO's training",
@@ -62,8 +62,8 @@ def training(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def molecules(shelf: Shelf, protocol: Protocol) -> list[Table]:
-    evolved = Evolved(shelf, protocol, "molecular")
+def molecules(archive: Archive, protocol: Protocol) -> list[Table]:
+    evolved = Evolved(archive, protocol, "molecular")
     table = evolved.table("Table 18", "molecular", published("18"), ("clean_QED",))
     table.notes.append(
         "The objective, `clean_QED`, is ours: the QED, or 0 with an alert or a Lipinski breach."

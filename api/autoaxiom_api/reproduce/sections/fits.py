@@ -13,11 +13,11 @@ from autoaxiom.papers.studies import Row
 from autoaxiom.papers.studies.drug_likeness import MOLECULES, NOISE
 from autoaxiom.papers.studies.falling_balls import height_error
 from autoaxiom.papers.studies.generalisation import DEVIATIONS
+from autoaxiom_api.reproduce.archive import Archive, Stored
 from autoaxiom_api.reproduce.figures import Figure, Rule, median, printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections.recovery import METHODS, METHODS_NOTE, QUICK_EVALUATIONS
 from autoaxiom_api.reproduce.sections.studies import measure, rows_of, study
-from autoaxiom_api.reproduce.shelf import Shelf, Stored
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
 
 # The paper gives one error for each case, with no interval.
@@ -25,9 +25,9 @@ _ERROR = Rule("lower", factor=1.5, floor=1e-12)
 _ERROR_NOTE = "Errors match within a factor of 1.5."
 
 
-def drug_likeness(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def drug_likeness(archive: Archive, protocol: Protocol) -> list[Table]:
     size, budget = protocol.pick(MOLECULES, 500), protocol.pick(None, QUICK_EVALUATIONS)
-    stored = study(shelf, "drug-likeness", "full", protocol.pick(120, 10), rows=size, evaluations=budget)
+    stored = study(archive, "drug-likeness", "full", protocol.pick(120, 10), rows=size, evaluations=budget)
     table = Table(
         key="Table 16",
         title="regressing the molecules' reward",
@@ -48,14 +48,14 @@ def drug_likeness(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def falling_balls(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def falling_balls(archive: Archive, protocol: Protocol) -> list[Table]:
     table = Table(key="Table S11", title="falling balls", counts=_counts(protocol, "on the rows after 2 s"))
     table.notes = [
         METHODS_NOTE,
         "Our formulas are chosen on the first two seconds alone. The paper's figures are its printed "
         f"formulas, scored on the same test rows. {_ERROR_NOTE}",
     ]
-    drops = shelf.data(lambda _: {ball: falling_ball(ball) for ball in BALLS}, "falling-balls")
+    drops = archive.data(lambda _: {ball: falling_ball(ball) for ball in BALLS}, "falling-balls")
     if isinstance(drops, Missing):
         table.put("mean", "full", drops)
         return [table]
@@ -64,8 +64,8 @@ def falling_balls(shelf: Shelf, protocol: Protocol) -> list[Table]:
         for ball, row in published("S11").items()
     }
     theirs["mean"] = {m: statistics.fmean(row[m] for row in theirs.values()) for m in ("RSRM", "SPL")}
-    fits = {method: _searched(shelf, protocol, "falling-balls", method, len(BALLS)) for method in METHODS}
-    fits["cubic"] = study(shelf, "falling-balls", "cubic", 0.5)
+    fits = {method: _searched(archive, protocol, "falling-balls", method, len(BALLS)) for method in METHODS}
+    fits["cubic"] = study(archive, "falling-balls", "cubic", 0.5)
     for ball, errors in theirs.items():
         for method, stored in fits.items():
             if ball == "mean":
@@ -79,10 +79,10 @@ def falling_balls(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def generalisation(shelf: Shelf, protocol: Protocol) -> list[Table]:
-    fits = {method: _searched(shelf, protocol, "generalisation", method, 3) for method in METHODS}
-    fits |= {method: study(shelf, "generalisation", method, 0.5) for method in ("linear", "spline")}
-    fits["MLP"] = study(shelf, "generalisation", "mlp", 2 * protocol.repeats(10), runs=protocol.repeats(10))
+def generalisation(archive: Archive, protocol: Protocol) -> list[Table]:
+    fits = {method: _searched(archive, protocol, "generalisation", method, 3) for method in METHODS}
+    fits |= {method: study(archive, "generalisation", method, 0.5) for method in ("linear", "spline")}
+    fits["MLP"] = study(archive, "generalisation", "mlp", 2 * protocol.repeats(10), runs=protocol.repeats(10))
     errors = Table(key="Table S12", title="generalisation", counts=_counts(protocol, "by region and curve"))
     errors.notes = [
         METHODS_NOTE,
@@ -107,9 +107,9 @@ def generalisation(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [errors, formulas]
 
 
-def _searched(shelf: Shelf, protocol: Protocol, name: str, method: str, cases: int) -> Stored | Missing:
+def _searched(archive: Archive, protocol: Protocol, name: str, method: str, cases: int) -> Stored | Missing:
     runs, budget = protocol.repeats(10), protocol.pick(None, QUICK_EVALUATIONS)
-    return study(shelf, name, method, cases * runs * protocol.pick(30, 1.5), runs=runs, evaluations=budget)
+    return study(archive, name, method, cases * runs * protocol.pick(30, 1.5), runs=runs, evaluations=budget)
 
 
 def _budget(protocol: Protocol) -> str:

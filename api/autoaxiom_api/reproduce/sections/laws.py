@@ -8,9 +8,9 @@ from typing import Any
 from autoaxiom.domains import load_domain
 from autoaxiom.papers.published import Printed, published
 from autoaxiom.simulate.statistics import sra
+from autoaxiom_api.reproduce.archive import Archive, Spec, Stored
 from autoaxiom_api.reproduce.figures import Figure, Rule, agree, interval, printed
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.shelf import Shelf, Spec, Stored
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table
 
 DOMAINS = {
@@ -42,11 +42,11 @@ _SLOW = ("softrobot", "molecular")
 class Evolved:
     """A domain's evolution. Its result scores every law on the same test seeds."""
 
-    def __init__(self, shelf: Shelf, protocol: Protocol, domain: str) -> None:
+    def __init__(self, archive: Archive, protocol: Protocol, domain: str) -> None:
         self.domain, self._protocol = domain, protocol
         self.size: Spec = protocol.pick({}, {"rounds": 3, "seeds": 20, "effort": 0.1})
         spec = {"kind": "evolution", "domain": domain, "proposer": protocol.proposer, **self.size}
-        self.stored = shelf.get(spec, protocol.pick(100, 5) * (3 if domain in _SLOW else 1))
+        self.stored = archive.get(spec, protocol.pick(100, 5) * (3 if domain in _SLOW else 1))
 
     @property
     def counts(self) -> str:
@@ -111,12 +111,12 @@ class Evolved:
         return found
 
 
-def summary(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def summary(archive: Archive, protocol: Protocol) -> list[Table]:
     table = Table(key="Table 1", title="SRA across the domains", counts="")
     for number, domain in DOMAINS.items():
         paper = published(number)
         for name in (domain, f"{domain}-priced"):
-            evolved = Evolved(shelf, protocol, name)
+            evolved = Evolved(archive, protocol, name)
             columns = ("start", "baseline 1", "baseline 2", "paper", "ours")
             for column, law in zip(columns, (*paper["SRA"], "ours"), strict=True):
                 theirs = printed(paper["SRA"].get(law, paper["SRA"]["paper"])) if name == domain else None
@@ -132,17 +132,17 @@ def summary(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def with_priced(number: str, shelf: Shelf, protocol: Protocol) -> list[Table]:
+def with_priced(number: str, archive: Archive, protocol: Protocol) -> list[Table]:
     domain = DOMAINS[number]
-    plain, priced = (Evolved(shelf, protocol, name) for name in (domain, f"{domain}-priced"))
+    plain, priced = (Evolved(archive, protocol, name) for name in (domain, f"{domain}-priced"))
     return [
         plain.table(f"Table {number}", domain, published(number)),
         priced.table(f"Table {number}, priced", priced.domain, {}, ("objective", "SRA")),
     ]
 
 
-def stress(shelf: Shelf, protocol: Protocol) -> list[Table]:
-    evolved, paper = Evolved(shelf, protocol, "allocation").stored, published("10")
+def stress(archive: Archive, protocol: Protocol) -> list[Table]:
+    evolved, paper = Evolved(archive, protocol, "allocation").stored, published("10")
     seeds = protocol.pick(100, 20)
     table = Table(
         key="Table 10",
@@ -159,7 +159,7 @@ def stress(shelf: Shelf, protocol: Protocol) -> list[Table]:
             spec["law"] = evolved.result["law"]
         elif law != "start":
             spec["baseline"] = law
-        return shelf.get(spec | {"seeds": seeds, "seed_set": "test", "anchors": True}, 0.5)
+        return archive.get(spec | {"seeds": seeds, "seed_set": "test", "anchors": True}, 0.5)
 
     def measure(stored: Stored | Missing, field: str) -> Measured | Missing:
         if isinstance(stored, Missing):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from autoaxiom.papers.published import published
+from autoaxiom_api.reproduce.archive import Archive, Stored
 from autoaxiom_api.reproduce.figures import Rule, mean, printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.sections.laws import DOMAINS, proposer_note
-from autoaxiom_api.reproduce.shelf import Shelf, Stored
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table
 
 _NO_MODEL = "the paper's proposer is a language model, and `--proposer llm` was not given"
@@ -25,10 +25,10 @@ _COSTS = {
 }
 
 
-def ablations(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def ablations(archive: Archive, protocol: Protocol) -> list[Table]:
     paper = published("2")
     runs = {
-        variant: [_faithful(shelf, protocol, domain, variant) for domain in DOMAINS.values()]
+        variant: [_faithful(archive, protocol, domain, variant) for domain in DOMAINS.values()]
         for variant in paper["s_score"]
     }
     table = Table(
@@ -44,16 +44,16 @@ def ablations(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def cost(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def cost(archive: Archive, protocol: Protocol) -> list[Table]:
     table = Table(
         key="Table 19",
         title="the cost of a round",
         counts=f"Rounds 2 to {_rounds(protocol)} of one `--faithful` run: one law on 100 seeds in each.",
     )
     for domain, row in published("19").items():
-        stored = _faithful(shelf, protocol, domain)
+        stored = _faithful(archive, protocol, domain)
         # The first round also scores the starting law, and loads the kernels.
-        costs = [each.cost for each in shelf.rounds(stored)[1:]] if isinstance(stored, Stored) else []
+        costs = [each.cost for each in archive.rounds(stored)[1:]] if isinstance(stored, Stored) else []
         for field, column in _COSTS.items():
             values, unlike = [getattr(each, field) for each in costs], ""
             ours: Measured | Missing
@@ -80,7 +80,7 @@ def _rounds(protocol: Protocol) -> int:
     return protocol.pick(15, 4)
 
 
-def _faithful(shelf: Shelf, protocol: Protocol, domain: str, variant: str = "full") -> Stored | Missing:
+def _faithful(archive: Archive, protocol: Protocol, domain: str, variant: str = "full") -> Stored | Missing:
     spec = {
         "kind": "evolution",
         "domain": domain,
@@ -89,7 +89,7 @@ def _faithful(shelf: Shelf, protocol: Protocol, domain: str, variant: str = "ful
         "faithful": True,
         "ablation": None if variant == "full" else variant,
     }
-    return shelf.get(spec, (2 + 0.3 * _rounds(protocol)) * (1 if domain in DOMAINS.values() else 6))
+    return archive.get(spec, (2 + 0.3 * _rounds(protocol)) * (1 if domain in DOMAINS.values() else 6))
 
 
 def _over_domains(runs: list[Stored | Missing], field: str, scale: float) -> Measured | Missing:

@@ -7,9 +7,9 @@ from typing import Any
 
 from autoaxiom.papers.published import Printed, published
 from autoaxiom.papers.suites import problems
+from autoaxiom_api.reproduce.archive import Archive, Attempt
 from autoaxiom_api.reproduce.figures import Rule, printed, printed_rate, rate
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.shelf import Attempt, Shelf
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
 
 SUITES = {"S4": ("nguyen", "nguyen-c"), "S5": ("livermore",), "S6": ("r",), "S7": ("aifeynman",)}
@@ -25,12 +25,12 @@ _ABLATIONS = {"A": "A: no double Q", "B": "B: no tree search", "C": "C: no forms
 Attempts = dict[str, list[Attempt] | Missing]
 
 
-def benchmark(number: str, shelf: Shelf, protocol: Protocol) -> list[Table]:
+def benchmark(number: str, archive: Archive, protocol: Protocol) -> list[Table]:
     paper = published(number)
     table = Table(key=f"Table {number}", title=" and ".join(SUITES[number]), counts="", notes=[METHODS_NOTE])
     columns: dict[str, Attempts] = {method: {} for method in METHODS}
     for suite in SUITES[number]:
-        found = {method: _attempts(shelf, protocol, suite, method=method) for method in METHODS}
+        found = {method: _attempts(archive, protocol, suite, method=method) for method in METHODS}
         for row, names in _rows(suite, list(found["full"])).items():
             for method in METHODS:
                 _put(table, row, method, {name: found[method][name] for name in names}, paper, "RSRM")
@@ -46,12 +46,12 @@ def benchmark(number: str, shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def ablations(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def ablations(archive: Archive, protocol: Protocol) -> list[Table]:
     paper = {name: {"whole": published("S5")[name]["RSRM"], **row} for name, row in published("S15").items()}
     labels = {"whole": "rsrm", **_ABLATIONS}
     columns = {
         label: _attempts(
-            shelf, protocol, "livermore", every=3, method="rsrm", ablation=None if key == "whole" else key
+            archive, protocol, "livermore", every=3, method="rsrm", ablation=None if key == "whole" else key
         )
         for key, label in labels.items()
     }
@@ -63,8 +63,8 @@ def ablations(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [table]
 
 
-def trade_off(shelf: Shelf, protocol: Protocol) -> list[Table]:
-    columns = {method: _attempts(shelf, protocol, "nguyen", method=method) for method in METHODS}
+def trade_off(archive: Archive, protocol: Protocol) -> list[Table]:
+    columns = {method: _attempts(archive, protocol, "nguyen", method=method) for method in METHODS}
     table = Table(key="Table S10", title="evaluations against recovery", counts=_counts(protocol, columns))
     table.notes = [
         METHODS_NOTE,
@@ -99,7 +99,7 @@ def cut_off(attempts: Attempts, mean_evaluations: float) -> Attempts:
     }
 
 
-def srbench(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def srbench(archive: Archive, protocol: Protocol) -> list[Table]:
     notes = [
         METHODS_NOTE,
         "The 100 Feynman formulas on 1,000 rows, and the 14 Strogatz ones on 400. SRBench has 16 more "
@@ -115,7 +115,7 @@ def srbench(shelf: Shelf, protocol: Protocol) -> list[Table]:
             column = f"{method}, noise {noise}" if noise else method
             options = {"method": method, "noise": noise, "time_limit": protocol.pick(SRBENCH_SECONDS, None)}
             found = {
-                suite: _attempts(shelf, protocol, suite, every, SRBENCH_RUNS, **options)
+                suite: _attempts(archive, protocol, suite, every, SRBENCH_RUNS, **options)
                 for suite, every in (("feynman", 20), ("strogatz", 7))
             }
             columns[column] = found["all"] = found["feynman"] | found["strogatz"]
@@ -132,17 +132,17 @@ def srbench(shelf: Shelf, protocol: Protocol) -> list[Table]:
 
 
 def _attempts(
-    shelf: Shelf, protocol: Protocol, suite: str, every: int = 1, runs: int = PAPER_RUNS, **options: Any
+    archive: Archive, protocol: Protocol, suite: str, every: int = 1, runs: int = PAPER_RUNS, **options: Any
 ) -> Attempts:
     """The quick protocol takes one problem in `every`."""
-    known = shelf.data(problems, suite)
+    known = archive.data(problems, suite)
     if isinstance(known, Missing):
         return {suite: known}
     names = [problem.name for problem in known][:: protocol.pick(1, every)]
     slow = options["method"] == "rsrm" or options.get("noise")
     seconds = protocol.pick(20 if slow else 3, 1.5)
     budget = protocol.pick(None, QUICK_EVALUATIONS)
-    return shelf.attempts(suite, names, protocol.repeats(runs), seconds, evaluations=budget, **options)
+    return archive.attempts(suite, names, protocol.repeats(runs), seconds, evaluations=budget, **options)
 
 
 def _rows(suite: str, names: list[str]) -> dict[str, list[str]]:

@@ -9,17 +9,17 @@ from typing import Any
 
 from autoaxiom.papers.published import published
 from autoaxiom.papers.studies import Row
+from autoaxiom_api.reproduce.archive import Archive, Stored
 from autoaxiom_api.reproduce.figures import Figure, Rule, mean, printed, printed_rate, rate
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.shelf import Shelf, Stored
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
 
 # A loss under this is rounding, and one over it changes tenfold with the points drawn.
 _LOSS = Rule("lower", factor=10, floor=1e-9)
 
 
-def study(shelf: Shelf, name: str, method: str, seconds: float, **options: Any) -> Stored | Missing:
-    return shelf.get({"kind": "study", "study": name, "method": method, **options}, seconds)
+def study(archive: Archive, name: str, method: str, seconds: float, **options: Any) -> Stored | Missing:
+    return archive.get({"kind": "study", "study": name, "method": method, **options}, seconds)
 
 
 def rows_of(stored: Stored, **wanted: Any) -> list[Row]:
@@ -36,9 +36,9 @@ def measure(
     return Measured(reduce(rows), [stored.id], sum(row.get("runs", 1) for row in rows))
 
 
-def constant_starts(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def constant_starts(archive: Archive, protocol: Protocol) -> list[Table]:
     runs = protocol.repeats(100, 10)
-    stored = study(shelf, "constant-starts", "rsrm", 0.6 * runs, runs=runs)
+    stored = study(archive, "constant-starts", "rsrm", 0.6 * runs, runs=runs)
     counts = f"{counted([runs], 'run')} on 20 and on 500 points in each of six ranges, if defined there."
     rates = Table(key="Table S8", title="percent recovered, by the constants' start", counts=counts)
     rates.notes.append(
@@ -61,7 +61,7 @@ def constant_starts(shelf: Shelf, protocol: Protocol) -> list[Table]:
     return [rates, hard]
 
 
-def parity(shelf: Shelf, protocol: Protocol) -> list[Table]:
+def parity(archive: Archive, protocol: Protocol) -> list[Table]:
     runs = protocol.repeats(10)
     counts = f"{counted([runs], 'run')} of each function on each range."
     splines = Table(key="Table S14", title="parity loss of a spline", counts=counts)
@@ -81,7 +81,7 @@ def parity(shelf: Shelf, protocol: Protocol) -> list[Table]:
             stored: Stored | Missing = Missing("the quick protocol trains no network on more than 100 points")
             if spline or size <= protocol.pick(size, 100):
                 each = 0.05 if spline else 0.8 + size / 1000
-                stored = study(shelf, "parity", label.lower(), 14 * runs * each, runs=runs, rows=size)
+                stored = study(archive, "parity", label.lower(), 14 * runs * each, runs=runs, rows=size)
             for case, row in published(f"S14-{label}").items():
                 function, reach = case.split()
                 loss = partial(_norm, size) if spline else lambda rows: mean([each["loss"] for each in rows])

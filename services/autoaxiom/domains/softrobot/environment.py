@@ -13,7 +13,7 @@ from autoaxiom.domains.softrobot import policy
 from autoaxiom.domains.softrobot.course import DRAWS, LENGTH, Course, params_of
 from autoaxiom.domains.softrobot.physics import VOXELS, Floats
 from autoaxiom.errors import InputError
-from autoaxiom.language.settings import with_params
+from autoaxiom.language.overrides import with_params
 
 Vector = NDArray[np.float32]
 Flags = NDArray[np.bool_]

@@ -14,7 +14,7 @@ from autoaxiom.language.ir import Expr
 from autoaxiom.language.jsonform.document import Entry, plain, read_document
 from autoaxiom.language.jsonform.nodes import noted, read_name, read_node
 from autoaxiom.language.jsonform.symbols import read_symbols
-from autoaxiom.language.statements import Rule, Setting, Statement
+from autoaxiom.language.statements import Clause, Rule, Statement
 from autoaxiom.language.tree import CONDITIONS, boundaries_of, metric_of
 
 _LAW = ("symbols", "rules", "stochastic", "fixpoints")
@@ -46,7 +46,7 @@ def read_statements(text: str, file: str, resolve: Callable[[str], bytes] | None
     temporal = [_temporal(entry) for entry in document.entries("temporal")]
     stated = {setting.value for setting in temporal if setting.field == "always"}
     return [
-        *(Setting("notes", value, document.position, key) for key, value in notes.items()),
+        *(Clause("notes", value, document.position, key) for key, value in notes.items()),
         *_heading(document),
         *read_symbols(document, vocabulary),
         *_rules(document),
@@ -71,11 +71,11 @@ def _vocabulary(document: Entry, resolve: Callable[[str], bytes] | None) -> Entr
     return read_document(text, file)
 
 
-def _constraints(vocabulary: Entry | None) -> Iterator[Setting]:
+def _constraints(vocabulary: Entry | None) -> Iterator[Clause]:
     constraints = vocabulary.optional(Entry, "constraints") if vocabulary else None
     if constraints:
         yield from (
-            Setting("always", read_node(text, constraints), constraints.position)
+            Clause("always", read_node(text, constraints), constraints.position)
             for text in constraints.values()
         )
 
@@ -87,15 +87,15 @@ def _label(entry: Entry, value: Any, key: str) -> str:
     return label
 
 
-def _heading(document: Entry) -> Iterator[Setting]:
+def _heading(document: Entry) -> Iterator[Clause]:
     where, used = document.position, document.get("use") or []
     for name in used if isinstance(used, list) else [used]:
-        yield Setting("use", _label(document, name, "use"), where)
+        yield Clause("use", _label(document, name, "use"), where)
     for key, field in (("domain", "name"), ("plant", "plant")):
         if document.get(key) is not None:
-            yield Setting(field, _label(document, document[key], key), where)
+            yield Clause(field, _label(document, document[key], key), where)
     if about := document.optional(str, "desc"):
-        yield Setting("about", about, where)
+        yield Clause("about", about, where)
 
 
 def _rules(document: Entry) -> Iterator[Rule]:
@@ -131,7 +131,7 @@ def _rule(entry: Entry, kind: Literal["rule", "next"]) -> Rule:
     )
 
 
-def _temporal(entry: Entry) -> Setting:
+def _temporal(entry: Entry) -> Clause:
     kind, args = entry.take(str, "type", "op"), entry.optional(list, "args")
     if kind not in ("always", "monitor", "eventually"):
         entry.fail(f"unknown temporal operator {kind[:40]!r}", "they are always, monitor and eventually")
@@ -139,20 +139,20 @@ def _temporal(entry: Entry) -> Setting:
         entry.fail(f"{kind} takes one condition")
     condition = read_node(args[0] if args else entry.required("expr"), entry)
     notes = entry.notes("type", "op", "args", "expr", kept=("name",))
-    return Setting(CONDITIONS[kind], noted(condition, notes), entry.position)
+    return Clause(CONDITIONS[kind], noted(condition, notes), entry.position)
 
 
-def _boundary(entry: Entry) -> list[Setting]:
+def _boundary(entry: Entry) -> list[Clause]:
     value = noted(read_node(entry.required("rhs"), entry), entry.notes("type", "side", "lhs", "rhs"))
     return boundaries_of(
         entry.take(str, "type"), entry.optional(str, "side"), read_name(entry, "lhs"), value, entry.position
     )
 
 
-def _baseline(entry: Entry) -> Setting:
+def _baseline(entry: Entry) -> Clause:
     _no_notes(entry, "name", *_LAW)
     body = [*read_symbols(entry), *_rules(entry)]
-    return Setting("baselines", body, entry.position, _label(entry, entry.required("name"), "name"))
+    return Clause("baselines", body, entry.position, _label(entry, entry.required("name"), "name"))
 
 
 def _no_notes(entry: Entry, *known: str) -> None:
@@ -164,11 +164,11 @@ def _expression(entry: Entry, *known: str) -> Expr:
     return noted(read_node(entry.required("expr"), entry), entry.notes("expr", *known))
 
 
-def _scoring(document: Entry) -> Iterator[Setting]:
+def _scoring(document: Entry) -> Iterator[Clause]:
     if (run := document.optional(Entry, "simulate")) is not None:
         _no_notes(run, "steps", "dt", "unit")
         unit = " ".join((run.optional(str, "unit") or "").split()) or None
-        yield Setting(
+        yield Clause(
             "horizon",
             build.horizon(run.take(float, "steps"), run.take(float, "dt"), unit, run.position),
             run.position,
@@ -180,10 +180,10 @@ def _scoring(document: Entry) -> Iterator[Setting]:
             metric = replace(metric, expr=noted(metric.expr, entry.notes("name", "expr")))
         else:
             _no_notes(entry, "name", "expr")
-        yield Setting("metrics", metric, entry.position, read_name(entry, "name"))
-    yield from (Setting("limits", _expression(entry), entry.position) for entry in document.entries("limits"))
+        yield Clause("metrics", metric, entry.position, read_name(entry, "name"))
+    yield from (Clause("limits", _expression(entry), entry.position) for entry in document.entries("limits"))
     if (goal := document.optional(Entry, "objective")) is not None:
         sense: Any = goal.take(str, "sense")
         if sense not in ("minimize", "maximize"):
             goal.fail("an objective's sense is minimize or maximize")
-        yield Setting("objective", Objective(sense, _expression(goal, "sense")), goal.position)
+        yield Clause("objective", Objective(sense, _expression(goal, "sense")), goal.position)

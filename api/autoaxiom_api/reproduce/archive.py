@@ -56,7 +56,7 @@ class Attempt(NamedTuple):
     evaluations: int
 
 
-class Shelf:
+class Archive:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._data: dict[str, Any] = {}

@@ -5,7 +5,7 @@ import pytest
 
 from autoaxiom.errors import InputError
 from autoaxiom_api.http import login
-from autoaxiom_api.http.guards import HEALTH_CHECKS, MAX_BODY_BYTES
+from autoaxiom_api.http.gate import HEALTH_CHECKS, MAX_BODY_BYTES
 from tests.support.web import idle_app, refusal
 
 TOKEN = "correct-horse"

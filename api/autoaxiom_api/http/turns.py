@@ -23,7 +23,7 @@ YIELD_SECONDS = 0.025
 PROBE_SECONDS = 4
 
 
-class Lanes:
+class Turns:
     """Reads go first. Submissions and event streams wait in lines, and take one thread for each line.
 
     Threads share the interpreter equally, so without lines a flood of submissions would slow every read.

@@ -52,7 +52,7 @@ def _hostname(authority: str) -> str:
 
 
 @dataclass(frozen=True)
-class Guards:
+class Gate:
     """ASGI middleware. `hosts` are the names allowed beside loopback; None allows any."""
 
     app: ASGIApp
