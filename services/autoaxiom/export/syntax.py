@@ -34,7 +34,7 @@ ARITHMETIC = {
     **{sign: infix(sign, COMPARISON) for sign in ("<", "<=", ">", ">=", "==", "!=")},
     "neg": Form("-{0}", SIGN, (POWER,)),
 }
-ELEMENTARY = "exp log sqrt tanh sin cos tan asin sinh cosh"
+ELEMENTARY = "exp log sqrt tanh sin cos tan asin atan sinh cosh"
 
 
 def literal(text: str) -> Form:

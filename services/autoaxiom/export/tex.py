@@ -47,6 +47,7 @@ FORMS = {
     "^": Form("{{{0}}}^{{{1}}}", POWER, (ATOM, CHOICE)),
     "log": Form(r"\ln\left({0}\right)"),
     "asin": Form(r"\arcsin\left({0}\right)"),
+    "atan": Form(r"\arctan\left({0}\right)"),
     "sqrt": Form(r"\sqrt{{{0}}}"),
     "abs": Form(r"\left|{0}\right|"),
     "floor": Form(r"\left\lfloor {0} \right\rfloor"),

@@ -32,6 +32,7 @@ _TOTAL = {
     "sigmoid",
     "sin",
     "cos",
+    "atan",
     "floor",
     "ceil",
     "round",

@@ -55,6 +55,7 @@ OPERATORS: dict[str, Operator] = {
     "cos": _real(1, math.cos),
     "tan": _real(1, math.tan),
     "asin": _real(1, math.asin),
+    "atan": _real(1, math.atan),
     "sinh": _real(1, math.sinh),
     "cosh": _real(1, math.cosh),
     "abs": _real(1, abs),

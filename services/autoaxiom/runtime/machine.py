@@ -22,13 +22,13 @@ OPCODES = {name: code for code, name in enumerate((
     "+", "-", "*", "/", "neg", "abs", "min", "max", "clamp", "if", "copy", "square",
     "<", "<=", ">", ">=", "==", "!=", "and", "or", "not",
     "sqrt", "floor", "ceil", "round", "exp", "log", "tanh", "sigmoid",
-    "sin", "cos", "tan", "asin", "sinh", "cosh", "^", "^variable",
+    "sin", "cos", "tan", "asin", "atan", "sinh", "cosh", "^", "^variable",
 ))}
 (
     ADD, SUB, MUL, DIV, NEG, ABS, MIN, MAX, CLAMP, IF, COPY, SQUARE,
     LT, LE, GT, GE, EQ, NE, AND, OR, NOT,
     SQRT, FLOOR, CEIL, ROUND, EXP, LOG, TANH, SIGMOID,
-    SIN, COS, TAN, ASIN, SINH, COSH, POWER, VARIABLE_POWER,
+    SIN, COS, TAN, ASIN, ATAN, SINH, COSH, POWER, VARIABLE_POWER,
 ) = OPCODES.values()
 # fmt: on
 
@@ -156,6 +156,8 @@ def _transcendental(op: int, x: float, y: float) -> float:
         return math.tan(x)
     if op == ASIN:
         return math.asin(x)
+    if op == ATAN:
+        return math.atan(x)
     if op == SINH:
         return math.sinh(x)
     if op == COSH:

@@ -189,6 +189,7 @@ RULES: dict[str, Rule] = {
     "cos": _wave(math.cos, 0.0),
     "tan": _tan,
     "asin": _increasing("asin", (0.0, 0.0), (-1.6, 1.6), (-1.0, 1.0)),
+    "atan": _increasing("atan", (0.0, 0.0), (-1.6, 1.6)),
     "sinh": _increasing("sinh", (0.0, 0.0)),
     "cosh": lambda numbers, a: _cosh(numbers, magnitude(a)),
     "abs": lambda _, a: (*magnitude(a), True),

@@ -15,7 +15,7 @@ from autoaxiom.verify.scope import Scope
 
 _STEPS = (*OPPOSITE, "floor", "ceil", "round")
 # These are zero wherever their first argument is.
-_KEEP_ZERO = ("neg", "abs", "sqrt", "tanh", "sinh", "sin", "tan", "asin", "/")
+_KEEP_ZERO = ("neg", "abs", "sqrt", "tanh", "sinh", "sin", "tan", "asin", "atan", "/")
 _PAIRS = 3
 
 

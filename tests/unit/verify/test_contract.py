@@ -58,6 +58,7 @@ def test_a_fault_is_refuted_where_it_arises(rule, path, words):
         "sqrt(x - min(x, y))",
         "sqrt(1 - sin(x)^2) + asin(y / (1 + abs(y)))",
         "log(1 - tanh(x / 2))",
+        "1 / (2 - atan(x / (1 + y^2)))",
         "sqrt(1 - 0.05 * x)",
         "1 / (x * x - 2 * x + 2)",
         "1 / (floor(x) - 2.5)",
@@ -66,6 +67,12 @@ def test_a_fault_is_refuted_where_it_arises(rule, path, words):
 )
 def test_only_what_is_evaluated_must_be_defined(rule):
     assert verdict_of(FREE, f"u = {rule}").status == "proved"
+
+
+def test_a_symbol_may_have_the_name_of_a_function():
+    domain = "state atan = 1 in 0..1; state pi = 1 in 0..1; control u in 0..2"
+    assert verdict_of(domain, "u = atan(atan) + pi").status == "proved"
+    assert verdict_of(domain, "u = atan + 2 * pi").status == "refuted"
 
 
 @pytest.mark.parametrize("rule", ["sqrt(x * x - 2 * x + 1)", "1 / ((x + 1e-17) - x)", "log(exp(-50 * x))"])

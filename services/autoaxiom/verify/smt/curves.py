@@ -26,11 +26,12 @@ SLOPES: dict[str, Callable[[Expr], Expr]] = {
     "cos": lambda _: -call("sin", X),
     "tan": lambda f: _ONE + f**2,
     "asin": lambda _: _ONE / call("sqrt", _ONE - X**2),
+    "atan": lambda _: _ONE / (_ONE + X**2),
     "sinh": lambda _: call("cosh", X),
     "cosh": lambda _: call("sinh", X),
     "^": lambda f: _power_slope(*f.args),
 }
-INCREASING = ("exp", "log", "tanh", "sigmoid", "asin", "sinh")
+INCREASING = ("exp", "log", "tanh", "sigmoid", "asin", "atan", "sinh")
 
 
 def _power_slope(base: Expr, exponent: Expr) -> Expr:
