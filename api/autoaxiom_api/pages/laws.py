@@ -59,7 +59,7 @@ def _law(store: Reader, experiment: Experiment, law: str | None) -> dict[str, An
         domain = domain_of(store, experiment.spec)
     except InputError:  # a later version may not have the domain, and the result is still worth reading
         return shown
-    read = symbols(*parse_law(law).rules.values()) if law else []
+    read = symbols(*parse_law(law).formulas) if law else []
     params = [symbol for symbol in domain.with_role("param") if symbol.name in read and symbol.value]
     return shown | {
         "domain": domain,

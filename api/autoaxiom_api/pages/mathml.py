@@ -135,13 +135,15 @@ def _equation(left: str, expr: Expr) -> Markup:
 
 
 def typeset(law: str) -> Markup:
-    """One equation for each rule. Text that does not parse is shown as it is."""
+    """One equation for each rule, update and initial value. Text that does not parse is shown as it is."""
     try:
         parsed = parse_law(law)
     except InputError:
         return Markup("<pre>{}</pre>").format(law)
     rows = [(_name(name), expr) for name, expr in parsed.rules.items()]
     rows += [(f"<mtext>next&nbsp;</mtext>{_name(name)}", expr) for name, expr in parsed.nexts.items()]
+    starts = {name: state.value for name, state in parsed.states.items() if state.value}
+    rows += [(f"<mtext>at first&nbsp;</mtext>{_name(name)}", start) for name, start in starts.items()]
     return Markup().join(_equation(left, expr) for left, expr in rows)
 
 

@@ -9,14 +9,12 @@ from autoaxiom.errors import InputError
 from autoaxiom.export.c import write_c
 from autoaxiom.export.program import Program, program_of
 from autoaxiom.export.python import write_python
-from autoaxiom.export.symbolic import sympy_law, sympy_name, sympy_text
+from autoaxiom.export.symbolic import sympy_source, sympy_text
 from autoaxiom.export.tex import latex, latex_law
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law, Symbol
-from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import Expr, symbols
 from autoaxiom.language.jsonform.write import domain_json, vocabulary_json
-from autoaxiom.language.limits import MAX_FLAT_NODES
 from autoaxiom.language.printer import show, show_domain
 
 FORMATS = ("python", "c", "latex", "sympy")
@@ -32,17 +30,11 @@ def _check_format(to: str, formats: Sequence[str] = FORMATS) -> None:
         raise InputError(f"cannot export to '{to}'; the formats are {', '.join(formats)}")
 
 
-def _with_law(domain: Domain, law: Law) -> Domain:
-    if law.states or not law.rules.keys() <= {control.name for control in domain.with_role("control")}:
-        raise InputError("a starting law sets only controls, so this one cannot be written into its domain")
-    return replace(domain, law=law)
-
-
 def export_law(domain: Domain, law: Law, to: str, *, proved: bool) -> str:
     """A law or a baseline that passes Tier I. Unless it is `proved`, the text says that it is not."""
     _check_format(to, (*FORMATS, *DOMAIN_FORMATS))
     if to in DOMAIN_FORMATS:
-        return DOMAIN_FORMATS[to](_with_law(domain, law))
+        return DOMAIN_FORMATS[to](replace(domain, law=law))
     if faults := check_law(domain, law, baseline=True):
         raise InputError(f"the law cannot be exported: {faults[0]}")
     if not law.rules:
@@ -51,22 +43,8 @@ def export_law(domain: Domain, law: Law, to: str, *, proved: bool) -> str:
         return _WRITERS[to](program_of(domain, law, proved=proved))
     if to == "latex":
         return "% NOT PROVED\n" * (not proved) + latex_law(domain, law)
-    if law.states or not law.rules.keys() <= domain.symbols.keys():
-        raise InputError(
-            "a baseline with states or locals is not one formula; export it to python, c or latex"
-        )
-    if flatten(domain, law).law.size > MAX_FLAT_NODES:
-        raise InputError(
-            "with its vectors written out, this law is too long for SymPy; export it to python or c"
-        )
-    texts = sympy_law(domain, law)
-    entries = ",\n ".join(f"{sympy_name(control)}: {text}" for control, text in texts.items())
     # sympify joins lines, so a comment can only come last.
-    return (
-        (f"{{{entries}}}" if len(texts) > 1 else next(iter(texts.values())))
-        + "  # NOT PROVED" * (not proved)
-        + "\n"
-    )
+    return sympy_source(domain, law) + "  # NOT PROVED" * (not proved) + "\n"
 
 
 def export_formula(expr: Expr, variables: Mapping[str, str] | Iterable[str], to: str) -> str:

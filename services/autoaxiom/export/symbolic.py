@@ -5,10 +5,11 @@ from __future__ import annotations
 import builtins
 import keyword
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
+from autoaxiom.errors import InputError
 from autoaxiom.export.syntax import (
     ARITHMETIC,
     ATOM,
@@ -23,9 +24,10 @@ from autoaxiom.export.syntax import (
     literal,
     render,
 )
-from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
 from autoaxiom.language.flatten import flatten
-from autoaxiom.language.ir import Expr, distinct
+from autoaxiom.language.ir import Expr, distinct, substitute, sym
+from autoaxiom.language.limits import MAX_DEPTH, MAX_FLAT_NODES
 from autoaxiom.language.operators import OPERATORS, is_scalar
 from autoaxiom.language.printer import show, show_number
 
@@ -33,6 +35,9 @@ _RENAMED = {"abs": "Abs", "ceil": "ceiling", "min": "Min", "max": "Max", "==": "
 _RENAMED |= {"and": "And", "or": "Or", "not": "Not"}
 # SymPy has no rounding function. This one sends halves to the even neighbour, as ours does.
 _ROUND = "floor({0} / 2 + 1/4) + ceiling({0} / 2 - 1/4)"
+_TOO_LONG = (
+    "with its vectors and locals written out, this law is too long for SymPy; export it to python or c"
+)
 
 FORMS = {
     **ARITHMETIC,
@@ -87,7 +92,55 @@ def sympy_text(expr: Expr) -> str:
 
 def sympy_law(domain: Domain, law: Law) -> dict[str, str]:
     """The text for each scalar control, with params at their stated values. The law must pass Tier I."""
-    return {control: sympy_text(expr) for control, expr in flatten(domain, law).law.rules.items()}
+    flat = flatten(domain, law)
+    locals_ = _locals(domain, law, flat)
+    return {control: sympy_text(_inlined(expr, locals_)) for control, expr in flat.law.rules.items()}
+
+
+def sympy_memory(domain: Domain, law: Law) -> dict[str, dict[str, str]]:
+    """The `initial` and `next` value of each scalar state of the law's own. An update may read controls."""
+    flat = flatten(domain, law)
+    locals_ = _locals(domain, law, flat)
+    return {
+        name: {
+            "initial": sympy_text(symbol.value),
+            "next": sympy_text(_inlined(flat.nexts.get(name, sym(name)), locals_)),
+        }
+        for name, symbol in flat.symbols.items()
+        if name.partition("[")[0] in law.states and symbol.value
+    }
+
+
+def sympy_source(domain: Domain, law: Law) -> str:
+    """One formula, or else a dict of the controls, and of `initial(x)` and `next(x)` for each state."""
+    if any(rule.op in DISTRIBUTIONS for rule in law.rules.values()):
+        raise InputError("a law with random draws is not a formula; export it to latex")
+    if flatten(domain, law).law.size > MAX_FLAT_NODES:
+        raise InputError(_TOO_LONG)
+    entries = {sympy_name(control): text for control, text in sympy_law(domain, law).items()}
+    for state, texts in sympy_memory(domain, law).items():
+        entries |= {f"Function({when!r})({sympy_name(state)})": text for when, text in texts.items()}
+    if len(entries) == 1:
+        return next(iter(entries.values()))
+    return "{" + ",\n ".join(f"{key}: {text}" for key, text in entries.items()) + "}"
+
+
+def _locals(domain: Domain, law: Law, flat: Domain) -> dict[str, Expr]:
+    """Each local of the law, in terms of what is not one."""
+    own = law.rules.keys() - domain.symbols.keys()
+    written_out: dict[str, Expr] = {}
+    for name, rule in flat.rules.items():
+        if name.partition("[")[0] in own:
+            written_out[name] = _inlined(rule, written_out)
+    return written_out
+
+
+def _inlined(expr: Expr, locals_: Mapping[str, Expr]) -> Expr:
+    whole = substitute(expr, locals_) if locals_ else expr
+    # Locals that each read the last twice double in length.
+    if whole.size > max(expr.size, MAX_FLAT_NODES) or whole.depth > max(expr.depth, MAX_DEPTH):
+        raise InputError(_TOO_LONG)
+    return whole
 
 
 @cache

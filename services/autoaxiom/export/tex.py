@@ -102,7 +102,7 @@ def latex(expr: Expr) -> str:
 
 
 def latex_law(domain: Domain, law: Law) -> str:
-    """One aligned equation for each rule, then the stated value of each param that they read."""
+    """One aligned equation for each rule, update and initial value, then each param that they read."""
     rows = []
     for name, expr in law.rules.items():
         integer = name in domain.symbols and domain.symbols[name].integer
@@ -112,7 +112,12 @@ def latex_law(domain: Domain, law: Law) -> str:
         rf"\operatorname{{next}}\left({_name(name)}\right) &= {latex(expr)}"
         for name, expr in law.nexts.items()
     ]
-    for name in symbols(*law.rules.values(), *law.nexts.values()):
+    rows += [
+        rf"\operatorname{{initial}}\left({_name(name)}\right) &= {latex(state.value)}"
+        for name, state in law.states.items()
+        if state.value
+    ]
+    for name in symbols(*law.formulas):
         param = domain.symbols.get(name)
         if param and param.role == "param" and param.value:
             rows.append(f"{_name(name)} &= {latex(param.value)}")

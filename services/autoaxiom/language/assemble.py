@@ -32,11 +32,7 @@ def assemble_law(statements: Sequence[Statement]) -> Law:
         if isinstance(statement, Clause) or (
             isinstance(statement, Declaration) and statement.symbol.role != "state"
         ):
-            refuse(
-                "a law holds only rules",
-                statement.position,
-                "a baseline may add 'state', 'next', locals and draws",
-            )
+            refuse("a law holds only rules, and states of its own with their 'next'", statement.position)
     return Law(_rules(statements, "rule", {}), _symbols(statements), _rules(statements, "next", {}))
 
 
@@ -47,12 +43,13 @@ def assemble_domain(
     resolve_series: Callable[[str], bytes] | None,
 ) -> Domain:
     """`name` serves when the statements give none."""
-    parts: dict[str, Any] = {"name": name, **dict.fromkeys(_LISTS, ()), **{table: {} for table in _TABLES}}
+    parts: dict[str, Any] = {"name": name, "law": Law({})}
+    parts |= {**dict.fromkeys(_LISTS, ()), **{table: {} for table in _TABLES}}
     clauses = [statement for statement in statements if isinstance(statement, Clause)]
     for clause in clauses:
         if clause.field == "use":
             _take_over(parts, _used(clause, resolve_use))
-    _apply(parts, [clause for clause in clauses if clause.field != "use"])
+    _apply(parts, [clause for clause in clauses if clause.field not in ("use", "law")])
 
     declared = _symbols(statements)
     parts["symbols"] |= declared
@@ -74,9 +71,25 @@ def assemble_domain(
     parts["nexts"] = _rules(statements, "next", parts["nexts"])
     rules = _rules(statements, "rule", parts["rules"])
     controls = [symbol.name for symbol in parts["symbols"].values() if symbol.role == "control"]
-    parts["law"] = Law({control: rules.pop(control) for control in controls if control in rules})
+    plain = {control: rules.pop(control) for control in controls if control in rules}
+    inherited = replace(parts["law"], rules={**parts["law"].rules, **plain})
+    parts["law"] = inherited.updated(_law_block(statements), controls)
     parts["rules"] = rules
     return Domain(**parts)
+
+
+def _law_block(statements: Sequence[Statement]) -> Law:
+    """What the file's `law { }` holds. Without one, nothing."""
+    block = Law({})
+    seen: dict[Any, Position] = {}
+    for statement in statements:
+        if isinstance(statement, Clause) and statement.field == "law":
+            _once(seen, None, "the law is given twice", statement.position)
+            block = assemble_law(statement.value)
+    for rule in statements:
+        if isinstance(rule, Rule) and rule.kind == "rule" and rule.name in block.rules:
+            refuse(f"'{rule.name}' has a rule both here and in the law's block", rule.position, "keep one")
+    return block
 
 
 def _used(clause: Clause, resolve_use: Callable[[str], Domain] | None) -> Domain:
@@ -98,7 +111,13 @@ def _take_over(parts: dict[str, Any], base: Domain) -> None:
         elif field.name in _TABLES:
             parts[field.name] |= value
         elif field.name == "law":
-            parts["rules"] |= value.rules
+            # A control's rule may yet be overridden by a `when`, as a fixed rule may.
+            own = {name: rule for name, rule in value.rules.items() if name not in base.controls}
+            parts["rules"] |= {name: rule for name, rule in value.rules.items() if name not in own}
+            law = parts["law"]
+            parts["law"] = Law(
+                {**law.rules, **own}, {**law.states, **value.states}, {**law.nexts, **value.nexts}
+            )
         elif value is not None:
             parts[field.name] = value
 

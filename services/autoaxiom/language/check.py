@@ -11,7 +11,7 @@ from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Law, Symbol
 from autoaxiom.language.faults import Fault
 from autoaxiom.language.forms import in_order, needs
-from autoaxiom.language.ir import walk
+from autoaxiom.language.ir import symbols, walk
 from autoaxiom.language.measure import declared_units, unit_faults
 from autoaxiom.language.shapes import Inference, Scope, Shape
 from autoaxiom.language.validate import analyse, describe_cycle, initial_scope, shapes_of
@@ -79,7 +79,7 @@ def law_scope(domain: Domain, law: Law, inference: Inference, *, baseline: bool)
 
 
 def check_law(domain: Domain, law: Law, *, baseline: bool = False) -> list[Fault]:
-    """Every fault found, or none. A baseline may have states, locals and draws of its own."""
+    """Every fault found, or none. A baseline may also have draws, and locals that nothing reads."""
     inference = Inference()
     faults = inference.faults
     faults.extend(_target_faults(domain, law, baseline))
@@ -88,13 +88,15 @@ def check_law(domain: Domain, law: Law, *, baseline: bool = False) -> list[Fault
     for name, state in law.states.items():
         wanted = Shape("real", state.length)
         if state.value:
-            inference.expect(state.value, wanted, initial_scope(scope, state), name, f"'{name}'", draw=True)
+            inference.expect(
+                state.value, wanted, initial_scope(scope, state), name, f"'{name}'", draw=baseline
+            )
             assigned.append((name, state.value))
         if name in law.nexts:
             inference.expect(law.nexts[name], wanted, scope, name, f"'next {name}'")
             assigned.append((name, law.nexts[name]))
     if not (faults or baseline):
-        faults.extend(_control_reads(law))
+        faults.extend(_control_reads(domain, law))
     if faults:
         return faults
     try:
@@ -104,10 +106,12 @@ def check_law(domain: Domain, law: Law, *, baseline: bool = False) -> list[Fault
     return [fault for name, expr in assigned for fault in unit_faults(expr, units, name)]
 
 
-def _control_reads(law: Law) -> Iterator[Fault]:
+def _control_reads(domain: Domain, law: Law) -> Iterator[Fault]:
     """Controls are set together, so none has a value yet for another to read."""
-    for name, expr in law.rules.items():
-        for other in (needed for needed in needs(expr, {}) if needed in law.rules):
+    controls = domain.controls
+    # A local that only a `next` reads may use the controls, as an observer does.
+    for name, expr in Law(law.rules).needed_by(controls).rules.items():
+        for other in (needed for needed in needs(expr, {}) if needed in controls):
             path, node = next((path, node) for path, node in walk(expr) if node.name == other)
             message = f"a law cannot read '{other}', which is a control"
             yield Fault(
@@ -121,11 +125,13 @@ def _control_reads(law: Law) -> Iterator[Fault]:
 
 
 def _target_faults(domain: Domain, law: Law, baseline: bool) -> Iterator[Fault]:
-    controls = [symbol.name for symbol in domain.with_role("control")]
+    controls = domain.controls
     missing = [name for name in controls if name not in law.rules]
     taken = analyse(domain).scope.shapes
+    # A rule that nothing reads is a slip, such as a control's name misspelt.
+    read = law.rules if baseline or domain.is_plain(law) else symbols(*law.formulas)
     for name, expr in law.rules.items():
-        if name not in controls and (not baseline or name in taken or name in law.states):
+        if name not in controls and (name not in read or name in taken or name in law.states):
             close = "" if name in taken else did_you_mean(name, missing)
             hint = close or f"the controls are {', '.join(controls) or 'none'}"
             message = f"a law cannot set '{name}', which is not a control"
@@ -133,17 +139,7 @@ def _target_faults(domain: Domain, law: Law, baseline: bool) -> Iterator[Fault]:
                 "forbidden_write", message, hint, name, (), expr.position, close and close.split("'")[1]
             )
     for name, state in law.states.items():
-        if not baseline:
-            hint = "previous(...) and ewma(...) give a law memory"
-            yield Fault(
-                "forbidden_write",
-                "only a baseline can have states of its own",
-                hint,
-                name,
-                (),
-                state.position,
-            )
-        elif name in taken:
+        if name in taken:
             yield Fault(
                 "forbidden_write",
                 f"the domain already has '{name}'",

@@ -22,13 +22,14 @@ def _postorder(root: Expr) -> tuple[list[_Label], list[int], list[int]]:
 
 
 def law_distance(a: Law, b: Law) -> int | None:
-    """Over all the rules. None if a law is too large to compare."""
+    """Over all the rules and updates. None if a law is too large to compare."""
     if max(a.size, b.size) > _MOST_NODES:
         return None
-    unmatched = [{**a.rules, **b.rules}[name].size for name in a.rules.keys() ^ b.rules.keys()]
-    return sum(unmatched) + sum(
-        tree_distance(a.rules[name], b.rules[name]) for name in a.rules.keys() & b.rules.keys()
-    )
+    distance = 0
+    for left, right in ((a.rules, b.rules), (a.nexts, b.nexts)):
+        distance += sum({**left, **right}[name].size for name in left.keys() ^ right.keys())
+        distance += sum(tree_distance(left[name], right[name]) for name in left.keys() & right.keys())
+    return distance
 
 
 def tree_distance(a: Expr, b: Expr) -> int:

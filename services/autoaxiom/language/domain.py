@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from autoaxiom.language.ir import Expr, Position
+from autoaxiom.language.ir import Expr, Position, symbols
 
 Role = Literal["param", "state", "hidden", "aux", "control"]
 
@@ -40,18 +40,56 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Law:
-    """Rules for the controls. Only a baseline may also hold locals, draws and states of its own."""
+    """Rules for the controls and the law's locals, and its own states with their updates.
+
+    Only a baseline may also hold draws.
+    """
 
     rules: Mapping[str, Expr]
     states: Mapping[str, Symbol] = field(default_factory=dict)
     nexts: Mapping[str, Expr] = field(default_factory=dict)
 
     @property
+    def formulas(self) -> tuple[Expr, ...]:
+        """What is computed at each step: the rules, then the updates."""
+        return *self.rules.values(), *self.nexts.values()
+
+    @property
     def size(self) -> int:
-        return sum(expr.size for expr in (*self.rules.values(), *self.nexts.values()))
+        """The nodes of every rule, update and initial value."""
+        starts = (state.value for state in self.states.values() if state.value)
+        return sum(expr.size for expr in (*self.formulas, *starts))
+
+    def map(self, change: Callable[[Expr], Expr]) -> Law:
+        """With `change` applied to each formula."""
+        rules = {name: change(expr) for name, expr in self.rules.items()}
+        return Law(rules, self.states, {name: change(expr) for name, expr in self.nexts.items()})
+
+    def needed_by(self, controls: Iterable[str]) -> Law:
+        """Without the locals and states that none of `controls` depends on, now or at a later step."""
+        needed, waiting = set(), list(controls)
+        while waiting:
+            if (name := waiting.pop()) not in needed:
+                needed.add(name)
+                waiting += symbols(*(part[name] for part in (self.rules, self.nexts) if name in part))
+        return Law(
+            {name: expr for name, expr in self.rules.items() if name in needed},
+            {name: state for name, state in self.states.items() if name in needed},
+            {name: expr for name, expr in self.nexts.items() if name in needed},
+        )
+
+    def updated(self, newer: Law, controls: Iterable[str]) -> Law:
+        """All of `newer`, with what it leaves out and still needs taken from this law."""
+        replaced = {*newer.rules, *newer.states}
+        rules = {name: expr for name, expr in self.rules.items() if name not in newer.states}
+        states = {name: state for name, state in self.states.items() if name not in replaced}
+        nexts = {name: expr for name, expr in self.nexts.items() if name not in replaced}
+        both = Law({**rules, **newer.rules}, {**states, **newer.states}, {**nexts, **newer.nexts})
+        kept = both.needed_by([*controls, *newer.rules])
+        return Law(kept.rules, {**kept.states, **newer.states}, {**kept.nexts, **newer.nexts})
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.rules.items()))
+        return hash((frozenset(self.rules.items()), frozenset(self.nexts.items())))
 
 
 @dataclass(frozen=True)
@@ -124,6 +162,14 @@ class Domain:
     plant: str | None = None
     boundaries: Mapping[tuple[str, Side], Boundary] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def controls(self) -> list[str]:
+        return [symbol.name for symbol in self.with_role("control")]
+
+    def is_plain(self, law: Law) -> bool:
+        """Whether a law is rules for controls alone, with no state or local of its own."""
+        return not (law.states or law.nexts) and law.rules.keys() <= set(self.controls)
 
     def with_role(self, *roles: Role) -> list[Symbol]:
         return [symbol for symbol in self.symbols.values() if symbol.role in roles]

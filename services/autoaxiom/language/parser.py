@@ -17,7 +17,7 @@ from autoaxiom.language.assemble import assemble_law
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr, Position
 from autoaxiom.language.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_TOKENS
-from autoaxiom.language.statements import Statement, refuse
+from autoaxiom.language.statements import Clause, Statement, refuse
 from autoaxiom.language.tree import Reader
 
 _FORMS = {
@@ -37,6 +37,7 @@ _FORMS = {
     "eventually": "eventually(COND)",
     "limit": "limit COND",
     "baseline": "baseline NAME { u = EXPR }",
+    "law": "law { state i = 0; next i = EXPR; u = EXPR }",
     "boundary": "boundary dirichlet(left): x = 0",
     "simulate": "simulate 600 steps of 0.5 [s]",
     "metric": "metric m = average(EXPR)",
@@ -44,7 +45,7 @@ _FORMS = {
     "maximize": "maximize EXPR",
 }
 # What people bring from other languages and from word processors.
-_HABITS = {
+_FOREIGN = {
     "&": "write 'and'",
     "|": "write 'or', or abs(x)",
     "!": "write 'not'",
@@ -138,10 +139,10 @@ def _explain(error: UnexpectedInput, text: str, file: str, start: str) -> NoRetu
 
     if before.count("(") > before.count(")"):
         hint = "a '(' on an earlier line is still open"
-    elif found in _HABITS and not (
+    elif found in _FOREIGN and not (
         found == "=" and first in _FORMS and first not in ("always", "when", "monitor")
     ):
-        hint = _HABITS[found]
+        hint = _FOREIGN[found]
     elif first in _FORMS and start == "file":
         hint = f"write: {_FORMS[first]}"
     elif "EQUAL" in expected and "TILDE" in expected:
@@ -168,8 +169,11 @@ def parse_statements(text: str, file: str) -> list[Statement]:
 
 
 def parse_law(text: str, file: str = "--law") -> Law:
-    """Rules such as `u = 1 + x`, separated by line breaks or ';'."""
+    """Statements such as `u = 1 + x`, separated by line breaks or ';', and perhaps inside `law { }`."""
     statements = parse_statements(text, file)
+    match statements:
+        case [Clause(field="law", value=body)]:
+            statements = body
     if not statements:
         refuse("the law is empty", Position(file, 1, 1), "write a rule for each control, such as 'u = 1 + x'")
     return assemble_law(statements)

@@ -74,7 +74,7 @@ def show_domain(domain: Domain) -> str:
         [f"domain {domain.name}" + (f" {_quoted(domain.about)}" if domain.about else "")],
         [f"plant {domain.plant}"] if domain.plant else [],
         [show_symbol(symbol, domain.series.get(name)) for name, symbol in domain.symbols.items()],
-        _rules(domain.law.rules),
+        _rules(domain.law.rules) if domain.is_plain(domain.law) else [_block("law", domain.law)],
         [
             *_rules(domain.rules),
             *_nexts(domain.nexts),
@@ -88,7 +88,7 @@ def show_domain(domain: Domain) -> str:
             *(f"monitor({show(condition)})" for condition in domain.monitors),
             *(f"eventually({show(condition)})" for condition in domain.eventually),
         ],
-        [_baseline(name, law) for name, law in domain.baselines.items()],
+        [_block(f"baseline {name}", law) for name, law in domain.baselines.items()],
         [
             f"simulate {horizon.steps} steps of {show_number(horizon.dt)}"
             + (f" [{horizon.unit}]" if horizon.unit else "")
@@ -110,11 +110,11 @@ def _nexts(nexts: Mapping[str, Expr]) -> list[str]:
     return [f"next {name} = {show(expr)}" for name, expr in nexts.items()]
 
 
-def _baseline(name: str, law: Law) -> str:
+def _block(heading: str, law: Law) -> str:
     lines = show_law(law).split("\n")
     if len(lines) == 1:
-        return f"baseline {name} {{ {lines[0]} }}"
-    return "\n".join([f"baseline {name} {{", *(f"    {line}" for line in lines), "}"])
+        return f"{heading} {{ {lines[0]} }}"
+    return "\n".join([f"{heading} {{", *(f"    {line}" for line in lines), "}"])
 
 
 def _metric(name: str, metric: Metric | None) -> str:

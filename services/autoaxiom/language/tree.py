@@ -207,6 +207,9 @@ class Reader(Transformer_NonRecursive[Token, Any]):
     def baseline(self, _: Token, label: Token, *body: Statement | list[Statement]) -> Clause:
         return Clause("baselines", self.file(*body), self._at(label), self._name(label))
 
+    def law(self, keyword: Token, *body: Statement | list[Statement]) -> Clause:
+        return Clause("law", self.file(*body), self._at(keyword))
+
     def side(self, name: Token, coordinate: Expr | None) -> str:
         # The paper writes `dirichlet(x = 0)`: an axis, and a place on it.
         if coordinate is None:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from autoaxiom.language.ir import Expr, distinct, symbols
-from autoaxiom.regress.constants import Fitter, parametrize, with_values
+from autoaxiom.language.template import parametrize, with_values
+from autoaxiom.regress.constants import Fitter
 from autoaxiom.regress.problem import Floats
 from autoaxiom.runtime.tape import evaluate
 

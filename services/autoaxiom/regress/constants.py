@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoaxiom.language.ir import Expr, const, substitute, sym, symbols
+from autoaxiom.language.ir import Expr, sym, symbols
+from autoaxiom.language.template import parametrize, slot, with_values
 from autoaxiom.regress.levenberg import minimize
 from autoaxiom.regress.problem import Floats
 from autoaxiom.runtime.tape import Tape
@@ -21,25 +22,6 @@ class Fitted(NamedTuple):
     evaluations: int
 
 
-def parametrize(expr: Expr) -> tuple[Expr, Floats]:
-    """Replace each number by a symbol '#0', '#1', ... Whole exponents are structure, and stay."""
-    values: list[float] = []
-
-    def visit(node: Expr) -> Expr:
-        if node.op == "const":
-            values.append(node.value)
-            return sym(f"#{len(values) - 1}")
-        if node.op == "^" and node.args[1].op == "const" and node.args[1].value.is_integer():
-            return node.with_args((visit(node.args[0]), node.args[1]))
-        return node.with_args(tuple(visit(arg) for arg in node.args))
-
-    return visit(expr), np.array(values, dtype=np.float64)
-
-
-def with_values(template: Expr, values: Sequence[float] | Floats) -> Expr:
-    return substitute(template, {f"#{index}": const(value) for index, value in enumerate(values)})
-
-
 class Fitter:
     """A template with the symbols '#0', '#1', ..., compiled once for any number of starts."""
 
@@ -50,7 +32,7 @@ class Fitter:
         self._out = tape.emit(template)
         names = symbols(template)
         count = 1 + max((int(name[1:]) for name in names if name.startswith("#")), default=-1)
-        self._slots = np.array([tape.emit(sym(f"#{index}")) for index in range(count)], dtype=np.int64)
+        self._slots = np.array([tape.emit(sym(slot(index))) for index in range(count)], dtype=np.int64)
         self._code, self._registers = tape.cut(), tape.registers(len(y))
         for name in names:
             if not name.startswith("#"):

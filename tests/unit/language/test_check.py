@@ -78,7 +78,6 @@ def test_no_pass_misses_an_operator():
         ("u = 1; a = 2", "forbidden_write", ()),
         ("u = 1; k = 2", "forbidden_write", ()),
         ("u = 1; next speed = 0", "forbidden_write", ()),
-        ("u = 1; state i = 0", "forbidden_write", ()),
     ],
 )
 def test_tier_one_finds_the_node_at_fault(law, kind, path):

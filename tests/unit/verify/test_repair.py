@@ -45,7 +45,7 @@ def test_the_papers_queueing_law_is_refuted_and_capped():
         (FREE, "u = sqrt(x * x - 2 * x + 1)", "u = sqrt(max(x * x - 2 * x + 1, 0))"),
         (FREE, "u = tanhh(x)", "u = tanh(x)"),
         (FREE, "U = x", "u = x"),
-        (FREE, "k = x + 1; u = 2 * k", "u = 2 * (x + 1)"),
+        (FREE, "k = x + 1; u = 2 * k", "k = x + 1; u = 2 * k"),
         (FREE, "u = x * h", "u = x * 2"),
         (FREE, "u = 3 * (x > 1)", "u = 3 * if(x > 1, 1, 0)"),
         (LINE, "u = clamp(x, 0, 12)", "u = clamp(x, 0, 10)"),

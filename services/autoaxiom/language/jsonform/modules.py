@@ -25,6 +25,7 @@ _OURS = (
     "use",
     "plant",
     "vocabulary",
+    "starting_law",
     "baselines",
     "simulate",
     "metrics",
@@ -53,6 +54,7 @@ def read_statements(text: str, file: str, resolve: Callable[[str], bytes] | None
         *temporal,
         *(setting for setting in _constraints(vocabulary) if setting.value not in stated),
         *(setting for entry in document.entries("boundary") for setting in _boundary(entry)),
+        *_law(document),
         *map(_baseline, document.entries("baselines")),
         *_scoring(document),
     ]
@@ -147,6 +149,13 @@ def _boundary(entry: Entry) -> list[Clause]:
     return boundaries_of(
         entry.take(str, "type"), entry.optional(str, "side"), read_name(entry, "lhs"), value, entry.position
     )
+
+
+def _law(document: Entry) -> Iterator[Clause]:
+    """A starting law with states or locals of its own."""
+    if (entry := document.optional(Entry, "starting_law")) is not None:
+        _no_notes(entry, *_LAW)
+        yield Clause("law", [*read_symbols(entry), *_rules(entry)], entry.position)
 
 
 def _baseline(entry: Entry) -> Clause:

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Metric, Series, Symbol
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Metric, Series, Symbol
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.language.jsonform.nodes import GUARDED, statement_notes, write_node
 from autoaxiom.language.operators import OPERATORS
@@ -19,10 +19,11 @@ def domain_json(domain: Domain) -> str:
     horizon, objective = domain.horizon, domain.objective
     symbols = [_symbol(symbol, domain.series.get(name)) for name, symbol in domain.symbols.items()]
     conditions = {"always": domain.always, "monitor": domain.monitors, "eventually": domain.eventually}
+    plain = domain.is_plain(domain.law)
     modules = {
         "params": [symbol for symbol in symbols if symbol["role"] == "param"],
         "symbols": [symbol for symbol in symbols if symbol["role"] != "param"],
-        **_rule_modules({**domain.law.rules, **domain.rules}, domain.nexts),
+        **_rule_modules({**(domain.law.rules if plain else {}), **domain.rules}, domain.nexts),
         "temporal": [
             {"type": kind, **_holding(expr)} for kind, exprs in conditions.items() for expr in exprs
         ],
@@ -33,15 +34,8 @@ def domain_json(domain: Domain) -> str:
     }
     ours = {
         "plant": domain.plant,
-        "baselines": [
-            {
-                "name": name,
-                **_given(
-                    {"symbols": [*map(_symbol, law.states.values())], **_rule_modules(law.rules, law.nexts)}
-                ),
-            }
-            for name, law in domain.baselines.items()
-        ],
+        "starting_law": None if plain else _law(domain.law),
+        "baselines": [{"name": name, **_law(law)} for name, law in domain.baselines.items()],
         "simulate": horizon and _given({"steps": horizon.steps, "dt": horizon.dt, "unit": horizon.unit}),
         "metrics": [_metric(name, metric) for name, metric in domain.metrics.items()],
         "limits": [_holding(limit) for limit in domain.limits],
@@ -99,6 +93,10 @@ def _symbol(symbol: Symbol, series: Series | None = None) -> Object:
         bare = value.op == "const" and not value.notes
         start["default" if symbol.role == "param" else "init"] = value.value if bare else write_node(value)
     return {**_given(entry), **start, **(symbol.notes or {})}
+
+
+def _law(law: Law) -> Object:
+    return _given({"symbols": [*map(_symbol, law.states.values())], **_rule_modules(law.rules, law.nexts)})
 
 
 def _rule_modules(rules: Mapping[str, Expr], nexts: Mapping[str, Expr]) -> Object:

@@ -11,8 +11,9 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, substitute, sym, symbols
 from autoaxiom.language.parser import parse_expr
+from autoaxiom.language.template import with_values
 from autoaxiom.papers.studies.options import Part, Row, StudyOptions
-from autoaxiom.regress.constants import Fitter, with_values
+from autoaxiom.regress.constants import Fitter
 from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS
 from autoaxiom.runtime.tape import evaluate
 

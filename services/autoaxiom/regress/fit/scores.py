@@ -9,7 +9,8 @@ from fractions import Fraction
 import numpy as np
 
 from autoaxiom.language.ir import Expr, const, substitute, sym
-from autoaxiom.regress.constants import Fitter, parametrize, with_values
+from autoaxiom.language.template import parametrize, with_values
+from autoaxiom.regress.constants import Fitter
 from autoaxiom.regress.fit.result import Constant, Score
 from autoaxiom.regress.problem import Floats, Task
 from autoaxiom.runtime.tape import evaluate

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from autoaxiom.language.ir import Expr, call, const, sym
-from autoaxiom.regress.constants import parametrize, with_values
+from autoaxiom.language.template import parametrize, with_values
 from autoaxiom.regress.problem import Meter, Task
 from autoaxiom.regress.rsrm.archive import SPENT, STORED, Archive, Frame, new_archive
 from autoaxiom.regress.rsrm.forms import Form, Scored

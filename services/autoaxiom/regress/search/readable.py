@@ -11,7 +11,7 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr
 from autoaxiom.language.operators import apply
-from autoaxiom.regress.constants import parametrize
+from autoaxiom.language.template import parametrize
 from autoaxiom.regress.search import short_numbers
 from autoaxiom.regress.search.convert import Writer
 from autoaxiom.regress.search.form import (
