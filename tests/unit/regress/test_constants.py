@@ -4,7 +4,8 @@ import pytest
 from autoaxiom.language.ir import call, const, sym
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.regress.constants import Fitter, parametrize, refit
+from autoaxiom.language.template import parametrize
+from autoaxiom.regress.constants import Fitter, refit
 from autoaxiom.regress.problem import SEARCH_OPERATORS
 from autoaxiom.runtime.tape import evaluate
 

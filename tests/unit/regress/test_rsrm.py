@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from autoaxiom.errors import InputError
+from autoaxiom.language.algebra import multiplied_out
 from autoaxiom.language.ir import distinct, walk
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.printer import show
@@ -14,7 +15,6 @@ from autoaxiom.regress.rsrm.forms import Form, Scored, discover
 from autoaxiom.regress.rsrm.genetic import mutate
 from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS
 from autoaxiom.regress.rsrm.parity import find_parity, mirror
-from autoaxiom.regress.rsrm.terms import expand, rebuild
 from autoaxiom.regress.rsrm.tokens import complete, is_allowed, subtree_end
 from autoaxiom.regress.rsrm.tree import learn, new_tree
 from autoaxiom.runtime.tape import evaluate
@@ -72,7 +72,7 @@ def test_multiplying_out_keeps_the_value():
     task = task_for("x", 0.5, 2)
     grammar = grammar_for(task, Hyperparameters(max_length=13), fitted_constants=True)
     for expr in map(as_expr, random_tokens(grammar, 300)):
-        before, after = evaluate([expr, rebuild(expand(expr))], task.columns)
+        before, after = evaluate([expr, multiplied_out(expr)], task.columns)
         tame = np.abs(before) < 1e6
         np.testing.assert_allclose(after[tame], before[tame], rtol=1e-6, atol=1e-6, err_msg=show(expr))
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
+from autoaxiom.language.algebra import Monomial, Polynomial, Spread, collect, expand, multiplied_out
 from autoaxiom.language.ir import Expr, call, const, rewrite, symbols
 from autoaxiom.regress.rsrm.hyperparameters import Hyperparameters
-from autoaxiom.regress.rsrm.terms import Monomial, Terms, expand, rebuild
 
 
 class Scored(NamedTuple):
@@ -29,9 +30,10 @@ def discover(scored: Sequence[Scored], settings: Hyperparameters, *, fitted_cons
     near = [expr for error, expr in scored if error * settings.selection_ratio <= scored[0].error]
     if not near:
         return []
-    winners: dict[Hashable, dict[Hashable, Terms]] = {}
+    winners: dict[Hashable, dict[Hashable, Polynomial]] = {}
     for expr in near:
-        terms = {_key(m, factor, fitted_constants): {m: factor} for m, factor in expand(expr).items()}
+        polynomial = expand(multiplied_out(expr), Spread.POWERS)
+        terms = {_key(m, factor, fitted_constants): {m: factor} for m, factor in polynomial.items()}
         winners.setdefault(frozenset(terms), terms)
         if len(winners) == settings.max_winners:
             break
@@ -42,21 +44,19 @@ def discover(scored: Sequence[Scored], settings: Hyperparameters, *, fitted_cons
     recurring = {
         m: factor for key, term in best.items() if counts[key] >= needed for m, factor in term.items()
     }
-    forms = [Form("+", rebuild(recurring))] if recurring else []
+    forms = [Form("+", collect(recurring))] if recurring else []
     if len(factors := _factors(near[0])) > 1:
-        forms += [Form("*", rebuild(expand(factor))) for factor in factors]
+        forms += [Form("*", multiplied_out(factor)) for factor in factors]
     if base := _base(near[0]):
-        forms.append(Form("^", rebuild(expand(base))))
+        forms.append(Form("^", multiplied_out(base)))
     return [form for form in dict.fromkeys(forms) if form.op == "+" or symbols(form.kept)]
 
 
-def _key(monomial: Monomial, factor: float, fitted_constants: bool) -> Hashable:
+def _key(monomial: Monomial, factor: Fraction, fitted_constants: bool) -> Hashable:
     """Fitted numbers differ a little from winner to winner, so then only the shape and the sign count."""
     if not fitted_constants:
         return monomial, factor
-    shapes = (
-        (rewrite(atom, lambda node: const(1) if node.op == "const" else node), p) for atom, p in monomial
-    )
+    shapes = (rewrite(atom, lambda node: const(1) if node.op == "const" else node) for atom in monomial)
     return tuple(shapes), factor > 0
 
 

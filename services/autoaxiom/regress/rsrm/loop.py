@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from autoaxiom.errors import InputError
+from autoaxiom.language.algebra import multiplied_out
 from autoaxiom.language.ir import Expr, call, const, distinct, rewrite
 from autoaxiom.regress.constants import refit
 from autoaxiom.regress.problem import Budget, Found, Meter, Task
@@ -16,7 +17,6 @@ from autoaxiom.regress.rsrm.episode import Episode, error_weights, grammar_for
 from autoaxiom.regress.rsrm.forms import Form, Scored, discover
 from autoaxiom.regress.rsrm.hyperparameters import CONSTANT_STARTS, Ablation, Hyperparameters
 from autoaxiom.regress.rsrm.parity import Parity, find_parity, mirror
-from autoaxiom.regress.rsrm.terms import expand, rebuild
 from autoaxiom.regress.rsrm.tree import new_tree
 from autoaxiom.runtime.tape import evaluate
 
@@ -125,7 +125,7 @@ class _Front:
         if any(size <= expr.size // 2 and kept.error < known_error for size, kept in self._by_size.items()):
             return known_error
         spellings = [expr, call(parity, expr, mirror(expr, self._task.names)) / 2] if parity else [expr]
-        spellings += [rebuild(expand(spelling)) for spelling in spellings]
+        spellings += [multiplied_out(spelling) for spelling in spellings]
         with np.errstate(over="ignore"):
             errors = np.linalg.norm(
                 (evaluate(spellings, self._task.columns) - self._task.y) * self._weights, axis=1

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
+from autoaxiom.language.algebra import Polynomial, collect, expand, plus
 from autoaxiom.language.ir import Expr, call, const, symbols
 from autoaxiom.verify.logic import ascending, negation
-from autoaxiom.verify.repair.polynomial import Polynomial, collect, expand, plus
 from autoaxiom.verify.scope import Scope
 
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 
+from autoaxiom.language.algebra import Polynomial, collect, plus
 from autoaxiom.language.domain import UNBOUNDED, Domain, Law
 from autoaxiom.language.flatten import elements
 from autoaxiom.language.ir import Expr, call, const, replace_at, substitute, symbols
@@ -17,7 +18,6 @@ from autoaxiom.verify.decision import Failure
 from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.logic import ascending, conjuncts, joined
 from autoaxiom.verify.repair.isolate import Bound, Isolation
-from autoaxiom.verify.repair.polynomial import Polynomial, collect, plus
 from autoaxiom.verify.repair.saturate import limits, saturate
 from autoaxiom.verify.repair.worst_case import WorstCase, opened
 from autoaxiom.verify.smt.terms import loosened
