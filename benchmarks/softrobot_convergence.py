@@ -6,8 +6,8 @@ python benchmarks/softrobot_convergence.py ['u = ...' ...]
 import sys
 
 from autoaxiom.domains import load_domain
-from autoaxiom.evolve.scoring import simulation_report
 from autoaxiom.language.overrides import with_params
+from autoaxiom.system import System
 
 STEPS = (0.005, 0.0025, 0.00125)
 
@@ -17,5 +17,8 @@ if __name__ == "__main__":
     choices |= {f"law {number}": {"law": law} for number, law in enumerate(sys.argv[1:], 1)}
     print("law".ljust(8), *(f"{step * 1e3:g} ms".rjust(14) for step in STEPS))
     for name, choice in choices.items():
-        reports = [simulation_report(with_params(domain, {"physics_step": step}), **choice) for step in STEPS]
+        reports = [
+            System(with_params(domain, {"physics_step": step})).simulate(**choice).model_dump()
+            for step in STEPS
+        ]
         print(name.ljust(8), *("{mean:.1f} ± {ci95:.1f}".format(**r["objective"]).rjust(14) for r in reports))

@@ -16,15 +16,29 @@ if TYPE_CHECKING:
     from autoaxiom.simulate.loop import Loop
     from autoaxiom.simulate.plant import Plant
     from autoaxiom.simulate.streams import generator
+    from autoaxiom.system import System, load, parse
 
-__all__ = ["AutoAxiomError", "InputError", "Loop", "Plant", "SymbolicRegressor", "generator"]
+__all__ = [
+    "AutoAxiomError",
+    "InputError",
+    "Loop",
+    "Plant",
+    "SymbolicRegressor",
+    "System",
+    "generator",
+    "load",
+    "parse",
+]
 
 # Imported on first use: they bring in Numba and scikit-learn.
 _HOMES = {
     "Loop": "simulate.loop",
     "Plant": "simulate.plant",
     "SymbolicRegressor": "regress.estimator",
+    "System": "system",
     "generator": "simulate.streams",
+    "load": "system",
+    "parse": "system",
 }
 
 

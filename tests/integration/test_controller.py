@@ -3,8 +3,8 @@
 import pytest
 
 from autoaxiom.errors import InputError
-from autoaxiom.evolve.scoring import simulation_report
 from autoaxiom.papers import recovery
+from autoaxiom.system import System
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec
@@ -69,7 +69,9 @@ def test_a_law_is_carried_on_from_an_earlier_experiment(controller, evolution):
 
 def test_a_simulation_and_a_proof(controller):
     simulated = run(controller, "simulation", source=TANK, law="u = level", seeds=8)
-    assert timeless(simulated.result) == timeless(simulation_report(tank(), law="u = level", seeds=8))
+    assert timeless(simulated.result) == timeless(
+        System(tank()).simulate(law="u = level", seeds=8).model_dump()
+    )
     assert simulated.cost.simulation_seconds == simulated.result["seconds"]
     assert controller.verify(VerifySpec(source=TANK, law="u = level"))["counterexample"]["level"] > 20
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from autoaxiom.evolve.traces import Traces
     from autoaxiom.language.domain import Domain, Law
     from autoaxiom.regress.fit import FitOptions
     from autoaxiom.regress.tables import Table
+    from autoaxiom.system.traces import Traces
 
 
 def verification(job: tuple[Domain, Law]) -> dict[str, Any]:
@@ -18,10 +18,10 @@ def verification(job: tuple[Domain, Law]) -> dict[str, Any]:
 
 
 def simulation(job: tuple[Domain, dict[str, Any]]) -> dict[str, Any]:
-    from autoaxiom.evolve.scoring import simulation_report
+    from autoaxiom.system import System
 
     domain, options = job
-    return simulation_report(domain, **options)
+    return System(domain).simulate(**options).model_dump()
 
 
 def regression(job: tuple[Table, FitOptions]) -> dict[str, Any]:
@@ -31,6 +31,6 @@ def regression(job: tuple[Table, FitOptions]) -> dict[str, Any]:
 
 
 def traces(job: tuple[Domain, dict[str, Law], int]) -> Traces:
-    from autoaxiom.evolve.traces import compare
+    from autoaxiom.system.traces import compare
 
     return compare(*job)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from autoaxiom.errors import InputError
-from autoaxiom.language.domain import Domain
 from autoaxiom_api.cli.arguments import LawOption
 from autoaxiom_api.cli.backend import Backend, connect
 from autoaxiom_api.cli.output import JsonFlag, note, plain, print_json
-from autoaxiom_api.cli.sources import SetOption, law_of, load, result_of
+from autoaxiom_api.cli.sources import SetOption, load, result_of
 from autoaxiom_api.errors import NotFoundError
 from autoaxiom_api.views import Experiment
+
+if TYPE_CHECKING:
+    from autoaxiom.system import System
 
 Target = Literal["python", "c", "latex", "sympy", "smtlib", "axiom", "json", "vocabulary"]
 
@@ -69,18 +71,8 @@ def _formula(experiment: Experiment, to: Target) -> str:
     return Fit.model_validate(result_of(experiment)).export(to)
 
 
-def _law(domain: Domain, text: str | None, to: Target) -> tuple[str, str]:
-    from autoaxiom.export import export_law
-    from autoaxiom.verify import verify
-
-    law = law_of(domain, text)
-    verdict = verify(domain, law)
-    if verdict.status == "rejected":
-        raise InputError(f"the law is rejected: {verdict.message}")
+def _law(system: System, text: str | None, to: Target) -> tuple[str, str]:
+    source, verdict = system.export(to, text), system.verify(text)
     if not verdict.proved:
         note(f"warning: this law is not proved ({verdict.status}): {verdict.message}", style="yellow")
-    if to == "smtlib":
-        from autoaxiom.export.smtlib import export_obligations
-
-        return export_obligations(domain, law), verdict.status
-    return export_law(domain, law, to, proved=verdict.proved), verdict.status
+    return source, verdict.status

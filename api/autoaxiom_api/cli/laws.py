@@ -11,7 +11,7 @@ from autoaxiom_api.cli.arguments import LawOption
 from autoaxiom_api.cli.backend import Embedded, connect
 from autoaxiom_api.cli.output import JsonFlag, print_json
 from autoaxiom_api.cli.render import laws as render
-from autoaxiom_api.cli.sources import FromOption, OptionalDomain, SetOption, law_of, load, request_fields
+from autoaxiom_api.cli.sources import FromOption, OptionalDomain, SetOption, load, request_fields
 
 BaselineOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="One of the domain's baselines, in place of a law.")
@@ -28,10 +28,8 @@ def verify(
     """Prove a law, or find where it breaks a red line. The exit status is 0 only if it is proved."""
     with connect() as backend:
         if isinstance(backend, Embedded):
-            from autoaxiom.verify import verify as prove
-
-            loaded, text = load(backend, domain, origin, assignments, law)
-            verdict = prove(loaded, law_of(loaded, text)).to_json()
+            system, text = load(backend, domain, origin, assignments, law)
+            verdict = system.verify(text).to_json()
         else:
             verdict = backend.verify(request_fields(backend, domain, origin, assignments) | {"law": law})
     (print_json if as_json else render.verdict)(verdict)
@@ -50,32 +48,11 @@ def repair(
     as_json: JsonFlag = False,
 ) -> None:
     """Change a law so that it keeps the red lines, and prove it again."""
-    from autoaxiom.export import sympy_text
-    from autoaxiom.language.distance import law_distance
-    from autoaxiom.language.parser import parse_law
-    from autoaxiom.language.printer import show_law
-    from autoaxiom.verify import verify as prove
-    from autoaxiom.verify.repair import repair as mend
-
     with connect() as backend:
-        loaded, text = load(backend, domain, origin, assignments, law)
-    safe = None if fallback is None else parse_law(fallback, "--fallback")
-    if safe is not None and not (proof := prove(loaded, safe)).proved:
-        raise InputError(f"--fallback takes a proved law, and this one is {proof.status}: {proof.message}")
-    given = law_of(loaded, text)
-    repaired = mend(loaded, given, fallback=safe)
-    # A law that Tier I rejects may call a function that SymPy has no text for.
-    rules = {} if repaired.verdict.status == "rejected" else repaired.law.rules
-    document = {
-        "law": show_law(repaired.law),
-        "sympy": {control: sympy_text(expr) for control, expr in rules.items()},
-        "verdict": repaired.verdict.status,
-        "proof": repaired.verdict.to_json(),
-        "steps": list(repaired.steps),
-        "distance": law_distance(given, repaired.law),
-    }
-    (print_json if as_json else render.repair)(document)
-    raise typer.Exit(int(not repaired.verdict.proved))
+        system, text = load(backend, domain, origin, assignments, law)
+    repaired = system.repair(text, fallback=fallback)
+    (print_json if as_json else render.repair)(repaired.model_dump())
+    raise typer.Exit(int(not repaired.proof.proved))
 
 
 def simulate(
@@ -91,6 +68,9 @@ def simulate(
     engine: Annotated[
         Literal["compiled", "simpy"], typer.Option(help="The kernel, or its SimPy reference.")
     ] = "compiled",
+    robust: Annotated[
+        bool, typer.Option("--robust", help="Draw each param that has a range anew for each seed.")
+    ] = False,
     anchors: Annotated[
         bool, typer.Option("--anchors", help="Also run the starting law and the baselines, for the SRA.")
     ] = False,
@@ -99,13 +79,12 @@ def simulate(
     """Score one law over many seeds, whatever its verdict."""
     if baseline is not None and (law is not None or origin is not None):
         raise InputError("give a law or --baseline, not both")
-    options: dict[str, Any] = {"seeds": seeds, "seed_set": seed_set, "engine": engine, "anchors": anchors}
+    options: dict[str, Any] = {"seeds": seeds, "seed_set": seed_set, "engine": engine}
+    options |= {"robust": robust, "anchors": anchors}
     with connect() as backend:
         if isinstance(backend, Embedded):
-            from autoaxiom.evolve.scoring import simulation_report
-
-            loaded, text = load(backend, domain, origin, assignments, law)
-            report = simulation_report(loaded, law=text, baseline=baseline, **options)
+            system, text = load(backend, domain, origin, assignments, law)
+            report = system.simulate(text, baseline=baseline, **options).model_dump()
         else:
             options |= request_fields(backend, domain, origin, assignments)
             queued = backend.submit({"kind": "simulation", "law": law, "baseline": baseline, **options})

@@ -11,7 +11,7 @@ from autoaxiom.errors import InputError
 from autoaxiom_api.cli.backend import Backend
 
 if TYPE_CHECKING:
-    from autoaxiom.language.domain import Domain, Law
+    from autoaxiom.system import System
     from autoaxiom_api.views import Experiment
 
 OptionalDomain = Annotated[
@@ -85,15 +85,15 @@ def result_of(experiment: Experiment) -> dict[str, Any]:
 
 def load(
     backend: Backend, domain: str | None, origin: str | None, assignments: list[str] | None, law: str | None
-) -> tuple[Domain, str | None]:
+) -> tuple[System, str | None]:
     """The domain, and the law's text unless it is the starting law."""
-    from autoaxiom.domains import load_domain
+    from autoaxiom import system
     from autoaxiom.language.overrides import with_params
 
     require_domain(domain, origin)
     values = params(assignments)
     if origin is None:
-        return with_params(load_domain(str(domain)), values), law
+        return system.load(str(domain), set=values), law
     if law is not None:
         raise InputError("give --law or an experiment's law, not both")
     experiment = backend.experiment(origin)
@@ -101,11 +101,7 @@ def load(
         raise InputError(f"experiment {experiment.id} is a {experiment.kind}: only an evolution gives a law")
     from autoaxiom_api.controller.inputs import domain_of
 
-    loaded = load_domain(domain) if domain else domain_of(backend, experiment.spec)
-    return with_params(loaded, values), result_of(experiment)["law"]
-
-
-def law_of(domain: Domain, text: str | None) -> Law:
-    from autoaxiom.language.parser import parse_law
-
-    return domain.law if text is None else parse_law(text)
+    evolved = result_of(experiment)["law"]
+    if domain:
+        return system.load(domain, set=values), evolved
+    return system.System(with_params(domain_of(backend, experiment.spec), values)), evolved

@@ -97,11 +97,11 @@ def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> Evolution
 
 def _simulation(store: Reader, spec: SimulationSpec) -> Admitted:
     from autoaxiom.domains import simulator_for
-    from autoaxiom.evolve.scoring import chosen_law
     from autoaxiom.language.check import check_law
+    from autoaxiom.system import System
 
     domain = domain_of(store, spec)
-    law = chosen_law(domain, spec.law, spec.baseline)
+    law = System(domain).law(spec.law, spec.baseline)
     if faults := check_law(domain, law, baseline=spec.baseline is not None):
         raise InputError(f"the law is rejected, so it cannot be simulated: {faults[0]}")
     simulator_for(domain, spec.engine)

@@ -38,7 +38,7 @@ def execute(execution: Execution) -> None:
 
 
 def _simulate(execution: Execution, spec: SimulationSpec) -> None:
-    options = spec.model_dump(include={"law", "baseline", "seeds", "seed_set", "engine", "anchors"})
+    options = spec.model_dump(include={"law", "baseline", "seeds", "seed_set", "engine", "robust", "anchors"})
     (report,) = execution.share.map(jobs.simulation, [(domain_of(execution.store, spec), options)])
     cost = execution.cost(smt_seconds=report["proof"]["seconds"], simulation_seconds=report["seconds"])
     execution.lease.succeed(report, cost)

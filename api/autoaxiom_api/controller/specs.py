@@ -63,6 +63,7 @@ class SimulationSpec(DomainSpec):
     seeds: int = Field(100, ge=1, le=100_000, description="How many seeds.")
     seed_set: Literal["search", "choice", "test"] = Field("search", description="Which seeds.")
     engine: Literal["compiled", "simpy"] = Field("compiled", description="The kernel, or its reference.")
+    robust: bool = Field(False, description="Draw each param that has a range anew for each seed.")
     anchors: bool = Field(False, description="Also run the baselines, for the SRA and the S-score.")
 
     @model_validator(mode="after")

@@ -19,7 +19,7 @@ from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
 
 if TYPE_CHECKING:
-    from autoaxiom.evolve.traces import Signal, Traces
+    from autoaxiom.system.traces import Signal, Traces
 
 Tracer: TypeAlias = "Callable[[tuple[Domain, dict[str, Law], int]], Traces]"
 

@@ -38,17 +38,26 @@ def source_of(name: str) -> str:
     return _files()[name].read_text(encoding="utf-8")
 
 
-def parse_source(text: str, file: str, resolve_series: Callable[[str], bytes] | None = None) -> Domain:
+def parse_source(
+    text: str, file: str, resolve_series: Callable[[str], bytes] | None = None, plant: str | None = None
+) -> Domain:
     """A domain from text. It can `use` built-in domains only, and opens no file by itself."""
     from autoaxiom.language.load import parse_domain
 
-    return parse_domain(text, file, resolve_use=_builtin, resolve_series=resolve_series)
+    return parse_domain(text, file, resolve_use=_builtin, resolve_series=resolve_series, plant=plant)
 
 
-def load_domain(name_or_path: str | Path) -> Domain:
-    """A built-in domain, or else a file. A file's series are found relative to it."""
+def load_domain(name_or_path: str | Path, plant: str | None = None) -> Domain:
+    """A built-in domain, or else a file. A file's series are found relative to it.
+
+    `plant` names a plant that the caller will supply.
+    """
     if isinstance(name_or_path, str) and name_or_path in _files():
-        return _builtin(name_or_path)
+        return (
+            parse_source(source_of(name_or_path), name_or_path, None, plant)
+            if plant
+            else _builtin(name_or_path)
+        )
     path = Path(name_or_path)
     try:
         text = path.read_text(encoding="utf-8-sig")
@@ -60,21 +69,26 @@ def load_domain(name_or_path: str | Path) -> Domain:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return parse_source(text, str(path), lambda source: _read_series(path.parent / source))
+    return parse_source(text, str(path), files_beside(path.parent), plant)
+
+
+def files_beside(folder: Path) -> Callable[[str], bytes]:
+    """A reader for the files that a domain names."""
+    return lambda source: _read_series(folder / source)
 
 
 @lru_cache(maxsize=8)
-def simulator_for(domain: Domain, engine: str = "compiled") -> Simulator:
+def simulator_for(domain: Domain, engine: str = "compiled", *, robust: bool = False) -> Simulator:
     """The domain's simulator. The last few are kept, so that asking again compiles nothing."""
     from autoaxiom.simulate.simulator import Simulator
 
     if engine not in ENGINES:
         raise InputError(f"there is no engine '{engine}': choose from {', '.join(ENGINES)}")
     if domain.plant is not None:
-        return Simulator(domain, _plant(domain.plant, engine))
+        return Simulator(domain, _plant(domain.plant, engine), robust=robust)
     if engine != "compiled":
         raise InputError(f"'{domain.name}' has no SimPy model: use the engine 'compiled'")
-    return Simulator(domain)
+    return Simulator(domain, robust=robust)
 
 
 @cache
@@ -107,7 +121,10 @@ def _plant(name: str, engine: str) -> Plant:
         hint = did_you_mean(name, builtin | installed.names)
         hint = hint or f"install a package that offers it under the entry point group '{ENTRY_POINTS}'"
         raise InputError(f"the plant '{name}' is not installed ({hint})")
-    plant = installed[name].load()
+    return checked_plant(installed[name].load(), f"'{name}' ({installed[name].value})")
+
+
+def checked_plant(plant: object, label: str) -> Plant:
     if missing := [part for part in ("simulate", "STEP_SECONDS") if not hasattr(plant, part)]:
-        raise InputError(f"the plant '{name}' ({installed[name].value}) must define {' and '.join(missing)}")
+        raise InputError(f"the plant {label} must define {' and '.join(missing)}")
     return cast("Plant", plant)

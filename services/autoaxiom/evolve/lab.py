@@ -14,14 +14,12 @@ import numpy as np
 from autoaxiom.domains import simulator_for
 from autoaxiom.evolve.constants import stated_values
 from autoaxiom.evolve.habits import plant_phases
-from autoaxiom.evolve.records import Estimate
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.simulator import Simulator
-from autoaxiom.simulate.statistics import mean_ci
 from autoaxiom.verify import Verdict, verify
 from autoaxiom.verify.repair import Repair, repair
 
@@ -75,15 +73,6 @@ class Trial:
         if not self.scored:
             return True, math.inf, True, math.inf
         return False, self.excess, not self.eligible, self.loss
-
-
-def estimate(values: Floats) -> Estimate:
-    mean, ci95 = mean_ci(values)
-    return Estimate(mean=mean, ci95=ci95)
-
-
-def metric_estimates(outcome: Outcome) -> dict[str, Estimate]:
-    return {name: estimate(values) for name, values in outcome.metrics.items() if np.isfinite(values).all()}
 
 
 def pack(domain: Domain) -> bytes:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from autoaxiom.evolve.annealing import LOWEST, annealed, bounded, diversity
-from autoaxiom.evolve.lab import Trial, Work, estimate, metric_estimates
+from autoaxiom.evolve.lab import Trial, Work
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.proposer import Proposal, Proposals
 from autoaxiom.evolve.records import Axiom, Cost, Round
@@ -12,6 +12,7 @@ from autoaxiom.evolve.state import Improvement, Lesson, Member, State
 from autoaxiom.evolve.tasks import Finished
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.printer import show_law
+from autoaxiom.system.estimates import estimate, metric_estimates
 
 
 class Ledger:

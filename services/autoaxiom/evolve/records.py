@@ -6,14 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from autoaxiom.system.reports import Estimate as Estimate
+
 Agent = Literal["start", "radical", "guardian", "consensus", "repair", "tuner"]
-
-
-class Estimate(BaseModel):
-    """A mean over seeds, and the half-width of its 95% interval."""
-
-    mean: float
-    ci95: float
 
 
 class Cost(BaseModel):

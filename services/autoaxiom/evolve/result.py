@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom.evolve.habits import reads_clock
-from autoaxiom.evolve.lab import Lab, Trial, Work, estimate, metric_estimates
+from autoaxiom.evolve.lab import Lab, Trial, Work
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.ports import Runner
 from autoaxiom.evolve.racing import clearly_worse, pareto_front
 from autoaxiom.evolve.records import Cost, Estimate, FrontPoint, Rates, Result, Score
-from autoaxiom.evolve.scoring import anchored_scores
 from autoaxiom.evolve.selection import PARSIMONY
 from autoaxiom.evolve.state import Member, State
 from autoaxiom.export import sympy_law
@@ -19,6 +18,8 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
 from autoaxiom.simulate.seeds import seed_set
+from autoaxiom.system.anchors import anchored_scores
+from autoaxiom.system.estimates import estimate, metric_estimates
 from autoaxiom.verify import Verdict
 
 _BATCHES = 4

@@ -167,6 +167,12 @@ class Domain:
     def controls(self) -> list[str]:
         return [symbol.name for symbol in self.with_role("control")]
 
+    @property
+    def stated_values(self) -> dict[str, float]:
+        """The values of the scalar params."""
+        params = (symbol for symbol in self.with_role("param") if symbol.length is None)
+        return {symbol.name: symbol.value.value for symbol in params if symbol.value}
+
     def is_plain(self, law: Law) -> bool:
         """Whether a law is rules for controls alone, with no state or local of its own."""
         return not (law.states or law.nexts) and law.rules.keys() <= set(self.controls)

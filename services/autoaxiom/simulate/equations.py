@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -78,7 +78,7 @@ class Equations:
         )
 
 
-def plant_equations(flat: Domain, show: Callable[[Expr], str]) -> Equations:
+def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool = False) -> Equations:
     """Everything but the law. Tallies count the steps, then follow the metrics and each `eventually`."""
     controls = tuple(symbol.name for symbol in flat.with_role("control"))
     rules: dict[str, Expr] = {}
@@ -112,8 +112,9 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str]) -> Equations:
         *(Check("fault", name, metric.expr) for name, metric in metrics.items()),
     ]
     tallies = [(_TALLIES[m.aggregate], m.expr) for m in metrics.values() if m.aggregate != "quantile"]
+    params = [_drawn(param) if robust else param for param in flat.with_role("param")]
     return Equations(
-        initial=_initial([*flat.with_role("param"), *states]),
+        initial=_initial([*params, *states]),
         rules=rules,
         nexts=flat.nexts,
         inputs=tuple(sensor.name for sensor in sensors),
@@ -136,6 +137,10 @@ def law_equations(flat: Domain, plant: Equations) -> Equations:
         *_next_checks(flat, nexts),
     )
     return Equations(_initial(states), rules, nexts, checks=checks)
+
+
+def _drawn(param: Symbol) -> Symbol:
+    return replace(param, value=call("uniform", *param.bounds)) if param.bounds else param
 
 
 def _initial(declared: Iterable[Symbol]) -> dict[str, Expr]:

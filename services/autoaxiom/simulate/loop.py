@@ -106,7 +106,7 @@ class Loop:
         return self._evaluate(self._still, sensors)
 
     def param(self, name: str) -> float:
-        """A param's stated value."""
+        """A param's value, which is the same in every lane."""
         if name not in self._domain.symbols or self._domain.symbols[name].role != "param":
             raise self._lacks("param", name)
         return float(self.machine.registers[self.row(name), 0])

@@ -34,3 +34,8 @@ class Outcome:
     metrics: Mapping[str, NDArray[np.float64]]
     failure: Failure | None
     seconds: float
+
+    @property
+    def scored(self) -> bool:
+        """Whether every seed has an objective."""
+        return bool(np.isfinite(self.objective).all())

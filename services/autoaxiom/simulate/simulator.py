@@ -37,15 +37,16 @@ MAX_SAMPLES = 2**22
 class Simulator:
     """A domain, compiled once for any number of laws. Laws must have passed Tier I.
 
-    Without a `plant`, the file's own rules are the whole system.
+    Without a `plant`, the file's own rules are the whole system. With `robust`, each seed draws its own
+    value of every param that has a range, which the law does not know.
     """
 
-    def __init__(self, domain: Domain, plant: Plant | None = None) -> None:
+    def __init__(self, domain: Domain, plant: Plant | None = None, *, robust: bool = False) -> None:
         if domain.horizon is None:
             raise InputError(f"'{domain.name}' has no horizon: add a line such as 'simulate 600 steps of 1'")
         self.domain, self._plant, self._steps = domain, plant, domain.horizon.steps
         self._flat = flat = flatten(domain, Law({}))
-        self._equations = plant_equations(flat, show)
+        self._equations = plant_equations(flat, show, robust=robust)
         unsupplied = [*self._equations.inputs, *(name for name, m in flat.metrics.items() if m is None)]
         if plant is None and unsupplied:
             raise InputError(
@@ -57,6 +58,9 @@ class Simulator:
                 f"quantiles can keep {MAX_SAMPLES:,} values for a run, not {samples:,}: use fewer steps"
             )
         self._lanes = min(LANES, MAX_SAMPLES // max(samples, 1))
+        # A plant takes one value of a param for all its lanes, so they can then hold only one seed.
+        varied = robust and plant is not None and any(param.bounds for param in flat.with_role("param"))
+        self._block = 1 if varied else self._lanes
         self._scenario = Scenario(domain, flat, domain.horizon, Windows(flat, self._steps))
         self._worlds = Worlds(self._scenario, self._equations)
         self._scorer = Scorer(flat)
@@ -89,7 +93,7 @@ class Simulator:
         count, every = values.shape[1], _seed_array(seeds)
         parts: list[list[Scored]] = [[] for _ in range(count)]
         replay = self._worlds.fit(len(every)) and self._worlds.serve(self._own(law))
-        for block in np.array_split(every, -(-len(every) // self._lanes)):
+        for block in np.array_split(every, -(-len(every) // self._block)):
             world = self._worlds.of(block) if replay else None
             program = self._linked(law, tuple(settings), world is not None)
             together = self._lanes // len(block)
@@ -114,7 +118,7 @@ class Simulator:
         rows = np.array([program.rows[name] for name in names], dtype=np.int64)
         every, stride = _seed_array(seeds), -(-self._steps // TRACE_SAMPLES)
         records = []
-        for block in np.array_split(every, -(-len(every) // LANES)):
+        for block in np.array_split(every, -(-len(every) // self._block)):
             loop = Loop(
                 self._scenario,
                 program,

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from autoaxiom import display
 from autoaxiom.language.ir import Path
 
 Status = Literal["proved", "refuted", "unknown", "rejected"]
@@ -37,6 +38,14 @@ class Verdict:
     @property
     def proved(self) -> bool:
         return self.status == "proved"
+
+    @property
+    def verdict(self) -> Status:
+        """The status, under its name in the JSON."""
+        return self.status
+
+    def _repr_html_(self) -> str:
+        return display.verdict(self.to_json())
 
     def to_json(self) -> dict[str, Any]:
         return {

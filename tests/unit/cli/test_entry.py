@@ -42,7 +42,7 @@ def test_every_field_of_a_spec_is_an_option(name, model):
         (["verify", "queueing", "--set", "mu_p"], "NAME=NUMBER"),
         (["verify", "queueing", "--set", "mu_p=nan"], "mu_p"),
         (["verify", "queueing", "--set", "mu=1"], "'mu'"),
-        (["repair", "queueing", "--fallback", "u = 9"], "--fallback takes a proved law"),
+        (["repair", "queueing", "--fallback", "u = 9"], "fallback takes a proved law"),
         (["repair", "queueing", "--fallback", "u = nothing"], "nothing"),
         (["simulate", "queueing", "--seeds", "0"], "--seeds"),
         (["simulate", "queueing", "--engine", "steam"], "'--engine': 'steam' is not one of"),

@@ -12,14 +12,14 @@ from autoaxiom.evolve.habits import plant_phases, reads_clock
 from autoaxiom.evolve.loop import Evolution
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.ports import InProcess, RepliesInMemory
-from autoaxiom.evolve.scoring import simulation_report
 from autoaxiom.language.parser import parse_law
+from autoaxiom.system import System
 from autoaxiom.verify import verify
 from tests.support.evolving import TANK, evolved, tank
 
 
 def on_test_seeds(domain, law, seeds=16):
-    return simulation_report(domain, law=law, seeds=seeds, seed_set="test")
+    return System(domain).simulate(law=law, seeds=seeds, seed_set="test").model_dump()
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from autoaxiom.domains import parse_source
-from autoaxiom.evolve.traces import compare
 from autoaxiom.language.ir import call, sym
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr, parse_law
+from autoaxiom.system.traces import compare
 from autoaxiom_api.pages.charts import Axis, Series, chart
 from autoaxiom_api.pages.mathml import expression, typeset, typeset_formula
 from tests.support.commands import TANK

@@ -59,6 +59,8 @@ def simulation(document: Document) -> None:
     say(f"{document['seeds']} seeds, {document['engine']} engine, {number(document['seconds'], 2)} s:")
     law(document["law"])
     say(f"Verdict: {document['verdict']}", style=_colour(document["verdict"]))
+    if document["verdict"] != "proved":
+        say(document["proof"]["message"])
     if document.get("failure"):
         say(f"Failure: {document['failure']['message']}", style="red")
     rows = [("objective", document["objective"]), *document["metrics"].items()]
@@ -66,6 +68,7 @@ def simulation(document: Document) -> None:
         (name, document[key]) for name, key in (("SRA", "sra"), ("S-score", "s_score")) if document.get(key)
     ]
     table(("", "mean ± 95%"), [(name, estimate(value)) for name, value in rows])
+    bullets("Notes", document.get("notes"))
 
 
 def _colour(status: str) -> str:

@@ -1,0 +1,39 @@
+"""Pieces of HTML for Jupyter. Every text is escaped, since a law or a domain may come from anyone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import Any
+
+_COLOURS = {"proved": "#1a7f37", "unknown": "#9a6700"}
+_FAILED = "#cf222e"
+
+
+def code(text: str) -> str:
+    return f'<pre style="text-align: left; margin: 0.3em 0">{escape(text)}</pre>'
+
+
+def paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
+
+def bullets(title: str, items: Sequence[str]) -> str:
+    listed = "".join(f"<li>{escape(item)}</li>" for item in items)
+    return f"<p><b>{escape(title)}</b></p><ul>{listed}</ul>" if items else ""
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    head = "".join(f'<th style="text-align: left">{escape(text)}</th>' for text in heads)
+    body = "".join("<tr>" + "".join(f"<td>{code(str(cell))}</td>" for cell in row) + "</tr>" for row in rows)
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def verdict(document: Mapping[str, Any]) -> str:
+    """From a verdict's JSON."""
+    status = document["verdict"]
+    colour = _COLOURS.get(status, _FAILED)
+    html = f'<p><b style="color: {colour}">{escape(status)}</b> {escape(document["message"])}</p>'
+    if document["counterexample"]:
+        html += table(("counter-example", "value"), document["counterexample"].items())
+    return html + bullets("Assumed", document["assumptions"]) + bullets("Monitored", document["monitored"])
