@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from autoaxiom.errors import InputError, did_you_mean
+from autoaxiom.language.size import domain_cache
 
 if TYPE_CHECKING:
     from autoaxiom.language.domain import Domain
@@ -77,7 +78,7 @@ def files_beside(folder: Path) -> Callable[[str], bytes]:
     return lambda source: _read_series(folder / source)
 
 
-@lru_cache(maxsize=8)
+@domain_cache
 def simulator_for(domain: Domain, engine: str = "compiled", *, robust: bool = False) -> Simulator:
     """The domain's simulator. The last few are kept, so that asking again compiles nothing."""
     from autoaxiom.simulate.simulator import Simulator

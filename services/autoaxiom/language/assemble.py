@@ -12,6 +12,7 @@ from autoaxiom.errors import InputError, SourceError
 from autoaxiom.language import build
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Symbol
 from autoaxiom.language.ir import Expr, Position, const, sym
+from autoaxiom.language.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.series import read_series
 from autoaxiom.language.statements import Clause, Declaration, Rule, Statement, refuse
@@ -63,10 +64,9 @@ def assemble_domain(
     for statement in statements:
         if isinstance(statement, Rule) and statement.kind == "rule":
             parts["series"].pop(statement.name, None)
-    for statement in statements:
-        if isinstance(statement, Declaration) and statement.series:
-            parts["series"][statement.symbol.name] = read_series(statement, resolve_series)
-            parts["rules"].pop(statement.symbol.name, None)
+    for recorded, series in read_series(statements, resolve_series).items():
+        parts["series"][recorded] = series
+        parts["rules"].pop(recorded, None)
 
     parts["nexts"] = _rules(statements, "next", parts["nexts"])
     rules = _rules(statements, "rule", parts["rules"])
@@ -146,9 +146,12 @@ def _once(seen: dict[Any, Position], key: Any, message: str, position: Position)
 def _symbols(statements: Iterable[Statement]) -> dict[str, Symbol]:
     symbols: dict[str, Symbol] = {}
     seen: dict[Any, Position] = {}
+    elements = 0
     for statement in statements:
         if isinstance(statement, Declaration):
             symbol = statement.symbol
+            if (elements := elements + (symbol.length or 1)) > MAX_ELEMENTS:
+                refuse(TOO_MANY_ELEMENTS, statement.position)
             _once(seen, symbol.name, f"'{symbol.name}' is declared twice", statement.position)
             if symbol.value and symbol.value.args and not math.isnan(value := constant_value(symbol.value)):
                 symbol = replace(symbol, value=replace(const(value), position=symbol.value.position))

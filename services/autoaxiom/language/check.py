@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from graphlib import CycleError
 
 from autoaxiom.errors import InputError, did_you_mean
@@ -14,12 +13,13 @@ from autoaxiom.language.forms import in_order, needs
 from autoaxiom.language.ir import symbols, walk
 from autoaxiom.language.measure import declared_units, unit_faults
 from autoaxiom.language.shapes import Inference, Scope, Shape
+from autoaxiom.language.size import domain_cache
 from autoaxiom.language.validate import analyse, describe_cycle, initial_scope, shapes_of
 
 __all__ = ["Fault", "check_law", "law_scope", "readable"]
 
 
-@lru_cache(maxsize=128)
+@domain_cache
 def _scope(domain: Domain, baseline: bool) -> Scope:
     barred = {}
     for name, expr in domain.rules.items():
@@ -35,7 +35,7 @@ def _scope(domain: Domain, baseline: bool) -> Scope:
     return replace(analyse(domain).scope, barred=barred)
 
 
-@lru_cache(maxsize=64)
+@domain_cache
 def _after_controls(domain: Domain) -> frozenset[str]:
     """The controls, and each rule that needs one in the same step."""
     later = {symbol.name for symbol in domain.with_role("control")}

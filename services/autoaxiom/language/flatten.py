@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from autoaxiom.language.check import law_scope
 from autoaxiom.language.domain import Domain, Law, Symbol
@@ -13,6 +12,7 @@ from autoaxiom.language.ir import Expr, call, const
 from autoaxiom.language.lower import Elements, Lowering, element_names, fold, spread
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.shapes import Inference
+from autoaxiom.language.size import domain_cache
 from autoaxiom.language.validate import analyse
 
 
@@ -67,7 +67,7 @@ def elements(domain: Domain, expr: Expr) -> tuple[Expr, ...]:
     return Lowering(analyse(domain).scope, _plant(domain).known).elements(expr)
 
 
-@lru_cache(maxsize=64)
+@domain_cache
 def _plant(domain: Domain) -> _Plant:
     analysis = analyse(domain)
     known = {"dt": (const(domain.horizon.dt if domain.horizon else 1),)}

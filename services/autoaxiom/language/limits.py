@@ -10,6 +10,10 @@ MAX_TOKENS = 100_000
 MAX_DEPTH = 150
 MAX_NODES = 10_000
 MAX_LENGTH = 1_000
+# Declared numbers, with each element of a vector counted. A simulator holds about 2 KB for each.
+MAX_ELEMENTS = 200_000
+TOO_MANY_ELEMENTS = f"with its vectors written out, this declares more than {MAX_ELEMENTS:,} numbers"
+MAX_SERIES_VALUES = 10_000_000
 # Operations in one step, once vectors are written out element by element.
 MAX_FLAT_NODES = 500_000
 MAX_STEPS = 10_000_000

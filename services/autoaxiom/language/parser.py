@@ -16,7 +16,7 @@ from autoaxiom.errors import did_you_mean
 from autoaxiom.language.assemble import assemble_law
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr, Position
-from autoaxiom.language.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_TOKENS
+from autoaxiom.language.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_ELEMENTS, MAX_TOKENS, TOO_MANY_ELEMENTS
 from autoaxiom.language.statements import Clause, Statement, refuse
 from autoaxiom.language.tree import Reader
 
@@ -64,6 +64,8 @@ _FOREIGN = {
     "=": "compare with '=='",
 }
 
+_LENGTH = re.compile(r"\[\s*([0-9]{1,4})\s*\]")
+
 
 class _Unbalanced(Exception):
     """Raised while lexing, where the file's name is not known: a message and a token."""
@@ -76,11 +78,14 @@ class Brackets(PostLex):
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
         opened: list[tuple[Token, bool]] = []  # each bracket, and whether it holds statements
-        previous = ""
+        previous, elements = "", 0
         for count, token in enumerate(stream):
             if count > MAX_TOKENS:
                 raise _Unbalanced(f"the text has more than {MAX_TOKENS:,} words and signs", token)
-            if token in ("(", "[", "{"):
+            if token.type == "TAG" and (length := _LENGTH.fullmatch(token)):
+                if (elements := elements + int(length[1])) > MAX_ELEMENTS:
+                    raise _Unbalanced(TOO_MANY_ELEMENTS, token)
+            elif token in ("(", "[", "{"):
                 opened.append((token, token == "{" and previous != "PIECEWISE"))
                 if len(opened) > MAX_DEPTH:
                     raise _Unbalanced(f"brackets are nested more than {MAX_DEPTH} deep", token)

@@ -6,9 +6,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from graphlib import CycleError
 
+from autoaxiom.caching import while_alive
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Symbol
 from autoaxiom.language.faults import Fault
@@ -46,21 +46,19 @@ def describe_cycle(error: CycleError) -> tuple[list[str], str]:
 def initial_scope(scope: Scope, symbol: Symbol) -> Scope:
     """A param's value reads nothing, and an initial value reads params."""
     if symbol.role == "param":
-        allowed, why = set(), "a param's value is a number, and cannot read '{}'; a rule can"
+        why = "a param's value is a number, and cannot read '{}'; a rule can"
     else:
-        allowed = {name for name, other in scope.symbols.items() if other.role == "param"} | {"dt"}
         why = "an initial value reads only params, not '{}'"
         why += f"; write the rule '{symbol.name} = ...' on its own line" * (symbol.role in ("aux", "control"))
-    barred = (
-        {name: why.replace("{}", name) for name in scope.shapes if name not in allowed}
-        if _reads(symbol)
-        else {}
-    )
+
+    def allowed(name: str) -> bool:
+        is_param = name in scope.symbols and scope.symbols[name].role == "param"
+        return symbol.role != "param" and (is_param or name == "dt")
+
+    # Going through every name for each of thousands of symbols would take quadratic time.
+    sound = symbol.value is None or all(map(allowed, needs(symbol.value, scope.boundaries)))
+    barred = {} if sound else {name: why.replace("{}", name) for name in scope.shapes if not allowed(name)}
     return replace(scope, barred=barred, memory_allowed=False)
-
-
-def _reads(symbol: Symbol) -> bool:
-    return symbol.value is not None and symbol.value.op != "const"
 
 
 def _raise_first(faults: list[Fault]) -> None:
@@ -68,7 +66,7 @@ def _raise_first(faults: list[Fault]) -> None:
         refuse(faults[0].message, faults[0].position, faults[0].hint)
 
 
-@lru_cache(maxsize=64)
+@while_alive
 def analyse(domain: Domain) -> Analysis:
     graph = {name: needs(expr, domain.boundaries) for name, expr in domain.rules.items()}
     try:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,11 +35,40 @@ def borrowing_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, *, counting: bool) -> Function:
-    dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=counting)(function)
-    if not numba.config.DISABLE_JIT:
+    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=counting)(function)
+    if not numba.config.DISABLE_JIT and (kept := _cache_for(function)):
         # Numba's own stamp covers one file, so it would miss an edit to a callee in another.
-        dispatcher._cache._cache_file._source_stamp = source_key(Path(function.__code__.co_filename))
+        kept._cache_file._source_stamp = source_key(Path(function.__code__.co_filename))
+        dispatcher._cache = kept
     return cast(Function, dispatcher)
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """On a full disk the kernel still runs, and the next process compiles it again."""
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
+def _cache_for(function: Function) -> _KernelCache | None:
+    """Numba tries NUMBA_CACHE_DIR, the package and the home. Where all are read-only, a temporary folder
+    serves. With None, each process compiles its own kernels."""
+    with suppress(RuntimeError):
+        return _KernelCache(function)
+    with suppress(RuntimeError, OSError):
+        numba.config.CACHE_DIR = _private_folder()
+        return _KernelCache(function)
+    return None
+
+
+def _private_folder() -> str:
+    """Loading a kernel runs it, so no other user may be able to put one there."""
+    folder = Path(tempfile.gettempdir(), f"autoaxiom-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise PermissionError(f"{folder} is not private")
+    return str(folder)
 
 
 @cache

@@ -8,12 +8,14 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from statistics import median_high
 from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 from autoaxiom.errors import InputError
+from autoaxiom.tables.census import Census, count_text, count_xml
 from autoaxiom.tables.numerals import is_number
 
 MAX_BYTES = 100_000_000
@@ -22,6 +24,19 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 10_000_000
 SAMPLE_ROWS = 200
+# Titles and blank lines are allowed for, and so are the empty cells that a spreadsheet pads its rows with.
+_MAX_KEPT, _MAX_LINES, _MAX_PADDED_CELLS = MAX_ROWS + 100, 3 * MAX_ROWS, 10 * MAX_CELLS
+# Delimiters or tags in one row, or in all of a workbook's styles: 32 for each column of a worksheet.
+_MAX_WIDTH = 32 * 2**14
+_SNIFFED_BYTES = 500_000
+_WORKBOOK = b"PK\x03\x04"
+# The parts of a workbook that are read beside its sheets.
+_READ_PARTS = ("workbook.xml", "styles.xml", "sharedStrings.xml", "[Content_Types].xml", ".rels")
+# How zipfile and openpyxl meet a damaged workbook.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, ParseError, EOFError, OSError),
+    *(LookupError, TypeError, ValueError, RuntimeError),
+)
 
 
 class Row(NamedTuple):
@@ -40,11 +55,8 @@ class Grid(NamedTuple):
 
 
 def read_grid(data: bytes, file: str, worksheet: str | None) -> Grid:
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{file} is larger than the limit of {MAX_BYTES // 10**6} MB; use part of it")
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InputError(f"{file} is an old .xls or an encrypted workbook; save it as .xlsx or as CSV")
-    if data.startswith(b"PK\x03\x04"):
+    check_size(data, file)
+    if data.startswith(_WORKBOOK):
         return _read_workbook(data, file, worksheet)
     if worksheet is not None:
         raise InputError(f"{file} is not an xlsx workbook, so it has no sheet '{worksheet}'")
@@ -52,13 +64,62 @@ def read_grid(data: bytes, file: str, worksheet: str | None) -> Grid:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f'{file} is not UTF-8 text; save it as "CSV UTF-8" or as .xlsx') from None
-    if "\0" in text:
-        raise InputError(f'{file} is not UTF-8 text: it holds NUL bytes; save it as "CSV UTF-8" or as .xlsx')
-    delimiter = _delimiter(text[:500_000])
+    delimiter = _delimiter(data)
     try:
         return Grid(_collect(_split(text, delimiter), file), delimiter, [])
     except csv.Error as error:
         raise InputError(f"{file}: {error}; look for a quotation mark that is never closed") from None
+
+
+def check_size(data: bytes, file: str) -> int:
+    """Refuse a file that is plainly past a limit, without reading its cells. Gives its unpacked bytes."""
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{file} is larger than the limit of {MAX_BYTES // 10**6} MB; use part of it")
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{file} is an old .xls or an encrypted workbook; save it as .xlsx or as CSV")
+    if data.startswith(_WORKBOOK):
+        with _undamaged(file), zipfile.ZipFile(io.BytesIO(data)) as archive:
+            return _check_workbook(archive, file)
+    if b"\0" in data:
+        raise InputError(f'{file} is not UTF-8 text: it holds NUL bytes; save it as "CSV UTF-8" or as .xlsx')
+    # Reading a small file costs little, and names the line at which it passes a limit.
+    if len(data) > _SNIFFED_BYTES:
+        for census in count_text(data, _delimiter(data)):
+            if _is_too_long(census) or census.widest > _MAX_WIDTH:
+                raise _past_the_limits(file)
+    return len(data)
+
+
+def opening(data: bytes, size: int) -> bytes | None:
+    """A text file's whole lines within `size` bytes. A workbook cannot be cut."""
+    return (
+        None if data.startswith(_WORKBOOK) else data[: max(data.rfind(end, 0, size) for end in b"\r\n") + 1]
+    )
+
+
+def _check_workbook(archive: zipfile.ZipFile, file: str) -> int:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES:
+        raise InputError(f"{file} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB; save it as CSV")
+    sheets = [name for name in archive.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)]
+    for name in (*sheets, *(name for name in archive.namelist() if name.endswith(_READ_PARTS))):
+        with archive.open(name) as part:
+            for census in count_xml(part):
+                # Among several sheets, the long one may never be read.
+                if census.widest > _MAX_WIDTH or (sheets == [name] and _is_too_long(census)):
+                    raise _past_the_limits(file)
+    return unpacked
+
+
+def _is_too_long(census: Census) -> bool:
+    return census.rows > _MAX_KEPT or census.cells > MAX_CELLS
+
+
+def _past_the_limits(file: str, where: str = "") -> InputError:
+    return InputError(
+        f"{file} is past the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} "
+        f"cells{where}; use part of it"
+    )
 
 
 def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -74,8 +135,9 @@ def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         start = reader.line_num + 1
 
 
-def _delimiter(text: str) -> str:
+def _delimiter(data: bytes) -> str:
     """The one that leaves the largest share of cells as numbers; NUL for a single column."""
+    text = data[:_SNIFFED_BYTES].decode("utf-8-sig", errors="ignore")
     if declared := re.match(r'"?sep=([,;|\t])', text):
         return declared[1]
     best, best_share = "\0", 0.0
@@ -89,7 +151,7 @@ def _delimiter(text: str) -> str:
         if not rows or median_high(map(len, rows)) < 2 or _is_one_column(rows, delimiter):
             continue
         cells = [cell for row in rows for cell in row[:50] if cell]
-        share = (1 + sum(map(is_number, cells))) / len(cells)
+        share = (1 + sum(map(is_number, cells))) / max(len(cells), 1)
         if share > best_share and (delimiter != " " or best == "\0"):
             best, best_share = delimiter, share
     return best
@@ -102,30 +164,28 @@ def _is_one_column(rows: list[list[str]], delimiter: str) -> bool:
 
 
 def _collect(rows: Iterable[tuple[int, list[str]]], file: str) -> list[Row]:
-    kept, count = [], 0
+    kept: list[Row] = []
+    count = padded = characters = 0
     for line, cells in rows:
+        padded += len(cells)
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             kept.append(Row(line, cells))
         count += len(cells)
-        # Titles and blank lines are allowed for.
-        if len(cells) > MAX_COLUMNS or len(kept) > MAX_ROWS + 100 or line > 3 * MAX_ROWS or count > MAX_CELLS:
-            raise InputError(
-                f"{file} is past the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} "
-                f"cells at line {line:,}; use part of it"
-            )
+        # A workbook can put one long text in any number of cells.
+        characters += sum(map(len, cells))
+        swollen = line > _MAX_LINES or padded > _MAX_PADDED_CELLS or characters > MAX_UNPACKED_BYTES
+        if swollen or len(cells) > MAX_COLUMNS or len(kept) > _MAX_KEPT or count > MAX_CELLS:
+            raise _past_the_limits(file, f" at line {line:,}")
     return kept
 
 
 def _read_workbook(data: bytes, file: str, worksheet: str | None) -> Grid:
     from openpyxl import load_workbook
 
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{file} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB; save it as CSV")
-        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    with _undamaged(file):
+        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         titles = [sheet.title for sheet in book.worksheets]
         if worksheet is not None and worksheet not in titles:
             raise InputError(f"{file} has no sheet '{worksheet}'; its sheets are {', '.join(titles)}")
@@ -136,20 +196,17 @@ def _read_workbook(data: bytes, file: str, worksheet: str | None) -> Grid:
                 if sum(any(map(is_number, row.cells)) for row in rows[:SAMPLE_ROWS]) > 1:
                     note = f"read the sheet '{sheet.title}', one of {len(titles)}"
                     return Grid(rows, "", [note] if len(titles) > 1 and worksheet is None else [])
+    return Grid([], "", [])
+
+
+@contextmanager
+def _undamaged(file: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ParseError,
-        LookupError,
-        OSError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-    ):
+    except _DAMAGE:
         raise InputError(f"{file} is damaged, or is not an xlsx workbook; save it as .xlsx or CSV") from None
-    return Grid([], "", [])
 
 
 def _texts(values: Iterable[object]) -> list[str]:

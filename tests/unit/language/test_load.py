@@ -133,6 +133,21 @@ def test_a_faulty_series_names_its_row(data, words):
         load(SERIES, resolve_series=lambda name: data)
 
 
+def test_a_file_is_read_once_for_all_its_series(monkeypatch):
+    asked = []
+    text = SERIES + "".join(f'\nseries s{i} = "{"ab"[i % 2]}.csv" column "minute"' for i in range(20))
+
+    def resolve(name):
+        asked.append(name)
+        return b"minute,requests\n0,1.5\n1,30\n"
+
+    assert list(load(text, resolve_series=resolve).series) == ["demand", *(f"s{i}" for i in range(20))]
+    assert asked == ["traffic.csv", "a.csv", "b.csv"]
+    monkeypatch.setattr("autoaxiom.language.series.MAX_SERIES_VALUES", 41)
+    with pytest.raises(SourceError, match="more than 41 values"):
+        load(text, resolve_series=resolve)
+
+
 def test_a_missing_series_is_a_message(tmp_path):
     with pytest.raises(SourceError, match=r"cannot read 'traffic\.csv'"):
         load(SERIES, resolve_series=lambda name: (tmp_path / name).read_bytes())
@@ -148,6 +163,7 @@ TOO_LARGE = {
     "length": "state v[1001] = 0",
     "steps": "simulate 1e9 steps of 1",
     "operations": "state v[1000] = 0\n" + "\n".join(f"y{i} = v + v * v" for i in range(200)),
+    "200,000 numbers": "".join(f"state a{i}[1000] = 0\n" for i in range(9000)),
     "name is longer": "y" * 200 + " = 1",
     "not text": "y\0 = 1",
     "written out": "state v[3] = 0\nnext v = " + "laplacian(" * 40 + "v" + ")" * 40,
@@ -159,6 +175,13 @@ def test_past_a_limit_the_text_is_refused(words):
     with pytest.raises(SourceError, match=words):
         domain = load(BASE + TOO_LARGE[words])
         flatten(domain, domain.law)
+
+
+def test_the_json_form_has_the_same_limit_on_numbers(monkeypatch):
+    written = domain_json(load(BASE + "state v[1000] = 0"))
+    monkeypatch.setattr("autoaxiom.language.assemble.MAX_ELEMENTS", 1000)
+    with pytest.raises(SourceError, match="declares more than"):
+        load(written)
 
 
 def test_at_the_limits_every_pass_works():

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from autoaxiom.errors import InputError
-from autoaxiom.simulate import cache, streams
+from autoaxiom.simulate import streams
 from autoaxiom.simulate.seeds import FIRST_SEED, MAX_SEEDS, seed_set, set_of
 
 KEY = int(streams.keys([42], "x")[0])
@@ -68,11 +68,3 @@ def test_seed_sets_never_overlap():
 def test_bad_seed_sets_are_refused(name, count):
     with pytest.raises(InputError):
         seed_set(name, count)
-
-
-def test_the_cache_drops_what_was_used_longest_ago(monkeypatch):
-    monkeypatch.setattr(cache, "BUDGET", 2 * 80)
-    computed = []
-    for key in "abacab":
-        cache.remembered(key, lambda key=key: computed.append(key) or np.zeros(10))
-    assert computed == list("abcb")

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from autoaxiom.errors import AutoAxiomError
 from autoaxiom.verify.smt import solver
 from tests.support.proving import verdict_of
 
@@ -38,6 +39,30 @@ def test_an_overrun_makes_the_verdict_unknown(monkeypatch):
     solver.shut_down()
     verdict = verdict_of("state x = 1 in 0..7; control u in 0..12.25", "u = x * (7 - x)")
     assert (verdict.status, verdict.overran) == ("unknown", True)
+
+
+def kill_solvers(monkeypatch, times):
+    ask, kills = solver._Child.ask, iter(range(times))
+
+    def ask_the_killed(child, request):
+        if next(kills, None) is not None:
+            child.process.kill()
+        return ask(child, request)
+
+    monkeypatch.setattr(solver._Child, "ask", ask_the_killed)
+    return kills
+
+
+def test_a_killed_solver_is_replaced_and_changes_no_verdict(monkeypatch):
+    kills = kill_solvers(monkeypatch, 2)
+    verdict = verdict_of("state x = 1 in 0..9; control u in 0..20.25", "u = x * (9 - x)")
+    assert (verdict.status, verdict.overran, list(kills)) == ("proved", False, [])
+
+
+def test_a_solver_that_is_always_killed_gives_an_error_and_no_verdict(monkeypatch):
+    kill_solvers(monkeypatch, solver.ATTEMPTS)
+    with pytest.raises(AutoAxiomError, match="killed 4 times"):
+        solver.solve("(declare-const v0 Real) ; doomed", 10_000)
 
 
 def test_threads_get_their_own_answers():

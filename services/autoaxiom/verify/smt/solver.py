@@ -7,17 +7,23 @@ import contextlib
 import json
 import os
 import selectors
+import signal
 import subprocess
 import sys
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from autoaxiom.caching import cached
 from autoaxiom.errors import AutoAxiomError
 
 # Backstops for one question. The effort limit, which repeats exactly, nearly always comes first.
 CPU_SECONDS = 3.0
 WALL_SECONDS = 120.0
+# A process that is killed from outside says nothing about the question, so another one is asked.
+ATTEMPTS = 4
+# Its own timer, and the crashes that the same question would repeat.
+_OWN_SIGNALS = (signal.SIGPROF, signal.SIGSEGV, signal.SIGABRT)
+_CACHE_BYTES = 8 * 2**20
 
 
 class Answer(NamedTuple):
@@ -41,17 +47,19 @@ class _Child:
         self.questions, self.answers = self.process.stdin, self.process.stdout
 
     def ask(self, request: bytes) -> bytes:
-        """The answer's line, or nothing if the process died or fell silent."""
+        """The answer's line, or nothing if the process died."""
         reply = b""
         with contextlib.suppress(BrokenPipeError), selectors.DefaultSelector() as selector:
             while request:
                 request = request[self.questions.write(request) :]
             selector.register(self.answers, selectors.EVENT_READ)
-            while selector.select(WALL_SECONDS) and (chunk := self.answers.read(1 << 16)):
+            while not reply.endswith(b"\n"):
+                if not selector.select(WALL_SECONDS):
+                    raise _OverranError
+                if not (chunk := self.answers.read(1 << 16)):
+                    return b""
                 reply += chunk
-                if reply.endswith(b"\n"):
-                    return reply
-        return b""
+        return reply
 
     def disown(self) -> None:
         self.questions.close()
@@ -89,24 +97,33 @@ def solve(script: str, effort: int, tactic: str = "smt") -> Answer:
         return Answer("overran", {})
 
 
-@lru_cache(maxsize=256)
+@cached(_CACHE_BYTES, len)
 def _solve(script: str, effort: int, tactic: str) -> Answer:
-    child, reply = _take(), b""
-    try:
-        reply = child.ask(json.dumps([script, effort, tactic, CPU_SECONDS]).encode() + b"\n")
-    finally:
-        if reply:
-            _idle.append(child)
-        else:
-            child.end()
-    if not reply:
-        if child.process.returncode > 0:
-            raise AutoAxiomError("Z3's process failed: check that z3-solver is installed for this Python")
-        raise _OverranError
-    answer = json.loads(reply)
+    answer = json.loads(_ask(json.dumps([script, effort, tactic, CPU_SECONDS]).encode() + b"\n"))
     if answer["status"] == "error":
         raise RuntimeError(f"Z3 refused a script: {answer['error']}")
     return Answer(answer["status"], answer.get("model", {}))
+
+
+def _ask(request: bytes) -> bytes:
+    for _ in range(ATTEMPTS):
+        child, reply = _take(), b""
+        try:
+            reply = child.ask(request)
+        finally:
+            if reply:
+                _idle.append(child)
+            else:
+                child.end()
+        if reply:
+            return reply
+        if child.process.returncode > 0:
+            raise AutoAxiomError("Z3's process failed: check that z3-solver is installed for this Python")
+        if -child.process.returncode in _OWN_SIGNALS:
+            raise _OverranError
+    raise AutoAxiomError(
+        f"Z3's process was killed {ATTEMPTS} times in a row: is the machine short of memory?"
+    )
 
 
 @atexit.register
