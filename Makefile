@@ -10,9 +10,29 @@ help: ## List the targets
 
 install: .venv/installed ## Create .venv from the lock file
 
+# Ray's wheels decide which Pythons and machines will do.
+define SUPPORTED
+import platform, sys
+if not (3, 11) <= sys.version_info[:2] <= (3, 14):
+    sys.exit("AutoAxiom needs Python 3.11 to 3.14, the versions that Ray supports, and this is %d.%d: "
+             "set PYTHON=, as in `make install PYTHON=python3.13`" % sys.version_info[:2])
+if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+    sys.exit("Ray has no wheel for Intel Macs, or for an Intel Python under Rosetta: "
+             "set PYTHON= to an arm64 Python, or use `make up`")
+endef
+export SUPPORTED
+IDENTITY := -c 'import sys; print(sys.base_prefix, sys.version)'
+
+# The environment is made again when PYTHON= names another interpreter than its own. Without PYTHON= it stays.
+ifneq ($(origin PYTHON),file)
+ifneq ($(shell $(PYTHON) $(IDENTITY) 2>&1),$(shell $(BIN)/python $(IDENTITY) 2>&1))
+.PHONY: $(BIN)/uv .venv/installed
+endif
+endif
+
 $(BIN)/uv:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "AutoAxiom needs Python 3.11 or newer: set PYTHON=")'
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c "$$SUPPORTED"
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv==0.13.15
 
 # Compiled bytecode takes Ray's start from 10 s to 3 s.

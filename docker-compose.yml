@@ -10,7 +10,6 @@ x-autoaxiom: &autoaxiom
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s
-  volumes: ["cache:/var/lib/autoaxiom"]
   logging: &logging
     driver: local # rotates
 
@@ -55,6 +54,8 @@ services:
     <<: *autoaxiom
     command: [autoaxiom, node, "--join=ray-head:6379", "--workers=${WORKERS_PER_NODE:-1}"]
     environment: *ray-token
+    # Compiled kernels are code. The API holds the keys, so it must load none that a worker could write.
+    volumes: ["kernels:/var/lib/autoaxiom"]
     networks: [ray]
     deploy:
       replicas: ${WORKER_NODES:-2}
@@ -73,7 +74,10 @@ services:
       <<: *ray-token
       RAY_ADDRESS: ray-head:6379
       AUTOAXIOM_API_TOKEN: ${AUTOAXIOM_API_TOKEN:?run make up}
+      # Prometheus asks for `api`, which is added to any names that .env lists.
+      AUTOAXIOM_ALLOWED_HOSTS: ${AUTOAXIOM_ALLOWED_HOSTS:+api,}${AUTOAXIOM_ALLOWED_HOSTS:-}
       AUTOAXIOM_DATABASE_URL: postgresql://autoaxiom:${POSTGRES_PASSWORD:?run make up}@postgres:5432/autoaxiom
+    volumes: ["downloads:/var/lib/autoaxiom"]
     networks: [default, ray]
     ports: ["${API_LISTEN:-127.0.0.1:8000}:8000"]
     depends_on:
@@ -81,7 +85,12 @@ services:
       ray-head: { condition: service_healthy }
     healthcheck:
       <<: *health
-      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+      # Docker can put HTTP_PROXY into every container, and no health check may follow it.
+      test:
+        - CMD
+        - python
+        - -c
+        - import httpx2; httpx2.get('http://127.0.0.1:8000/readyz', trust_env=False).raise_for_status()
 
   # Not published: it has no login, and would show what /metrics guards.
   prometheus:
@@ -99,7 +108,7 @@ services:
       - ./deploy/prometheus:/etc/prometheus:ro
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
+      test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:9090/-/ready"]
 
   grafana:
     image: grafana/grafana:12.1.1
@@ -122,7 +131,7 @@ services:
       prometheus: { condition: service_healthy }
     healthcheck:
       <<: *health
-      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      test: [CMD, wget, -q, -Y, "off", -O, /dev/null, "http://127.0.0.1:3000/api/health"]
 
 networks:
   # Whoever reaches Ray with its token can run any code. Its nodes reach neither the database nor the internet.
@@ -135,4 +144,5 @@ volumes:
   postgres:
   prometheus:
   grafana:
-  cache: # compiled kernels, so that a new worker does not compile them again
+  kernels: # so that a new worker does not compile them again
+  downloads: # the papers' tables

@@ -2,6 +2,7 @@
 
 python -m benchmarks.service workers    # one and two workers, beside the same work in-process
 python -m benchmarks.service load       # many clients on a full database
+python -m benchmarks.service load --hostile    # the same, while one more sends the worst that it can
 """
 
 import argparse
@@ -12,7 +13,8 @@ import tempfile
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 
 # As in a worker, and before NumPy loads.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -23,6 +25,7 @@ import psutil
 from sqlalchemy import func, insert, select, true
 
 from autoaxiom.domains import parse_source
+from autoaxiom.errors import InputError
 from autoaxiom.evolve.local import evolve_here
 from autoaxiom.papers import recovery
 from autoaxiom_api.client import Client
@@ -31,12 +34,13 @@ from autoaxiom_api.controller.specs import EvolutionSpec, RecoverySpec
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store import tables
 from autoaxiom_api.store.store import Store
-from autoaxiom_api.views import Cost
+from autoaxiom_api.views import Cost, every
+from tests.support import hostile
 from tests.support.cluster import wait_until
 from tests.support.commands import AUTOSCALER
 from tests.support.postgres import throwaway_postgres
 from tests.support.records import make_round
-from tests.support.server import serving
+from tests.support.server import peak_mb, serving
 
 SOURCE = AUTOSCALER.read_text(encoding="utf-8")
 ROUNDS_EACH = 100
@@ -154,6 +158,43 @@ def read(url, ids, evolution, ready, stop, answers):
     answers.put(dict(waits))
 
 
+def harass(url, ready, stop, answers):
+    """Each hostile request in turn, over and over. What is accepted is left to run until the end."""
+    hostile.requests()
+    answered, accepted = defaultdict(list), []
+    with Client(url) as client:
+
+        def timed(name, send, *arguments):
+            started, answer = time.perf_counter(), None
+            with suppress(InputError):
+                answer = send(*arguments)
+            answered[name, "accepted" if answer else "refused"].append(time.perf_counter() - started)
+            return answer
+
+        ready.set()
+        while not stop.is_set():
+            for name in hostile.requests():
+                spec = timed("an upload, where one is needed", hostile.prepared, client, name)
+                accepted.append(timed(name, client.submit, spec))
+                vector = {"kind": "simulation", "source": hostile.long_vector(start=len(accepted))}
+                accepted.append(timed("a new domain with a long vector", client.submit, vector))
+                if stop.wait(1):
+                    break
+        for experiment in filter(None, accepted):
+            with suppress(InputError):  # it has finished
+                client.cancel(experiment.id)
+    answers.put(dict(answered))
+
+
+def in_background(work, *arguments):
+    """Start `work` in a process of its own. Gives a function that stops it and returns its answer."""
+    context = multiprocessing.get_context("spawn")
+    ready, stop, answers = context.Event(), context.Event(), context.Queue()
+    context.Process(target=work, args=(*arguments, ready, stop, answers), daemon=True).start()
+    ready.wait()
+    return lambda: stop.set() or answers.get(timeout=120)
+
+
 def load(arguments):
     with ExitStack() as stack:
         url = f"sqlite:///{stack.enter_context(tempfile.TemporaryDirectory())}/autoaxiom.db"
@@ -166,7 +207,7 @@ def load(arguments):
             evolution = client.submit({"kind": "evolution", "source": SOURCE, "seeds": 8, "effort": 0.05})
             client.wait(evolution.id)
             client.cost_report()
-        process, memory = psutil.Process(server.process.pid), []
+        process, memory, turnarounds = psutil.Process(server.process.pid), [], []
 
         def work(numbers):
             """Each request is sent twice, as by a client that missed the first answer."""
@@ -174,27 +215,25 @@ def load(arguments):
             with Client(server.url) as client:
                 for number in numbers:
                     spec = {"kind": "simulation", "source": SOURCE, "law": f"replicas = {30 + number / 1000}"}
+                    sent = time.perf_counter()
                     (id_,) = {client.submit(spec, idempotency_key=str(number)).id for _ in range(2)}
                     ids.append(id_)
                     if not arguments.burst:
                         client.wait(id_)
+                        turnarounds.append(time.perf_counter() - sent)
                     memory.append(process.memory_info().rss / 2**20)
             return ids
 
-        context = multiprocessing.get_context("spawn")
-        ready, stop, answers = context.Event(), context.Event(), context.Queue()
-        reading = server.url, filler, evolution.id, ready, stop, answers
-        context.Process(target=read, args=reading, daemon=True).start()
-        ready.wait()
+        stop_harassing = in_background(harass, server.url) if arguments.hostile else dict
+        stop_reading = in_background(read, server.url, filler, evolution.id)
         started, cpu = time.perf_counter(), sum(process.cpu_times()[:2])
         numbers = range(arguments.experiments)
         shares = [numbers[first :: arguments.clients] for first in range(arguments.clients)]
         with ThreadPoolExecutor(arguments.clients) as clients:
             ids = [id_ for share in clients.map(work, shares) for id_ in share]
-        wait_until(lambda: time.sleep(0.2) or not _unfinished(store), seconds=3600)
+        wait_until(lambda: time.sleep(0.2) or not _unfinished(store, set(ids)), seconds=3600)
         seconds, cpu = time.perf_counter() - started, sum(process.cpu_times()[:2]) - cpu
-        stop.set()
-        waits = answers.get(timeout=120)
+        waits, hostility = stop_reading(), stop_harassing()
 
         stories = [[event.data["status"] for event in store.news(id_, 0)] for id_ in set(ids)]
         with store.database.reading() as connection:
@@ -203,13 +242,19 @@ def load(arguments):
         print(f"{stories.count(['queued', 'running', 'succeeded'])} of {len(ids)} ran exactly once")
         print(f"in {seconds:.0f} s, of which the server computed {cpu:.1f} s")
         print("server's MB at each fifth:", *(f"{part[-1]:.0f}" for part in np.array_split(memory, 5)))
+        print(f"and at its peak: {peak_mb(server.process.pid):.0f}")
+        if turnarounds:
+            print(f"seconds from POST to result: {_spread(turnarounds, '.1f')}")
+        for (name, outcome), values in hostility.items():
+            print(f"{name:<34}{outcome:<9}{len(values):>3} times, in {_spread(values, '.2f')} s")
         print(f"{'read':<30}{'count':>6}{'median ms':>11}{'p99 ms':>8}")
         for name, values in (waits | {"all": np.concatenate(list(waits.values()))}).items():
             print(f"{name:<30}{len(values):>6}{np.median(values):>11.0f}{np.percentile(values, 99):>8.0f}")
 
 
-def _unfinished(store):
-    return any(store.experiments(status=status, limit=1).items for status in ("queued", "running"))
+def _unfinished(store, ids):
+    pages = (every(partial(store.experiments, status=status)) for status in ("queued", "running"))
+    return any(experiment.id in ids for page in pages for experiment in page)
 
 
 def main():
@@ -225,6 +270,7 @@ def main():
     part.add_argument("--clients", type=int, default=20)
     part.add_argument("--stored", type=int, default=100_000, help="rounds in the database beforehand")
     part.add_argument("--burst", action="store_true", help="clients do not wait for one before the next")
+    part.add_argument("--hostile", action="store_true", help="one more client sends hostile requests")
     part.add_argument("--sqlite", action="store_true", help="in place of Postgres")
     part.set_defaults(measure=load)
     arguments = parser.parse_args()

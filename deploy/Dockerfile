@@ -1,5 +1,6 @@
 # One image for the API, the Ray head and the workers. Build it from the repository's root.
-FROM python:3.11.13-slim-bookworm AS base
+# Z3's wheel for ARM needs glibc 2.38, and trixie has 2.41.
+FROM python:3.11.13-slim-trixie AS base
 
 FROM base AS build
 WORKDIR /source
@@ -11,10 +12,6 @@ COPY workers workers
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheels .
 
 FROM base
-# RDKit draws with these.
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends libexpat1 libxext6 libxrender1 \
-    && rm -rf /var/lib/apt/lists/*
 # No virtual environment: KubeRay looks for `ray` from a login shell, which resets PATH.
 RUN --mount=from=build,source=/wheels,target=/wheels \
     --mount=source=requirements.lock,target=/requirements.lock \

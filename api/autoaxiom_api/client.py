@@ -14,7 +14,7 @@ from autoaxiom.errors import InputError
 from autoaxiom_api.catalog import DomainDetail, DomainSummary
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.statuses import error_of
-from autoaxiom_api.views import FINISHED, CostReport, Dataset, Event, Experiment, Page, Round, Run
+from autoaxiom_api.views import FINISHED, CostReport, Dataset, Event, Experiment, Page, Round, Run, Upload
 
 View = TypeVar("View")
 
@@ -73,12 +73,26 @@ class Client:
     def resume(self, id: str) -> Experiment:
         return self._call(Experiment, "POST", _path(id, "/resume"))
 
+    def delete(self, id: str) -> None:
+        """Delete an experiment that has ended."""
+        self._send("DELETE", _path(id))
+
     def upload(self, content: bytes, filename: str) -> Dataset:
         """Store a table or a series. A spec names it by the id that this gives."""
         return self._call(Dataset, "POST", "/v1/datasets", content=content, params={"filename": filename})
 
     def dataset_content(self, id: str) -> bytes:
         return self._send("GET", f"/v1/datasets/{_segment(id)}/content").content
+
+    def dataset_parts(self, id: str) -> list[bytes]:
+        return [self.dataset_content(id)]
+
+    def datasets(self, *, after: str | None = None, limit: int = 50) -> Page[Upload]:
+        return self._call(Page[Upload], "GET", "/v1/datasets", params=_given(after=after, limit=limit))
+
+    def delete_dataset(self, id: str) -> None:
+        """Delete a data set that no stored experiment uses."""
+        self._send("DELETE", f"/v1/datasets/{_segment(id)}")
 
     def verify(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """The verdict on `law`, or on the starting law, of `domain` or `source`."""

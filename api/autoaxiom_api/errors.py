@@ -23,5 +23,9 @@ class UnavailableError(AutoAxiomError):
     """The database or the cluster cannot be used just now: HTTP 503."""
 
 
+class ForbiddenError(UnavailableError):
+    """The database's role lacks a right, which is the operator's to grant."""
+
+
 class LeaseLostError(AutoAxiomError):
     """The experiment was cancelled, or passed to another controller. Nothing was written."""

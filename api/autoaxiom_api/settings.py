@@ -34,6 +34,13 @@ class Settings(BaseSettings):
     max_queued: int = Field(2000, ge=1, description="Waiting experiments. More are refused.")
     max_dataset_mb: int = Field(64, ge=1, le=900, description="The largest data set that can be uploaded.")
     task_seconds: float = Field(3600, gt=0, le=30 * 86_400, description="A task is ended after this long.")
+    task_mb: int = Field(4096, ge=64, description="The memory that a task may take, on Linux.")
+    max_hours: float = Field(
+        100, gt=0, description="A simulation or a round that would take one worker longer is refused."
+    )
+    retention_days: float | None = Field(
+        None, gt=0, le=36_500, description="A server deletes what is older. Unset keeps everything."
+    )
     lease_seconds: float = Field(
         10, ge=1, le=3600, description="A silent controller's experiments are taken over after this long."
     )

@@ -64,6 +64,10 @@ class Experiment(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    running_seconds: float = Field(0.0, description="How long it has run, without waits and interruptions.")
+    estimated_seconds: float | None = Field(
+        None, description="About the time that it takes one worker. Null until its input has been read."
+    )
 
 
 class Estimate(BaseModel):
@@ -138,6 +142,10 @@ class Dataset(BaseModel):
     size: int
 
 
+class Upload(Dataset):
+    created_at: datetime = Field(description="When it was last sent under this name.")
+
+
 class DomainCost(BaseModel):
     """The cost of one round in a domain."""
 
@@ -190,4 +198,5 @@ class Totals(BaseModel):
     domains: dict[str, DomainTotals]
     recoveries: list[RecoveryTotals]
     experiments: dict[Kind, dict[Status, int]]
+    waiting: int  # for a controller, or for a worker
     oldest_queued_seconds: float

@@ -152,7 +152,7 @@ HEALTH = [
         stat("Controllers", prom(f"sum(up{JOB})"), needed=True),
         stat("Database", prom("min(autoaxiom_database_up)"), "bool_on_off", needed=True),
         stat("Workers", prom("max(autoaxiom_workers)"), needed=True),
-        stat("Queued", prom("max(autoaxiom_queue_depth)")),
+        stat("Waiting", prom("max(autoaxiom_queue_depth)")),
         stat("Longest wait", prom("max(autoaxiom_queue_oldest_seconds)"), "s"),
         stat("Alerts firing", prom('count(ALERTS{alertstate="firing"}) or vector(0)')),
     ],

@@ -32,6 +32,21 @@ tests:
               summary: A controller cannot reach the database. Its experiments wait.
       - { eval_time: 7m, alertname: DatabaseDown }
 
+  - name: the disk fills, and is cleared
+    interval: 1m
+    input_series:
+      - series: 'autoaxiom_disk_full'
+        values: 0 1x3 0x2
+    alert_rule_test:
+      - { eval_time: 1m, alertname: DiskFull }
+      - eval_time: 3m
+        alertname: DiskFull
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: The database's disk is full. Nothing new is stored until it has room.
+      - { eval_time: 6m, alertname: DiskFull }
+
   - name: the last worker goes
     interval: 1m
     input_series:

@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: A controller cannot reach the database. Its experiments wait.
 
+      - alert: DiskFull
+        expr: max(autoaxiom_disk_full) == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The database's disk is full. Nothing new is stored until it has room.
+
       - alert: NoWorkers
         expr: autoaxiom_workers == 0
         for: 5m

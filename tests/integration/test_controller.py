@@ -2,16 +2,21 @@
 
 import pytest
 
+import autoaxiom
 from autoaxiom.errors import InputError
 from autoaxiom.papers import recovery
 from autoaxiom.system import System
+from autoaxiom_api.controller import kinds
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store.lease import Lease
+from autoaxiom_workers import jobs
 from autoaxiom_workers.errors import ClusterError
+from autoaxiom_workers.share import Share
 from tests.support.cluster import wait_until
+from tests.support.commands import TANK as VALVE
 from tests.support.evolving import TANK, evolved, tank
 from tests.support.sameness import assert_same, timeless
 from tests.support.scripted_model import HANG, fails, proposes, scripted_model
@@ -53,7 +58,7 @@ def test_an_evolution_is_the_one_that_runs_in_process(controller, evolution):
     assert all(0 < cost.smt_seconds + cost.simulation_seconds <= cost.task_seconds for cost in costs)
     assert evolution.cost.simulation_seconds > sum(cost.simulation_seconds for cost in costs)
     assert evolution.cost.peak_rss_mb >= max(cost.peak_rss_mb for cost in costs) > 50
-    assert controller.readiness() == {"database": True, "workers": True}
+    assert controller.readiness() == {"database": True, "disk": True, "workers": True}
 
 
 def test_a_law_is_carried_on_from_an_earlier_experiment(controller, evolution):
@@ -74,6 +79,35 @@ def test_a_simulation_and_a_proof(controller):
     )
     assert simulated.cost.simulation_seconds == simulated.result["seconds"]
     assert controller.verify(VerifySpec(source=TANK, law="u = level"))["counterexample"]["level"] > 20
+
+
+@pytest.mark.parametrize("extra", ["limit miss <= 0.001", "monitor(level < 9.99)"])
+def test_a_long_simulation_is_cut_into_tasks_and_gives_the_same_report(controller, monkeypatch, extra):
+    source, options = f"{VALVE}\n{extra}", {"law": "valve = 0.47", "seeds": 300, "anchors": True}
+    examine, tasks = kinds._examined, []
+    monkeypatch.setattr(kinds, "SHARD_SECONDS", 0)
+    monkeypatch.setattr(kinds, "_examined", lambda *job: examine(*job)._replace(seeds_per_task=70))
+    send = Share.submit
+    monkeypatch.setattr(Share, "submit", lambda share, *task: tasks.append(task[0]) or send(share, *task))
+    simulated = run(controller, "simulation", source=source, **options).result
+    assert tasks.count(jobs.simulation_shard) == 5
+    assert simulated["failure"]["kind"] == extra[:7].split()[0] and simulated["sra"]
+    assert timeless(simulated) == timeless(autoaxiom.parse(source).simulate(**options).model_dump())
+
+
+def test_what_the_door_had_no_time_for_is_found_by_a_worker(controller):
+    def unread(**fields):
+        experiment = controller.submit(parse_spec({"kind": "simulation", **fields}), waited=60)
+        assert (experiment.subject, experiment.estimated_seconds) == ("source", None)
+        return experiment.id
+
+    sound = finish(controller, unread(source=VALVE))
+    assert sound.subject == "tank" and 0 < sound.estimated_seconds < 1
+    assert "source:1:" in finish(controller, unread(source="next = ="), "failed").error
+    endless = unread(
+        source=VALVE.replace("50 steps", "10000000 steps") + "aux v[999]; v = level", seeds=100_000
+    )
+    assert "AUTOAXIOM_MAX_HOURS" in finish(controller, endless, "failed").error
 
 
 def test_a_series_comes_from_a_data_set(controller):

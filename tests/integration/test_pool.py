@@ -10,7 +10,9 @@ import psutil
 import pytest
 
 from autoaxiom.errors import SourceError
-from autoaxiom_workers.errors import DeadlineError, StoppedError, TaskError
+from autoaxiom_workers import pool as pool_module
+from autoaxiom_workers.calls import File
+from autoaxiom_workers.errors import DeadlineError, MemoryLimitError, StoppedError, TaskError
 from autoaxiom_workers.pool import ATTEMPTS, Pool
 from autoaxiom_workers.processes import has_ended
 from autoaxiom_workers.share import Share
@@ -32,7 +34,7 @@ def pool():
         patch.setenv("OPENBLAS_NUM_THREADS", "8")
         for name in SECRETS:
             patch.setenv(name, "hunter2")
-        with Pool(workers=1) as pool:
+        with Pool(workers=1, megabytes=1000) as pool:
             wait_until(lambda: pool.workers)
             yield pool
             started = ray_processes()
@@ -76,6 +78,37 @@ def test_an_error_on_purpose_arrives_whole_and_a_bug_is_named(share):
         share.map(tasks.refuse, [7])
     with pytest.raises(TaskError, match="'isqrt' met a bug: ValueError"):
         share.map(math.isqrt, [-1])
+
+
+def test_a_task_is_held_to_its_memory(share):
+    with pytest.raises(MemoryLimitError, match="1,000 MB"):
+        share.map(tasks.hold, [1100])
+    assert share.map(tasks.hold, [10]) == [10 * 2**20]
+
+
+def test_a_file_is_read_when_its_task_is_sent_and_its_error_reaches_the_caller(share):
+    def missing():
+        raise SourceError("it is gone", "file", 1, 1)
+
+    assert share.map(File.read, [File("id", lambda: [b"who", b"le"])]) == [b"whole"]
+    with pytest.raises(SourceError, match="it is gone"):
+        share.map(File.read, [File("id", missing)])
+
+
+def test_a_small_job_runs_beside_a_task_that_cannot_be_cut(pool, share, tmp_path, monkeypatch):
+    endless = share.submit(tasks.wait_for, tmp_path / "gate")
+    wait_until((tmp_path / "gate.reached").exists)
+    with Share(pool, 120) as large, Share(pool, 120, small=True) as small:
+        behind = large.submit(math.isqrt, 4)
+        assert small.map(math.isqrt, [9, 16]) == [3, 4]
+        assert large.is_starved() and not share.is_starved() and not pool.has_free_worker()
+        # One that was not small after all gives the spare worker up, and loses nothing but time.
+        monkeypatch.setattr(pool_module, "SPARE_SECONDS", 0.2)
+        mistaken = small.submit(tasks.wait_for, tmp_path / "second")
+        wait_until(lambda: (tmp_path / "second.reached").exists() and small.is_starved())
+        for gate in ("gate", "second"):
+            (tmp_path / gate).touch()
+        assert [share.collect(each) for each in (endless, behind, mistaken)] == ["through", 2, "through"]
 
 
 def test_a_task_stuck_in_c_ends_at_its_deadline(pool, tmp_path):

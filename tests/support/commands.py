@@ -79,6 +79,8 @@ def program(*arguments, environment=None, cwd=None, executable=PROGRAM):
     return Answer(done.returncode, done.stdout, done.stderr)
 
 
-def installed(name):
+def installed(name, *folders):
     """The path of a program that a test drives. Without it the test is skipped, which in CI is a failure."""
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+    return shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *folders])) or pytest.skip(
+        f"{name} is not installed"
+    )

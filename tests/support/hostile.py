@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from functools import cache
 
 from openpyxl import Workbook
 
@@ -45,9 +46,9 @@ def long_table(rows=995_000):
     return ("a,b,c,d,e,f,g,h,i,y\n" + block * (rows // 1000)).encode()
 
 
-def many_vectors(count=9000):
+def many_vectors(count=9000, length="[1000]"):
     """179 KB of text that declares nine million numbers."""
-    return _HEAD + "simulate 10 steps of 1\n" + "".join(f"state a{n}[1000]=0\n" for n in range(count))
+    return _HEAD + "simulate 10 steps of 1\n" + "".join(f"state a{n}{length}=0\n" for n in range(count))
 
 
 def long_vector(steps=10, start=0):
@@ -58,3 +59,27 @@ def many_series(count=20):
     """A domain whose series all come from `log.csv`, which `long_table` can supply."""
     series = "".join(f'series s{n} = "log.csv" column "{"abcdefghiy"[n % 10]}"\n' for n in range(count))
     return _HEAD + series + "simulate 10 steps of 1\n"
+
+
+@cache
+def requests():
+    """By name: a spec, and the file to upload for it, if any."""
+    table, simulation = long_table(), {"kind": "simulation", "seeds": 2}
+    return {
+        "an xlsx with an endless row": ({"kind": "regression"}, endless_row()),
+        "a CSV past the limit": ({"kind": "regression"}, table + table[20:700_000]),
+        "nine million declared numbers": (simulation | {"source": many_vectors()}, None),
+        "a simulation without end": (simulation | {"source": long_vector(10**7), "seeds": 100_000}, None),
+        "a CSV of 995,000 rows": ({"kind": "regression", "target": "y"}, table),
+        "twenty series from one file": (simulation | {"source": many_series()}, long_table(50_000)),
+        "a domain too long for the door": (simulation | {"source": many_vectors(9000, length="")}, None),
+    }
+
+
+def prepared(client, name):
+    """That request's spec, once its file is uploaded."""
+    spec, file = requests()[name]
+    if file is None:
+        return spec
+    dataset = client.upload(file, "hostile").id
+    return spec | ({"dataset": dataset} if spec["kind"] == "regression" else {"series": {"log.csv": dataset}})

@@ -12,6 +12,9 @@ import psutil
 import psycopg
 import pytest
 
+# Postgres refuses to run as root.
+USER = "postgres" if os.geteuid() == 0 else None
+
 
 def programs():
     found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
@@ -24,10 +27,8 @@ class Postgres:
     def __init__(self, folder, fsync):
         self._options = f"-k {folder} -h '' -c fsync={fsync}"
         self._programs, self._folder, self._numbers = programs(), folder, itertools.count()
-        # Postgres refuses to run as root.
-        self._user = "postgres" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(folder, self._user)
+        if USER:
+            shutil.chown(folder, USER)
         self.url = self._url("postgres")
         self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
 
@@ -68,7 +69,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self._programs / program, "-D", f"{self._folder}/data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, user=USER, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
 
 @contextmanager

@@ -42,3 +42,8 @@ def serving(environment=None, *options):
                 process.wait(60)
             finally:
                 process.kill()
+
+
+def peak_mb(pid):
+    """The most memory that a process has held, on Linux."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024

@@ -29,13 +29,15 @@ def generate_secrets(file):
 
 
 def interpolated(text, variables):
-    """Compose's `${NAME:?message}` and `${NAME:-default}`."""
+    """Compose's `${NAME:?message}`, `${NAME:-default}` and `${NAME:+text}`."""
 
     def value(match):
-        name, mode, default = match.groups()
-        return variables[name] if mode == "?" else variables.get(name, default)
+        name, mode, text = match.groups()
+        if mode == "+":
+            return text if variables.get(name) else ""
+        return variables[name] if mode == "?" else variables.get(name, text)
 
-    return re.sub(r"\$\{(\w+):([?-])([^}]*)\}", value, text)
+    return re.sub(r"\$\{(\w+):([?+-])([^}]*)\}", value, text)
 
 
 class Stack:
@@ -44,6 +46,7 @@ class Stack:
     def __init__(self, folder, settings):
         self.folder, self.processes = folder, {}
         self._ports = {port: str(free_port()) for port in ("5432", "6379", "8000", "9090")}
+        self._absent_proxy = f"http://127.0.0.1:{free_port()}"
         self.dotenv = generate_secrets(folder / ".env") | settings
         self.compose = yaml.safe_load(interpolated(COMPOSE.read_text(), self.dotenv))
         self.api, self.prometheus = self.local("http://api:8000"), self.local("http://prometheus:9090")
@@ -56,7 +59,7 @@ class Stack:
 
     def environment(self, name):
         service = self.compose["services"][name]
-        own = {key: self.local(value) for key, value in service.get("environment", {}).items()}
+        own = {key: self.local(value or "") for key, value in service.get("environment", {}).items()}
         path = os.pathsep.join(map(str, (Path(sys.executable).parent, programs(), os.environ["PATH"])))
         image = {"PATH": path, "AUTOAXIOM_HOME": str(self.folder / "home")}
         return image | (self.dotenv if "env_file" in service else {}) | own
@@ -75,10 +78,16 @@ class Stack:
         form, *words = map(self.local, self.compose["services"][name]["healthcheck"]["test"])
         check = ["sh", "-c", *words] if form == "CMD-SHELL" else words
 
+        # As Docker sets them behind a proxy. Nothing listens on that port.
+        proxied = dict.fromkeys(("HTTP_PROXY", "http_proxy"), self._absent_proxy)
+
         def healthy():
             with suppress(subprocess.TimeoutExpired):
                 raise AssertionError(f"{name} ended with {self.processes[name].wait(0.3)}:\n{self.log(name)}")
-            return subprocess.run(check, env=self.environment(name), capture_output=True).returncode == 0
+            return (
+                subprocess.run(check, env=self.environment(name) | proxied, capture_output=True).returncode
+                == 0
+            )
 
         wait_until(healthy, 400)
 

@@ -7,6 +7,7 @@ version is fixed. These functions take over the process: they rewrite its enviro
 
 from __future__ import annotations
 
+import json
 import logging
 import os
 import secrets
@@ -19,6 +20,8 @@ from autoaxiom.errors import InputError
 from autoaxiom_workers.errors import ClusterError
 
 LOOPBACK = "127.0.0.1"
+# A node with workers has one more, which no long task may take. To Ray it is a resource of this name.
+SPARE = "spare"
 _OBJECT_STORE_BYTES = 100 * 2**20
 
 # A list of what to keep, since a secret can have any name.
@@ -69,6 +72,7 @@ def start_local(workers: int | None, folder: str) -> None:
         address="local",
         include_dashboard=False,
         num_cpus=workers,
+        resources={SPARE: 1},
         num_gpus=0,
         object_store_memory=_OBJECT_STORE_BYTES,
         log_to_driver=False,
@@ -130,6 +134,8 @@ def run_node(
         options += [f"--object-store-memory={_OBJECT_STORE_BYTES}", "--block", "--log-style=record"]
         if workers is not None:
             options.append(f"--num-cpus={workers}")
+        if workers != 0:
+            options.append(f"--resources={json.dumps({SPARE: 1})}")
         cli.main(["start", *role, *options], standalone_mode=False)
 
 

@@ -3,9 +3,10 @@
 Ray ends a driver whose node or head dies, and a local Ray inherits its driver's environment. Keeping the
 driver in its own process lets the controller outlive Ray, and keep its keys to itself.
 
-It receives ("run", number, call, deadline) and ("cancel", number). It sends ("workers", count),
-("refused", reason), and for each task one of ("done", number, receipt), ("crashed", number, reason),
-("lost", number, reason) and ("broke", number, traceback).
+For each task it receives any number of ("part", number, file, bytes), then ("run", number, call, limits,
+spare), and perhaps ("cancel", number). It sends ("workers", count, idle), ("refused", reason), and for each
+task one of ("done", number, receipt), ("crashed", number, reason), ("lost", number, reason) and
+("broke", number, traceback).
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ import shutil
 import sys
 import threading
 import time
+from collections import defaultdict
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
@@ -24,8 +26,9 @@ import psutil
 
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom_workers import cluster
+from autoaxiom_workers.calls import Delivery
 from autoaxiom_workers.processes import end_all, has_ended
-from autoaxiom_workers.tasks import perform
+from autoaxiom_workers.tasks import Limits, perform
 
 Message = tuple[Any, ...]
 
@@ -39,6 +42,7 @@ class Driver:
         # Ray calls back on its own threads, which must not block, so everything goes through here.
         self._inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
         self._references: dict[int, Any] = {}
+        self._deliveries: dict[int, Delivery] = defaultdict(Delivery)
 
     def serve(self) -> NoReturn:
         threading.Thread(target=self._listen, daemon=True).start()
@@ -54,23 +58,29 @@ class Driver:
 
         threading.Thread(target=self._watch, args=(psutil.Process().children(),), daemon=True).start()
         # The pool counts the retries, so Ray makes none.
-        remote = ray.remote(num_cpus=1, max_retries=0)(perform)
+        regular = ray.remote(num_cpus=1, max_retries=0)(perform)
+        spare = regular.options(num_cpus=0, resources={cluster.SPARE: 1})
         while True:
             match self._inbox.get():
-                case "run", number, call, deadline:
-                    self._start(number, remote.remote(call, deadline))
+                case "part", number, file, part:
+                    self._deliveries[number].add(file, part)
+                case "run", number, call, limits, is_spare:
+                    self._start(number, spare if is_spare else regular, call, limits)
                 case "cancel", number if number in self._references:
                     ray.cancel(self._references[number], force=True)
+                case "cancel", number:
+                    self._deliveries.pop(number, None)
                 case "ended", number:
                     self._send(*self._outcome(number))
-                case "workers", count:
-                    self._send("workers", count)
+                case "workers", count, idle:
+                    self._send("workers", count, idle)
                 case ("leave",):
                     ray.shutdown()
                     self._leave()
 
-    def _start(self, number: int, reference: Any) -> None:
-        self._references[number] = reference
+    def _start(self, number: int, remote: Any, call: bytes, limits: Limits) -> None:
+        files = self._deliveries.pop(number, Delivery()).files()
+        self._references[number] = reference = remote.remote(call, files, limits)
         reference.future().add_done_callback(lambda _: self._inbox.put(("ended", number)))
 
     def _outcome(self, number: int) -> Message:
@@ -108,7 +118,10 @@ class Driver:
         import ray
 
         while True:
-            self._inbox.put(("workers", int(ray.cluster_resources().get("CPU", 0))))
+            counts = (
+                int(found.get("CPU", 0)) for found in (ray.cluster_resources(), ray.available_resources())
+            )
+            self._inbox.put(("workers", *counts))
             time.sleep(1)
 
     def _send(self, *message: Any) -> None:

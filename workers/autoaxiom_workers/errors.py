@@ -11,6 +11,10 @@ class DeadlineError(TaskError):
     """A task was ended at its deadline."""
 
 
+class MemoryLimitError(TaskError):
+    """A task asked for more memory than it may have."""
+
+
 class ClusterError(AutoAxiomError):
     """Ray could not be started or reached."""
 

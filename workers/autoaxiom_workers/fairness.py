@@ -14,19 +14,29 @@ CREDIT_SECONDS = 30.0
 PAUSE_SECONDS = 0.25
 # The wait wastes a worker, so it is only for an account that is this far behind.
 BEHIND_SECONDS = 0.5
+# A small job starts this far ahead, or it would queue behind one task of every large job.
+HEAD_START_SECONDS = 10.0
 
 
 class Account(Generic[Task]):
     """One experiment's tasks, and the time that they have had."""
 
-    def __init__(self, used: float) -> None:
-        self.used = used
+    def __init__(self, used: float, small: bool) -> None:
+        self.used, self.small = used, small
         self.waiting: deque[Task] = deque()
         self.running: dict[Task, float] = {}  # when each began
         self.last_ended = -float("inf")
 
     def usage(self, now: float) -> float:
         return self.used + sum(now - began for began in self.running.values())
+
+    def begin(self, now: float) -> Task:
+        task = self.waiting.popleft()
+        self.running[task] = now
+        return task
+
+    def is_starved(self) -> bool:
+        return bool(self.waiting) and not self.running
 
     def is_pausing(self, now: float) -> bool:
         return not self.waiting and not self.running and now - self.last_ended < PAUSE_SECONDS
@@ -38,8 +48,8 @@ class FairQueue(Generic[Task]):
         # The time that an account would have had by now, with an equal share from the start.
         self._par = 0.0
 
-    def open(self) -> Account[Task]:
-        self.accounts.append(Account(self._par))
+    def open(self, *, small: bool = False) -> Account[Task]:
+        self.accounts.append(Account(self._par - small * HEAD_START_SECONDS, small))
         return self.accounts[-1]
 
     def put(self, account: Account[Task], task: Task) -> None:
@@ -55,9 +65,13 @@ class FairQueue(Generic[Task]):
         behind = first.usage(now) - BEHIND_SECONDS
         if free <= sum(account.is_pausing(now) and account.used < behind for account in self.accounts):
             return None
-        task = first.waiting.popleft()
-        first.running[task] = now
-        return task
+        return first.begin(now)
+
+    def take_small(self, now: float) -> Task | None:
+        """The next task of a small job that has no worker."""
+        waiting = (account for account in self.accounts if account.small and account.is_starved())
+        first = min(waiting, key=lambda account: account.used, default=None)
+        return None if first is None else first.begin(now)
 
     def end(self, account: Account[Task], task: Task, now: float) -> float:
         """Charge for a task that has ended, and give its seconds."""

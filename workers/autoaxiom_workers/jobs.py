@@ -1,36 +1,104 @@
-"""The tasks of the kinds that take one step. Each imports only what it needs, when it first runs."""
+"""The tasks that start from a user's input. Each imports only what it needs, when it first runs."""
 
 from __future__ import annotations
 
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.parser import parse_law
+from autoaxiom_workers.inputs import DomainInput, TableInput
+
 if TYPE_CHECKING:
-    from autoaxiom.language.domain import Domain, Law
     from autoaxiom.regress.fit import FitOptions
-    from autoaxiom.regress.tables import Table
+    from autoaxiom.simulate.simulator import Simulator
     from autoaxiom.system.traces import Traces
 
+MAX_TRACED_BASELINES = 3
+STARTING_LAW = "starting law"
 
-def verification(job: tuple[Domain, Law]) -> dict[str, Any]:
+
+@dataclass(frozen=True)
+class Simulation:
+    """`options` are the arguments of `System.simulate`."""
+
+    domain: DomainInput
+    options: dict[str, Any]
+
+    def laws(self, domain: Domain) -> list[Law]:
+        """The one to score, and then its anchors."""
+        from autoaxiom.system import System
+        from autoaxiom.system.shards import laws_to_run
+
+        chosen = System(domain).law(self.options["law"], self.options["baseline"])
+        return laws_to_run(domain, chosen, anchors=self.options["anchors"])
+
+    def simulator(self, domain: Domain) -> Simulator:
+        from autoaxiom.system import System
+
+        return System(domain).simulator(self.options["engine"], robust=self.options["robust"])
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A law under its `label`, and the mean of each baseline that was scored, where lower is better."""
+
+    domain: DomainInput
+    label: str
+    law: str
+    losses: dict[str, float]
+    seed: int
+
+
+def verification(job: tuple[DomainInput, str | None]) -> dict[str, Any]:
     from autoaxiom.verify import verify
 
-    return verify(*job).to_json()
+    domain, law = job[0].load(), job[1]
+    return verify(domain, domain.law if law is None else parse_law(law, "law")).to_json()
 
 
-def simulation(job: tuple[Domain, dict[str, Any]]) -> dict[str, Any]:
+def simulation(job: Simulation) -> dict[str, Any]:
     from autoaxiom.system import System
 
-    domain, options = job
-    return System(domain).simulate(**options).model_dump()
+    return System(job.domain.load()).simulate(**job.options).model_dump()
 
 
-def regression(job: tuple[Table, FitOptions]) -> dict[str, Any]:
+def simulation_shard(job: tuple[Simulation, slice]) -> bytes:
+    """Each law on some of the seeds. It stays pickled until `simulation_report`, which alone needs NumPy."""
+    from autoaxiom.simulate.seeds import seed_set
+    from autoaxiom.system.shards import run_shard
+
+    whole, share = job
+    domain, seeds = whole.domain.load(), seed_set(whole.options["seed_set"], whole.options["seeds"])[share]
+    return pickle.dumps([run_shard(whole.simulator(domain), law, seeds) for law in whole.laws(domain)])
+
+
+def simulation_report(job: tuple[Simulation, Sequence[bytes]]) -> dict[str, Any]:
+    from autoaxiom.system.shards import Gathered
+
+    whole, shards = job
+    domain, by_law = whole.domain.load(), zip(*map(pickle.loads, shards), strict=True)
+    gathered = Gathered(domain, dict(zip(whole.laws(domain), by_law, strict=True)))
+    return gathered.simulate(**whole.options).model_dump()
+
+
+def regression(job: tuple[TableInput, FitOptions]) -> dict[str, Any]:
     from autoaxiom.regress.fit import fit_table
 
-    return fit_table(*job).model_dump(mode="json")
+    table, options = job
+    return fit_table(table.load(), options).model_dump(mode="json")
 
 
-def traces(job: tuple[Domain, dict[str, Law], int]) -> Traces:
+def traces(job: Comparison) -> tuple[Traces, str | None]:
+    """The law beside the best few baselines and the starting law, and the unit of time."""
     from autoaxiom.system.traces import compare
 
-    return compare(*job)
+    domain, own = job.domain.load(), parse_law(job.law)
+    best = sorted(domain.baselines, key=lambda name: job.losses.get(name, float("inf")))
+    rivals = {name: domain.baselines[name] for name in best[:MAX_TRACED_BASELINES]} | {
+        STARTING_LAW: domain.law
+    }
+    laws = {job.label: own} | {name: law for name, law in rivals.items() if law != own}
+    return compare(domain, laws, job.seed), domain.horizon.unit if domain.horizon else None

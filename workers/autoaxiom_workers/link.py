@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -25,6 +26,7 @@ class Link:
         self._log = Path(self._folder.name, "driver.log").open("w+b")  # noqa: SIM115
         self._socket, theirs = socket.socketpair()
         self._pipe = Connection(os.dup(self._socket.fileno()))
+        self._sending = threading.Lock()  # or a message could go to whatever took the closed descriptor
         arguments = [str(theirs.fileno()), self._folder.name, address or "", str(workers or 0)]
         with theirs:
             self._process = subprocess.Popen(
@@ -41,7 +43,7 @@ class Link:
             )
 
     def send(self, *message: Any) -> None:
-        with suppress(OSError):  # a dead driver shows as the end of `messages`
+        with self._sending, suppress(OSError):  # a dead driver shows as the end of `messages`
             self._pipe.send(message)
 
     def messages(self) -> Iterator[Message]:
@@ -64,8 +66,9 @@ class Link:
         self._process.wait()
         self._log.seek(0)
         last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        for resource in (self._log, self._pipe, self._socket):
-            resource.close()
+        with self._sending:
+            for resource in (self._log, self._pipe, self._socket):
+                resource.close()
         self._folder.cleanup()
         return last_line
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -14,6 +15,9 @@ from autoaxiom_workers.tasks import Receipt
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
+# Tasks that `map` has out for each worker. A waiting one costs 2 KB, and a job may have 100,000.
+MAX_AHEAD = 64
+
 
 class Usage(NamedTuple):
     seconds: float = 0.0
@@ -23,13 +27,19 @@ class Usage(NamedTuple):
 class Share:
     """A `Runner` on Ray that meters its tasks. One thread uses it, and any thread may close it."""
 
-    def __init__(self, pool: Pool, deadline: float) -> None:
-        self.pool, self._deadline, self._account = pool, deadline, pool.open()
+    def __init__(self, pool: Pool, deadline: float, *, small: bool = False) -> None:
+        self.pool, self._deadline, self._account = pool, deadline, pool.open(small=small)
         self._usage = Usage()
         self._closed = threading.Event()
 
-    def map(self, task: Callable[[Job], Answer], jobs: Sequence[Job]) -> list[Answer]:
-        return [self.collect(future) for future in [self.submit(task, job) for job in jobs]]
+    def map(self, task: Callable[[Job], Answer], jobs: Iterable[Job]) -> list[Answer]:
+        answers: list[Answer] = []
+        out: deque[Future[Receipt]] = deque()
+        for job in jobs:
+            if len(out) >= MAX_AHEAD * max(self.pool.workers, 1):
+                answers.append(self.collect(out.popleft()))
+            out.append(self.submit(task, job))
+        return answers + [self.collect(future) for future in out]
 
     def submit(self, task: Callable[[Job], Any], job: Job, *, extra_seconds: float = 0) -> Future[Receipt]:
         """`extra_seconds` puts the deadline off, for a job that was granted time of its own."""
@@ -41,6 +51,10 @@ class Share:
         seconds, peak = self._usage
         self._usage = Usage(seconds + receipt.seconds, max(peak, receipt.peak_rss_bytes))
         return receipt.answer()
+
+    def is_starved(self) -> bool:
+        """Whether it has tasks, and no worker for any of them."""
+        return self._account.is_starved()
 
     def take_usage(self) -> Usage:
         """What the tasks collected since the last call used."""

@@ -1,4 +1,4 @@
-"""What runs in a worker: one task, under a deadline, with its cost measured."""
+"""What runs in a worker: one task, within its limits, with its cost measured."""
 
 from __future__ import annotations
 
@@ -7,12 +7,16 @@ import pickle
 import resource
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import psutil
+
 from autoaxiom.errors import AutoAxiomError
+from autoaxiom_workers.calls import unpack
+from autoaxiom_workers.errors import MemoryLimitError
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
@@ -33,22 +37,52 @@ class Receipt(NamedTuple):
         return answer
 
 
-def perform(call: bytes, deadline: float) -> Receipt:
+class Limits(NamedTuple):
+    """What one task may take: time by the clock, and memory beyond what its process holds already."""
+
+    seconds: float
+    megabytes: int
+
+
+def perform(pickled: bytes, files: Mapping[str, bytes], limits: Limits) -> Receipt:
     """Run a pickled function on its job."""
     # This watchdog is a C thread, so it also ends a task that is stuck in C with the GIL held.
-    faulthandler.dump_traceback_later(deadline, exit=True, file=2)
+    faulthandler.dump_traceback_later(limits.seconds, exit=True, file=2)
     try:
-        task, job = pickle.loads(call)
+        task, job = unpack(pickled, files)
         _reset_peak_rss()
         started = time.perf_counter()
-        outcome: tuple[Any, AutoAxiomError | None]
-        try:
-            outcome = task(job), None
-        except AutoAxiomError as error:
-            outcome = None, error
+        outcome = _outcome(task, job, limits.megabytes)
         return Receipt(pickle.dumps(outcome), time.perf_counter() - started, _peak_rss())
     finally:
         faulthandler.cancel_dump_traceback_later()
+
+
+def _outcome(task: Callable[[Any], Any], job: Any, megabytes: int) -> tuple[Any, AutoAxiomError | None]:
+    try:
+        with memory_limit(megabytes):
+            return task(job), None
+    except AutoAxiomError as error:
+        return None, error
+    except MemoryError:
+        return None, MemoryLimitError(
+            f"it needs more than the {megabytes:,} MB of memory that a task may take"
+        )
+
+
+@contextmanager
+def memory_limit(megabytes: int) -> Iterator[None]:
+    """Only Linux tells the size of a process's data, and only Linux holds it to a limit."""
+    before = soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if sys.platform == "linux":
+        limit = psutil.Process().memory_info().data + megabytes * 2**20
+        resource.setrlimit(
+            resource.RLIMIT_DATA, (limit if soft == resource.RLIM_INFINITY else min(limit, soft), hard)
+        )
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 def each(batch: tuple[Callable[[Job], Answer], Sequence[Job]]) -> list[tuple[Answer, float]]:

@@ -31,6 +31,8 @@ COMMANDS = {
     "cancel": ("experiments:cancel", "Stop an experiment."),
     "resume": ("experiments:resume", "Carry an experiment on from its last stored round."),
     "report": ("experiments:report", "Write an experiment's page as one HTML file."),
+    "datasets": ("housekeeping:datasets", "List uploaded data sets, newest first."),
+    "delete": ("housekeeping:delete", "Delete an experiment that has ended, or a data set."),
     "serve": ("serve:serve", "Serve the REST API, the pages and the metrics."),
     "node": ("serve:node", "Start the head of a Ray cluster, or join one."),
 }

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from autoaxiom_api.client import Client
     from autoaxiom_api.controller.controller import Controller
     from autoaxiom_api.store.store import Store
-    from autoaxiom_api.views import Dataset, Event, Experiment, Page, Round, Run
+    from autoaxiom_api.views import Dataset, Event, Experiment, Page, Round, Run, Upload
 
 Backend: TypeAlias = "Client | Embedded"
 
@@ -70,8 +70,20 @@ class Embedded:
     def runs(self, id: str, *, after: str | None = None, limit: int = 100) -> Page[Run]:
         return self.store.runs(id, after=after, limit=limit)
 
+    def delete(self, id: str) -> None:
+        self.store.delete(id)
+
+    def datasets(self, *, after: str | None = None, limit: int = 50) -> Page[Upload]:
+        return self.store.datasets(after=after, limit=limit)
+
     def dataset_content(self, id: str) -> bytes:
         return self.store.dataset_content(id)
+
+    def dataset_parts(self, id: str) -> Iterator[bytes]:
+        return self.store.dataset_parts(id)
+
+    def delete_dataset(self, id: str) -> None:
+        self.store.delete_dataset(id)
 
 
 @contextmanager

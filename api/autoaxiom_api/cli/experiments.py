@@ -71,10 +71,10 @@ def report(
         if isinstance(backend, Embedded):
             from autoaxiom_api.pages.experiments import report_page
             from autoaxiom_api.pages.traces import traces_section
-            from autoaxiom_workers import jobs
+            from autoaxiom_workers import examination, jobs
 
             traces = traces_section(backend.store, experiment, jobs.traces)
-            page = report_page(backend.store, experiment, traces)
+            page = report_page(backend.store, experiment, examination.outline, traces)
         else:
             page = backend.report(experiment.id)
     path = output or Path(Path(f"{experiment.id}.html").name)

@@ -24,7 +24,7 @@ def follow(backend: Backend, experiment: Experiment, *, detach: bool, as_json: b
         present(backend, experiment, as_json=as_json)
         return
     id, total = experiment.id, experiment.progress.total
-    note(f"Experiment {id}: {experiment.kind} of {experiment.subject}")
+    note(f"Experiment {id}: {experiment.kind} of {experiment.subject}{render.work(experiment)}")
     try:
         with progress(_STEPS.get(experiment.kind, experiment.kind)) as advance:
             advance(experiment.progress.done, total, "starting")

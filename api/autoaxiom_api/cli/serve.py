@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
+import signal
 import socket
 import sys
+import threading
 from contextlib import suppress
 from importlib import import_module
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -18,6 +22,10 @@ from autoaxiom_api.settings import load_settings
 
 # Requests that are under way get this long to finish when the server is told to stop.
 GRACE_SECONDS = 5
+# After this long it leaves whatever is left undone, such as a word with a database that hangs.
+STOP_SECONDS = 8
+
+log = logging.getLogger(__name__)
 
 
 class _PlainLog(logging.Formatter):
@@ -47,14 +55,22 @@ def serve(
         raise InputError("with RAY_ADDRESS set, the workers are the cluster's: give --workers to `node`")
     allowed_hosts(settings, host)  # refuses before anything listens
     _log_to_stderr(access_log)
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            _leave_soon()
+            super().handle_exit(sig, frame)
+
+    signal.signal(signal.SIGTERM, _interrupt)  # until uvicorn takes over, and after it
     with _listen(host, port) as listener, Controller(settings) as controller, suppress(KeyboardInterrupt):
         app = create_app(controller, host=host, closing=lambda: server.should_exit)
         config = uvicorn.Config(
             app, log_config=None, access_log=access_log, timeout_graceful_shutdown=GRACE_SECONDS, ws="none"
         )
-        server: uvicorn.Server = uvicorn.Server(config)
+        server: Server = Server(config)
         with controller.running():
             _keep_pauses_short()
+            controller.warm_up()
             name = f"[{host}]" if ":" in host else host
             note(f"Serving on http://{name}:{listener.getsockname()[1]} (the API is described at /docs)")
             server.run([listener])
@@ -76,6 +92,25 @@ def node(
     # Ray answers SIGTERM with SystemExit(1). When one of its processes dies, it leaves by os._exit instead.
     with suppress(KeyboardInterrupt, SystemExit):
         run_node(join=join, host=host, port=port, workers=workers)
+
+
+def _interrupt(*_: object) -> None:
+    _leave_soon()
+    raise KeyboardInterrupt
+
+
+def _leave_soon() -> None:
+    """Nothing is lost by it: the leases expire, and Ray and the sandbox end when their pipes close."""
+
+    def leave() -> None:
+        log.warning(
+            "Not everything stopped within %d s. Its experiments can be claimed shortly.", STOP_SECONDS
+        )
+        os._exit(0)
+
+    timer = threading.Timer(STOP_SECONDS, leave)
+    timer.daemon = True
+    timer.start()
 
 
 def _keep_pauses_short() -> None:

@@ -1,12 +1,19 @@
-"""The door: a spec that could only fail is refused before it is queued."""
+"""The door: a spec that could only fail is refused before it is queued, if that is cheap to tell."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from autoaxiom.errors import InputError
+from autoaxiom.evolve.options import EvolutionOptions
+from autoaxiom.papers.recovery import planned
 from autoaxiom.papers.studies import parts
-from autoaxiom_api.controller.inputs import domain_of, table_of
+from autoaxiom.regress.fit import FitOptions
+from autoaxiom.tables.cells import MAX_BYTES
+from autoaxiom_api.controller import workloads
+from autoaxiom_api.controller.inputs import domain_input, simulation_of, table_input
 from autoaxiom_api.controller.specs import (
     DomainSpec,
     EvolutionSpec,
@@ -16,13 +23,25 @@ from autoaxiom_api.controller.specs import (
     Spec,
     StudySpec,
     VerifySpec,
+    options_of,
 )
-from autoaxiom_api.errors import NotFoundError
+from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.columns import storable
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
+from autoaxiom_workers import examination
+from autoaxiom_workers.errors import DeadlineError
+from autoaxiom_workers.examination import Workload
+from autoaxiom_workers.inputs import SMALL_TEXT
 
 WithLaw = TypeVar("WithLaw", EvolutionSpec, SimulationSpec, VerifySpec)
+Job = TypeVar("Job")
+Answer = TypeVar("Answer")
+
+
+class Reading(Protocol):
+    def __call__(self, function: Callable[[Job], Answer], job: Job, /) -> Answer:
+        """Run a function that parses a user's input. Raises `DeadlineError` if that is not cheap."""
 
 
 class Admitted(NamedTuple):
@@ -30,29 +49,47 @@ class Admitted(NamedTuple):
 
     spec: Spec
     subject: str
+    seconds: float | None
     steps: int = 1
     builtin: bool = True
 
 
-def admit(store: Reader, spec: Spec) -> Admitted:
+def admit(store: Reader, settings: Settings, spec: Spec, read: Reading) -> Admitted:
     if storable(fields := spec.model_dump(mode="json")) != fields:
         raise InputError("the request holds a NUL character: is its text UTF-8?")
-    try:
-        match spec:
-            case EvolutionSpec():
-                return _evolution(store, spec)
-            case SimulationSpec():
-                return _simulation(store, continued(store, spec))
-            case RecoverySpec():
-                return _recovery(spec)
-            case RegressionSpec():
-                return _regression(store, spec)
-            case StudySpec():
-                parts(spec)
-                return Admitted(spec, spec.study)
-    except NotFoundError as error:
-        # It is a field that is wrong, and not the request's address.
-        raise InputError(str(error)) from None
+    match spec:
+        case EvolutionSpec():
+            return _evolution(store, settings, spec, read)
+        case SimulationSpec():
+            spec = continued(store, spec)
+            job = simulation_of(store, spec), True
+            return _with_domain(store, settings, spec, lambda: read(examination.simulation, job))
+        case RecoverySpec():
+            runs = sum(1 for _ in planned(spec))
+            return Admitted(spec, spec.suite, workloads.recovery_seconds(spec, runs), runs)
+        case RegressionSpec():
+            return _regression(store, spec, read)
+        case StudySpec():
+            return Admitted(spec, spec.study, workloads.study_seconds(spec, len(parts(spec))))
+
+
+def datasets_of(spec: Spec | DomainSpec) -> set[str]:
+    if isinstance(spec, DomainSpec):
+        return set(spec.series.values())
+    return {spec.dataset} if isinstance(spec, RegressionSpec) else set()
+
+
+def is_large(spec: Spec | VerifySpec) -> bool:
+    """Whether reading it may take most of a second."""
+    texts = (spec.source, spec.law) if isinstance(spec, EvolutionSpec | SimulationSpec | VerifySpec) else ()
+    return bool(datasets_of(spec)) or sum(len(text or "") for text in texts) > SMALL_TEXT
+
+
+def check_datasets(store: Reader, spec: Spec | DomainSpec) -> None:
+    """A task is sent all of them, and holds them all."""
+    size = sum(store.dataset(dataset_id).size for dataset_id in datasets_of(spec))
+    if size > MAX_BYTES:
+        raise InputError(f"its data is larger than the limit of {MAX_BYTES // 10**6} MB; use part of it")
 
 
 def continued(store: Reader, spec: WithLaw) -> WithLaw:
@@ -71,14 +108,15 @@ def continued(store: Reader, spec: WithLaw) -> WithLaw:
     return spec.model_copy(update=taken)
 
 
-def _evolution(store: Reader, spec: EvolutionSpec) -> Admitted:
-    from autoaxiom.evolve.ports import InProcess, RepliesInMemory
-    from autoaxiom_api.controller.evolution import build
-
+def _evolution(store: Reader, settings: Settings, spec: EvolutionSpec, read: Reading) -> Admitted:
     spec = _replayed(store, spec, spec.replay) if spec.replay else continued(store, spec)
-    domain = domain_of(store, spec)
-    build(domain, spec, InProcess(), RepliesInMemory())
-    return Admitted(spec, domain.name, spec.rounds, _is_builtin(spec))
+    if spec.proposer == "llm" and not spec.replay:
+        from autoaxiom.evolve.llm.settings import ModelSettings
+
+        ModelSettings.from_environment()
+    job = domain_input(store, spec), options_of(spec, EvolutionOptions), True
+    admitted = _with_domain(store, settings, spec, lambda: read(examination.evolution, job))
+    return admitted._replace(steps=spec.rounds)
 
 
 def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> EvolutionSpec:
@@ -86,6 +124,7 @@ def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> Evolution
     if original.spec.get("proposer") != "llm" or original.status != "succeeded":
         raise InputError(f"{_describe(original)}: only an llm evolution that succeeded can be replayed")
     same = EvolutionSpec.model_validate(original.spec | {"replay": original.spec["replay"] or original_id})
+    store.status(str(same.replay))  # the one that holds the replies may have been deleted
     given = spec.model_dump(exclude={"replay"}, exclude_defaults=True)
     if changed := [name for name, value in given.items() if value != getattr(same, name)]:
         raise InputError(f"a replay has the original's options, so `{changed[0]}` cannot be changed")
@@ -95,35 +134,27 @@ def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> Evolution
     )
 
 
-def _simulation(store: Reader, spec: SimulationSpec) -> Admitted:
-    from autoaxiom.domains import simulator_for
-    from autoaxiom.language.check import check_law
-    from autoaxiom.system import System
-
-    domain = domain_of(store, spec)
-    law = System(domain).law(spec.law, spec.baseline)
-    if faults := check_law(domain, law, baseline=spec.baseline is not None):
-        raise InputError(f"the law is rejected, so it cannot be simulated: {faults[0]}")
-    simulator_for(domain, spec.engine)
-    return Admitted(spec, domain.name, builtin=_is_builtin(spec))
-
-
-def _recovery(spec: RecoverySpec) -> Admitted:
-    from autoaxiom.papers.recovery import plan
-
-    return Admitted(spec, spec.suite, len(plan(spec)))
+def _with_domain(
+    store: Reader, settings: Settings, spec: EvolutionSpec | SimulationSpec, examine: Callable[[], Workload]
+) -> Admitted:
+    check_datasets(store, spec)
+    try:
+        workload = examine()
+    except DeadlineError:  # the first task finds its name and its cost
+        return Admitted(spec, spec.domain or "source", None)
+    workloads.check_workload(workload, settings)
+    return Admitted(spec, workload.subject, workload.seconds, builtin=spec.source is None)
 
 
-def _regression(store: Reader, spec: RegressionSpec) -> Admitted:
-    from autoaxiom.regress.fit import check_fit
-
-    table = table_of(store, spec)
-    check_fit(table, spec)
-    return Admitted(spec, table.file)
-
-
-def _is_builtin(spec: DomainSpec) -> bool:
-    return spec.source is None
+def _regression(store: Reader, spec: RegressionSpec, read: Reading) -> Admitted:
+    check_datasets(store, spec)
+    dataset = store.dataset(spec.dataset)
+    filename, reading = spec.filename or dataset.filename, dataset.size * examination.READ_SECONDS
+    with suppress(DeadlineError):
+        reading = read(
+            examination.regression, (table_input(store, spec, filename), options_of(spec, FitOptions))
+        )
+    return Admitted(spec, filename, reading + workloads.fit_seconds(spec))
 
 
 def _describe(experiment: Experiment) -> str:

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import io
 import json
 import signal
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Self, TypeVar
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from typing import IO, Any, Self, TypeVar
 
 from autoaxiom.errors import InputError
-from autoaxiom.language.parser import parse_law
-from autoaxiom_api.controller.admission import admit, continued
-from autoaxiom_api.controller.inputs import domain_of
+from autoaxiom_api.controller.admission import admit, check_datasets, continued, datasets_of, is_large
+from autoaxiom_api.controller.inputs import domain_input
+from autoaxiom_api.controller.retention import Retention
 from autoaxiom_api.controller.scheduler import Scheduler
 from autoaxiom_api.controller.specs import Spec, VerifySpec
-from autoaxiom_api.errors import TooLargeError, UnavailableError
+from autoaxiom_api.errors import NotFoundError, TooLargeError, UnavailableError
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.store import Idempotency, Store
 from autoaxiom_api.views import FINISHED, Dataset, Event, Experiment
-from autoaxiom_workers import jobs
+from autoaxiom_workers import examination, jobs
+from autoaxiom_workers.errors import DeadlineError
 from autoaxiom_workers.pool import Pool
+from autoaxiom_workers.sandbox import Sandbox
 from autoaxiom_workers.share import Share
 
 Job = TypeVar("Job")
@@ -30,6 +34,8 @@ Answer = TypeVar("Answer")
 FOLLOW_SECONDS = 0.1
 # How long `compute` waits for a free worker, beyond the task's own time.
 PATIENCE_SECONDS = 60.0
+# A request that others have held up for this long is not read at the door, so that it is answered in time.
+DOOR_SECONDS = 1.0
 
 
 class Controller:
@@ -40,6 +46,7 @@ class Controller:
         self.store = Store(settings.database)
         self._pool: Pool | None = None
         self._scheduler: Scheduler | None = None
+        self._sandbox: Sandbox | None = None
 
     def close(self) -> None:
         self.store.close()
@@ -50,21 +57,39 @@ class Controller:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def submit(self, spec: Spec, *, idempotency_key: str | None = None) -> Experiment:
-        """Check a spec and queue it. Once this returns, the experiment will finish."""
-        admitted, idempotency = admit(self.store, spec), None
+    def submit(self, spec: Spec, *, idempotency_key: str | None = None, waited: float = 0) -> Experiment:
+        """Check a spec that has `waited` so many seconds, and queue it. It will then finish."""
+        idempotency = None
         if idempotency_key is not None:
             request = spec.model_dump(mode="json", exclude_defaults=True) | {"kind": spec.kind}
             idempotency = Idempotency(idempotency_key, json.dumps(request, sort_keys=True))
-        experiment = self.store.submit(
-            admitted.spec.model_dump(mode="json"),
-            subject=admitted.subject,
-            total=admitted.steps,
-            builtin=admitted.builtin,
-            idempotency=idempotency,
-            max_queued=self.settings.max_queued,
-        )
+        read = partial(self.read, large=is_large(spec), waited=waited)
+        try:
+            admitted = admit(self.store, self.settings, spec, read)
+            experiment = self.store.submit(
+                admitted.spec.model_dump(mode="json"),
+                subject=admitted.subject,
+                total=admitted.steps,
+                builtin=admitted.builtin,
+                estimated_seconds=admitted.seconds,
+                uses=datasets_of(admitted.spec),
+                idempotency=idempotency,
+                max_queued=self.settings.max_queued,
+            )
+        except NotFoundError as error:
+            # It is a field that is wrong, and not the request's address.
+            raise InputError(str(error)) from None
         return self._woken(experiment)
+
+    def read(self, function: Callable[[Job], Answer], job: Job, *, large: bool, waited: float = 0) -> Answer:
+        """Run a function that parses a user's input.
+
+        A server does so in its sandbox, which raises `DeadlineError` past its limits. A command has only
+        its own user to serve, and parses here.
+        """
+        if (sandbox := self._sandbox) is None:
+            return function(job)
+        return sandbox.run(function, job, large=large, patience=DOOR_SECONDS - waited)
 
     def cancel(self, experiment_id: str) -> Experiment:
         return self.store.cancel(experiment_id)
@@ -72,27 +97,37 @@ class Controller:
     def resume(self, experiment_id: str) -> Experiment:
         return self._woken(self.store.resume(experiment_id))
 
-    def add_dataset(self, content: bytes, filename: str) -> Dataset:
+    def add_dataset(self, content: bytes | IO[bytes], filename: str) -> Dataset:
         """Keep a table or a series. It is read when an experiment names it, with that one's options."""
-        if not content:
+        size = len(content) if isinstance(content, bytes) else content.seek(0, io.SEEK_END)
+        if not size:
             raise InputError("the data set is empty")
-        if len(content) > self.settings.max_dataset_mb * 2**20:
+        if size > self.settings.max_dataset_mb * 2**20:
             raise TooLargeError(f"a data set can be at most {self.settings.max_dataset_mb} MB")
         return self.store.add_dataset(content, filename)
 
     @contextmanager
     def running(self, only: Collection[str] | None = None) -> Iterator[Self]:
-        """Start or join Ray, and run the experiments in `only`, or else all, in the background.
+        """Start or join Ray, and run the experiments in `only` in the background. Without it, serve all.
 
         On the way out, unfinished ones go back to the queue, and every process that was started is ended.
         """
-        with Pool(self.settings.ray_address, self.settings.workers) as pool:
-            self._pool, self._scheduler = pool, Scheduler(self.store, pool, self.settings, only)
-            try:
-                yield self
-            finally:
-                self._scheduler.stop()
-                self._pool = self._scheduler = None
+        settings = self.settings
+        with ExitStack() as stack:
+            stack.callback(self._forget_processes)
+            self._pool = stack.enter_context(Pool(settings.ray_address, settings.workers, settings.task_mb))
+            if only is None:
+                self._sandbox = stack.enter_context(closing(Sandbox()))
+                if settings.retention_days is not None:
+                    stack.callback(Retention(self.store, settings.retention_days).stop)
+            self._scheduler = Scheduler(self.store, self._pool, settings, only)
+            stack.callback(self._scheduler.stop)
+            yield self
+
+    def warm_up(self) -> None:
+        """Return once a request would not have to wait for imports."""
+        if self._sandbox:
+            self._sandbox.wait()
 
     def run(self, experiment_id: str, on_event: Callable[[Event], None] | None = None) -> Experiment:
         """Run one experiment to its end. If another controller has it, follow it there.
@@ -131,15 +166,19 @@ class Controller:
 
     def verify(self, spec: VerifySpec) -> dict[str, Any]:
         spec = continued(self.store, spec)
-        domain = domain_of(self.store, spec)
-        law = domain.law if spec.law is None else parse_law(spec.law, "law")
-        return self.compute(jobs.verification, (domain, law), seconds=120)
+        check_datasets(self.store, spec)
+        job, large = (domain_input(self.store, spec), spec.law), is_large(spec)
+        with suppress(DeadlineError):  # a mistake should not have to wait for a worker
+            self.read(examination.verification, job, large=large)
+        return self.compute(jobs.verification, job, seconds=120, small=not large)
 
-    def compute(self, task: Callable[[Job], Answer], job: Job, *, seconds: float = 60) -> Answer:
+    def compute(
+        self, task: Callable[[Job], Answer], job: Job, *, seconds: float = 60, small: bool = True
+    ) -> Answer:
         """Run a pure, module-level function on a worker, and wait for its answer."""
         if self._pool is None or self._pool.error:
             raise UnavailableError("this controller has no workers")
-        with Share(self._pool, seconds) as share:
+        with Share(self._pool, seconds, small=small) as share:
             try:
                 answer: Answer = share.collect(share.submit(task, job), seconds + PATIENCE_SECONDS)
             except TimeoutError:
@@ -151,12 +190,15 @@ class Controller:
         return self._pool.workers if self._pool else 0
 
     def readiness(self) -> dict[str, bool]:
-        database = False
+        database, room = False, True
         with suppress(UnavailableError):
             self.store.ping()
-            database = True
+            database, room = True, self.store.has_room()
         scheduling = self._scheduler is not None and self._scheduler.is_alive()
-        return {"database": database, "workers": scheduling and self.workers > 0}
+        return {"database": database, "disk": room, "workers": scheduling and self.workers > 0}
+
+    def _forget_processes(self) -> None:
+        self._pool = self._scheduler = self._sandbox = None
 
     def _woken(self, experiment: Experiment) -> Experiment:
         if self._scheduler:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
+from typing import TypeVar
 
+from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.papers.studies import Row, StudyOptions, parts
 from autoaxiom.regress.fit import FitOptions
 from autoaxiom_api.controller.execution import Execution
-from autoaxiom_api.controller.inputs import domain_of, table_of
+from autoaxiom_api.controller.inputs import domain_input, simulation_of, table_input
 from autoaxiom_api.controller.recovery import recover
 from autoaxiom_api.controller.specs import (
     EvolutionSpec,
@@ -18,15 +21,17 @@ from autoaxiom_api.controller.specs import (
     options_of,
     parse_spec,
 )
-from autoaxiom_workers import jobs
+from autoaxiom_api.controller.workloads import check_workload
+from autoaxiom_workers import examination, jobs
+from autoaxiom_workers.examination import SHARD_SECONDS, Workload
+
+Job = TypeVar("Job")
 
 
 def execute(execution: Execution) -> None:
     match spec := parse_spec(execution.lease.experiment.spec):
         case EvolutionSpec():
-            from autoaxiom_api.controller.evolution import evolve
-
-            evolve(execution, spec)
+            _evolve(execution, spec)
         case SimulationSpec():
             _simulate(execution, spec)
         case RecoverySpec():
@@ -37,15 +42,43 @@ def execute(execution: Execution) -> None:
             _study(execution, spec)
 
 
+def _examined(execution: Execution, examine: Callable[[Job], Workload], job: Job) -> Workload:
+    """The door had a second for it. A worker has the time to be exact, and to find what the door missed."""
+    (workload,) = execution.share.map(examine, [job])
+    if execution.lease.experiment.estimated_seconds is None:
+        execution.lease.describe(workload.subject, workload.seconds)
+    check_workload(workload, execution.settings)
+    return workload
+
+
+def _evolve(execution: Execution, spec: EvolutionSpec) -> None:
+    from autoaxiom_api.controller.evolution import evolve
+
+    job = domain_input(execution.store, spec), options_of(spec, EvolutionOptions), False
+    with execution.holding(_examined(execution, examination.evolution, job).held_bytes):
+        evolve(execution, spec)
+
+
 def _simulate(execution: Execution, spec: SimulationSpec) -> None:
-    options = spec.model_dump(include={"law", "baseline", "seeds", "seed_set", "engine", "robust", "anchors"})
-    (report,) = execution.share.map(jobs.simulation, [(domain_of(execution.store, spec), options)])
+    share, whole = execution.share, simulation_of(execution.store, spec)
+    estimate, held, per_task = execution.lease.experiment.estimated_seconds, 0, spec.seeds
+    if estimate is None or estimate > SHARD_SECONDS:
+        workload = _examined(execution, examination.simulation, (whole, False))
+        held, per_task = workload.held_bytes, workload.seeds_per_task
+    with execution.holding(held):
+        if spec.seeds <= per_task:
+            (report,) = share.map(jobs.simulation, [whole])
+        else:
+            cuts = (slice(first, first + per_task) for first in range(0, spec.seeds, per_task))
+            shards = share.map(jobs.simulation_shard, ((whole, cut) for cut in cuts))
+            (report,) = share.map(jobs.simulation_report, [(whole, shards)])
     cost = execution.cost(smt_seconds=report["proof"]["seconds"], simulation_seconds=report["seconds"])
     execution.lease.succeed(report, cost)
 
 
 def _regress(execution: Execution, spec: RegressionSpec) -> None:
-    share, job = execution.share, (table_of(execution.store, spec), options_of(spec, FitOptions))
+    table = table_input(execution.store, spec, execution.lease.experiment.subject)
+    share, job = execution.share, (table, options_of(spec, FitOptions))
     fit = share.collect(share.submit(jobs.regression, job, extra_seconds=spec.time_limit or 0))
     execution.lease.succeed(fit, execution.cost())
 

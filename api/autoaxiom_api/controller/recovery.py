@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import islice
 
-from autoaxiom.papers.recovery import RecoveryOptions, RunRecord, RunSpec, plan, run, summarize
+from autoaxiom.papers.recovery import RecoveryOptions, RunRecord, RunSpec, planned, run, summarize
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.specs import RecoverySpec, options_of
 from autoaxiom_api.store.reader import Reader
@@ -24,13 +25,15 @@ Batch = dict[int, RunSpec]  # by number in the plan
 def recover(execution: Execution, spec: RecoverySpec) -> None:
     options, share = options_of(spec, RecoveryOptions), execution.share
     stored = {finished.number for finished in every(execution.store.runs, execution.id)}
-    todo = deque(item for item in enumerate(plan(options), 1) if item[0] not in stored)
+    missing = (item for item in enumerate(planned(options), 1) if item[0] not in stored)
+    todo = deque(islice(missing, MAX_BATCH))
     durations: dict[str, float] = {}
     out: dict[Future[Receipt], Batch] = {}
     while todo or out:
         # Enough are out to keep the workers busy while one is stored, and few enough to size the rest well.
         while todo and len(out) < 2 * share.pool.workers + 1:
             batch = next_batch(todo, durations)
+            todo.extend(islice(missing, len(batch)))
             granted = len(batch) * (options.time_limit or 0)
             out[share.submit(each, (run, list(batch.values())), extra_seconds=granted)] = batch
         for future in wait(out, timeout=1, return_when=FIRST_COMPLETED).done:

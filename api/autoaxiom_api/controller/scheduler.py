@@ -13,6 +13,7 @@ from contextlib import suppress
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.kinds import execute
+from autoaxiom_api.controller.workloads import SMALL_SECONDS, Memory
 from autoaxiom_api.errors import LeaseLostError, UnavailableError
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.lease import Lease
@@ -22,6 +23,10 @@ from autoaxiom_workers.pool import Pool
 from autoaxiom_workers.share import Share
 
 POLL_SECONDS = 0.25
+# A controller with no free worker leaves an experiment for this long, so that one with a free worker gets it.
+DEFERENCE_SECONDS = 2 * POLL_SECONDS + 0.1
+# One place in this many is kept for small experiments.
+SMALL_PLACES = 8
 # An experiment that kills its controller must not do so to every next one for ever.
 MAX_TAKEOVERS = 10
 
@@ -34,7 +39,8 @@ class Scheduler:
     def __init__(self, store: Store, pool: Pool, settings: Settings, only: Collection[str] | None) -> None:
         self._store, self._pool, self._settings, self._only = store, pool, settings, only
         self._holder = f"{socket.gethostname()}:{os.getpid()}"
-        self._running: dict[Lease, tuple[Share, threading.Thread]] = {}  # only the loop's thread changes it
+        self._running: dict[Lease, tuple[Execution, threading.Thread]] = {}  # changed by the loop alone
+        self._memory = Memory()
         self._ended: set[Lease] = set()
         self._wake = threading.Event()
         self._stopping = False
@@ -54,8 +60,8 @@ class Scheduler:
         self._stopping = True
         self.wake()
         self._thread.join()
-        for share, _ in self._running.values():
-            share.close()
+        for execution, _ in self._running.values():
+            execution.share.close()
         with suppress(UnavailableError):  # then the leases expire by themselves
             for lease in self._running:
                 with suppress(LeaseLostError):
@@ -83,22 +89,34 @@ class Scheduler:
         # The heartbeat is also how a cancellation arrives, so it comes at least once a second.
         if self._running and time.monotonic() - self._renewed > min(1.0, self._settings.lease_seconds / 4):
             self._renewed = time.monotonic()
-            for lost in self._store.renew(list(self._running), self._settings.lease_seconds):
-                self._running[lost][0].close()
-        # A server without workers leaves the queue to others. A command claims its own while Ray starts.
-        able = self._pool.workers > 0 or self._only is not None
-        if able and len(self._running) < self._settings.max_running:
-            ours = [lease.experiment.id for lease in self._running]
-            lease = self._store.claim(
-                self._holder, self._settings.lease_seconds, only=self._only, besides=ours
-            )
-            if lease is not None:
-                self._start(lease)
+            waiting = [lease for lease, (execution, _) in self._running.items() if execution.is_waiting()]
+            for lost in self._store.renew(list(self._running), self._settings.lease_seconds, waiting=waiting):
+                self._running[lost][0].share.close()
+        if lease := self._claim():
+            self._start(lease)
+
+    def _claim(self) -> Lease | None:
+        """A server without workers leaves the queue to others. A command claims its own while Ray starts."""
+        places, serving = self._settings.max_running, self._only is None
+        if len(self._running) >= places or (serving and not self._pool.workers):
+            return None
+        # An experiment that was just claimed has no task out yet, and is about to take a worker.
+        free = len(self._running) < self._pool.workers and self._pool.has_free_worker()
+        large = sum(not _is_small(lease) for lease in self._running)
+        return self._store.claim(
+            self._holder,
+            self._settings.lease_seconds,
+            only=self._only,
+            besides=[lease.experiment.id for lease in self._running],
+            waited=DEFERENCE_SECONDS if serving and not free else 0,
+            longest=SMALL_SECONDS if large >= places - places // SMALL_PLACES else None,
+        )
 
     def _start(self, lease: Lease) -> None:
-        share = Share(self._pool, self._settings.task_seconds)
-        thread = threading.Thread(target=self._run, args=(Execution(self._store, lease, share),), daemon=True)
-        self._running[lease] = share, thread
+        share = Share(self._pool, self._settings.task_seconds, small=_is_small(lease))
+        execution = Execution(self._store, lease, share, self._settings, self._memory)
+        thread = threading.Thread(target=self._run, args=(execution,), daemon=True)
+        self._running[lease] = execution, thread
         thread.start()
         self.wake()
 
@@ -112,6 +130,11 @@ class Scheduler:
         finally:
             self._ended.add(execution.lease)
             self.wake()
+
+
+def _is_small(lease: Lease) -> bool:
+    estimate = lease.experiment.estimated_seconds
+    return estimate is not None and estimate <= SMALL_SECONDS
 
 
 def _attempt(execution: Execution) -> str | None:

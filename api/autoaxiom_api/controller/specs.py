@@ -84,6 +84,7 @@ class RegressionSpec(FitOptions):
 
     kind: Literal["regression"] = "regression"
     dataset: DatasetId = Field(description="The id that the upload returned.")
+    filename: Name | None = Field(None, description="What to call it. Default: its latest upload's name.")
     decimal: Literal["point", "comma"] | None = Field(None, description="The table's decimal mark.")
     sheet: Name | None = Field(None, description="The worksheet of an xlsx file.")
 

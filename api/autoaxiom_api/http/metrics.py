@@ -73,8 +73,9 @@ def _queue(totals: Totals) -> Iterator[Metric]:
         for status, count in by_status.items():
             experiments.add_metric([kind, status], count)
     yield experiments
-    queued = sum(by_status.get("queued", 0) for by_status in totals.experiments.values())
-    yield GaugeMetricFamily("autoaxiom_queue_depth", "Experiments that wait for a controller.", queued)
+    yield GaugeMetricFamily(
+        "autoaxiom_queue_depth", "Experiments that wait for a controller or a worker.", totals.waiting
+    )
     yield GaugeMetricFamily(
         "autoaxiom_queue_oldest_seconds", "How long the oldest has waited.", totals.oldest_queued_seconds
     )
@@ -83,12 +84,14 @@ def _queue(totals: Totals) -> Iterator[Metric]:
 @dataclass(eq=False)
 class _Stored(Collector):
     totals: Totals | None
+    room: bool = True
 
     def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily(
             "autoaxiom_database_up", "1 if the database answered.", self.totals is not None
         )
         if self.totals is not None:
+            yield GaugeMetricFamily("autoaxiom_disk_full", "1 if the database cannot grow.", not self.room)
             for families in (_costs, _proofs, _recoveries, _queue):
                 yield from families(self.totals)
 
@@ -144,8 +147,10 @@ def install(app: FastAPI, controller: Controller) -> None:
         """Prometheus metrics."""
         # A scrape must still answer while the database is down: that is when it is needed.
         try:
-            totals = await turns.probe(controller.store.totals)
+            stored = await turns.probe(
+                lambda: _Stored(controller.store.totals(), controller.store.has_room())
+            )
         except UnavailableError:
-            totals = None
-        text = generate_latest(_Stored(totals)) + generate_latest(registry)
+            stored = _Stored(None)
+        text = generate_latest(stored) + generate_latest(registry)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

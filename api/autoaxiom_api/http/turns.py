@@ -30,8 +30,9 @@ class Turns:
     """
 
     def __init__(self) -> None:
-        # Each kind has its own line, since checking a large table takes seconds.
-        self._lines = {name: (asyncio.Lock(), CapacityLimiter(1)) for name in (*get_args(Kind), "events")}
+        # Each kind has its own line, and so have the submissions that may take a second to check.
+        names = (*get_args(Kind), "large", "uploads", "events")
+        self._lines = {name: (asyncio.Lock(), CapacityLimiter(1)) for name in names}
         self._probes = CapacityLimiter(4)
         self._reads = 0
         self._no_reads = asyncio.Event()

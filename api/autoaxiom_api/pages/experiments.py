@@ -10,19 +10,19 @@ from urllib.parse import urlencode
 
 from markupsafe import Markup
 
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
+from autoaxiom_api.controller.inputs import domain_input
 from autoaxiom_api.pages import formulas, laws
 from autoaxiom_api.pages.layout import render
 from autoaxiom_api.pages.traces import has_traces
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import FINISHED, Experiment, Kind, Status
+from autoaxiom_workers.errors import DeadlineError
+from autoaxiom_workers.inputs import DomainInput
 
-_CONTENTS: dict[str, Callable[[Reader, Experiment], dict[str, Any]]] = {
-    "evolution": laws.evolution,
-    "simulation": laws.simulation,
-    "recovery": formulas.recovery,
-    "regression": formulas.regression,
-    "study": lambda store, experiment: {},
-}
+# The task `outline`, run here or in a server's sandbox.
+Outliner = Callable[[DomainInput], Domain]
 
 
 def version(*experiments: Experiment) -> str:
@@ -44,20 +44,42 @@ def list_page(store: Reader, *, status: Status | None, kind: Kind | None, after:
     )
 
 
-def live_page(store: Reader, experiment: Experiment) -> str:
+def live_page(store: Reader, experiment: Experiment, outline: Outliner) -> str:
     """It follows the experiment to its end, and then fetches the traces."""
     traces = render("traces.html", pending=experiment.id) if has_traces(experiment) else Markup()
     live = None if experiment.status in FINISHED else version(experiment)
-    return _page(store, experiment, traces=traces, served=True, version=live)
+    return _page(store, experiment, outline, traces=traces, served=True, version=live)
 
 
-def report_page(store: Reader, experiment: Experiment, traces: Markup) -> str:
+def report_page(store: Reader, experiment: Experiment, outline: Outliner, traces: Markup) -> str:
     """One file, with no script and no link to the server."""
-    return _page(store, experiment, traces=traces, served=False, version=None)
+    return _page(store, experiment, outline, traces=traces, served=False, version=None)
 
 
-def _page(store: Reader, experiment: Experiment, **values: object) -> str:
-    contents = _CONTENTS[experiment.kind](store, experiment)
+def _contents(store: Reader, experiment: Experiment, outline: Outliner) -> dict[str, Any]:
+    match experiment.kind:
+        case "evolution":
+            return laws.evolution(store, experiment, _domain(store, experiment, outline))
+        case "simulation":
+            return laws.simulation(experiment, _domain(store, experiment, outline))
+        case "recovery":
+            return formulas.recovery(store, experiment)
+        case "regression":
+            return formulas.regression(store, experiment)
+        case "study":
+            return {}
+
+
+def _domain(store: Reader, experiment: Experiment, outline: Outliner) -> Domain | None:
+    """It may be too large to read for a page, or gone from a later version. The result still shows."""
+    try:
+        return outline(domain_input(store, experiment.spec))
+    except (InputError, DeadlineError):
+        return None
+
+
+def _page(store: Reader, experiment: Experiment, outline: Outliner, **values: object) -> str:
+    contents = _contents(store, experiment, outline)
     options = {
         name: value for name, value in experiment.spec.items() if name != "source" and value not in (None, {})
     }

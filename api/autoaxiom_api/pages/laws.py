@@ -9,12 +9,10 @@ from typing import Any
 
 from markupsafe import Markup
 
-from autoaxiom.errors import InputError
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.ir import Expr, call, sym, symbols
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show, show_domain
-from autoaxiom_api.controller.inputs import domain_of
 from autoaxiom_api.pages.charts import Series, chart
 from autoaxiom_api.pages.mathml import expression, typeset
 from autoaxiom_api.store.reader import Reader
@@ -25,11 +23,11 @@ MAX_REFUTED = 20
 _COSTS = dict(zip(TIMED, ("LLM", "SMT", "simulation"), strict=True))
 
 
-def simulation(store: Reader, experiment: Experiment) -> dict[str, Any]:
-    return _law(store, experiment, experiment.result["law"] if experiment.result else None)
+def simulation(experiment: Experiment, domain: Domain | None) -> dict[str, Any]:
+    return _law(experiment, domain, experiment.result["law"] if experiment.result else None)
 
 
-def evolution(store: Reader, experiment: Experiment) -> dict[str, Any]:
+def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> dict[str, Any]:
     rounds = list(every(store.rounds, experiment.id))
     axioms = {axiom.key: axiom for round_ in rounds for axiom in round_.axioms}
     result, last = experiment.result, rounds[-1] if rounds else None
@@ -38,7 +36,7 @@ def evolution(store: Reader, experiment: Experiment) -> dict[str, Any]:
     repairs = {axiom.parent: axiom for axiom in axioms.values() if axiom.role == "repair"}
     ancestry = _ancestry(axioms, key or None)
     return {
-        **_law(store, experiment, law or None),
+        **_law(experiment, domain, law or None),
         "rounds": rounds,
         "best": axioms.get(key or ""),
         "ancestry": ancestry,
@@ -53,12 +51,10 @@ def evolution(store: Reader, experiment: Experiment) -> dict[str, Any]:
     }
 
 
-def _law(store: Reader, experiment: Experiment, law: str | None) -> dict[str, Any]:
+def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict[str, Any]:
     shown = {"law": law, "typeset": law and typeset(law), "domain": None}
-    try:
-        domain = domain_of(store, experiment.spec)
-    except InputError:  # a later version may not have the domain, and the result is still worth reading
-        return shown
+    if domain is None:
+        return shown | ({"source": experiment.spec["source"]} if experiment.spec.get("source") else {})
     read = symbols(*parse_law(law).formulas) if law else []
     params = [symbol for symbol in domain.with_role("param") if symbol.name in read and symbol.value]
     return shown | {

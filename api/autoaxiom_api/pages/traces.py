@@ -8,23 +8,19 @@ from typing import TYPE_CHECKING, TypeAlias
 from markupsafe import Markup
 
 from autoaxiom.errors import AutoAxiomError
-from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.parser import parse_law
 from autoaxiom.simulate.seeds import FIRST_SEED
-from autoaxiom_api.controller.inputs import domain_of
+from autoaxiom_api.controller.inputs import domain_input
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.pages.charts import Series, chart
 from autoaxiom_api.pages.layout import render
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
+from autoaxiom_workers.jobs import STARTING_LAW, Comparison
 
 if TYPE_CHECKING:
     from autoaxiom.system.traces import Signal, Traces
 
-Tracer: TypeAlias = "Callable[[tuple[Domain, dict[str, Law], int]], Traces]"
-
-MAX_BASELINES = 3
-_START = "starting law"
+Tracer: TypeAlias = "Callable[[Comparison], tuple[Traces, str | None]]"
 
 
 def has_traces(experiment: Experiment) -> bool:
@@ -37,29 +33,22 @@ def traces_section(store: Reader, experiment: Experiment, trace: Tracer) -> Mark
         return Markup()
     seed_set = experiment.spec.get("seed_set", "test")
     try:
-        domain = domain_of(store, experiment.spec)
-        traces = trace((domain, _laws(domain, experiment), FIRST_SEED[seed_set]))
+        traces, unit = trace(_comparison(store, experiment, FIRST_SEED[seed_set]))
     except UnavailableError:
         raise
     except AutoAxiomError as error:  # such as a plant that is not installed here
         return render("traces.html", error=str(error))
-    unit = domain.horizon and domain.horizon.unit
     charts = [_chart(traces, signal, f"t [{unit}]" if unit else "t") for signal in traces.signals]
     return render("traces.html", error=None, charts=charts, seed=traces.seed, seed_set=seed_set)
 
 
-def _laws(domain: Domain, experiment: Experiment) -> dict[str, Law]:
-    """The result's law, the best few baselines where they were scored, and the starting law."""
+def _comparison(store: Reader, experiment: Experiment, seed: int) -> Comparison:
     result = experiment.result or {}
     sign = -1 if result["sense"] == "maximize" else 1
     means = {name: score["mean"] for name, score in result.get("baselines", {}).items()}
-    names = sorted(
-        domain.baselines, key=lambda name: (means.get(name) is None, sign * (means.get(name) or 0))
-    )
-    own = parse_law(result["law"])
-    rivals = {**{name: domain.baselines[name] for name in names[:MAX_BASELINES]}, _START: domain.law}
+    losses = {name: sign * mean for name, mean in means.items() if mean is not None}
     label = "evolved law" if experiment.kind == "evolution" else "this law"
-    return {label: own, **{name: law for name, law in rivals.items() if law != own}}
+    return Comparison(domain_input(store, experiment.spec), label, result["law"], losses, seed)
 
 
 def _chart(traces: Traces, signal: Signal, x_label: str) -> Markup:
@@ -69,7 +58,7 @@ def _chart(traces: Traces, signal: Signal, x_label: str) -> Markup:
         note = ", the same under every law"
     else:
         series = [
-            Series(name, traces.times[name], values, colour="grey" if name == _START else None)
+            Series(name, traces.times[name], values, colour="grey" if name == STARTING_LAW else None)
             for name, values in signal.values.items()
         ]
         note = ""

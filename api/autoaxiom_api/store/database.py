@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -25,7 +26,8 @@ from sqlalchemy import (
 )
 
 from autoaxiom.errors import InputError
-from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.errors import ForbiddenError, UnavailableError
+from autoaxiom_api.store.room import Room
 from autoaxiom_migrations import REVISIONS, upgrade
 
 if TYPE_CHECKING:
@@ -36,11 +38,21 @@ _CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
     "postgresql": "date_part('epoch', clock_timestamp())",
 }
-_SESSION = {
-    "sqlite": ["PRAGMA foreign_keys = ON"],
+# No session keeps a setting or a prepared statement: behind PgBouncer each transaction may get another.
+_BEGIN = {
+    # SQLite refuses a reader that turns into a writer, where one that begins so waits.
+    "sqlite": "BEGIN IMMEDIATE",
     # A controller that freezes inside a transaction must not keep its rows locked.
-    "postgresql": ["SET idle_in_transaction_session_timeout = '30s'"],
+    "postgresql": "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'",
 }
+_CONNECTING: dict[str, dict[str, Any]] = {
+    "sqlite": {"timeout": 60},
+    # Only `writing` opens a transaction, which saves a read two round trips.
+    "postgresql": {"connect_timeout": 5, "autocommit": True, "prepare_threshold": None},
+}
+# Postgres's codes for a missing right, a search path with no usable schema, and a read-only server or role.
+_FORBIDDEN = ("42501", "3F000", "25006")
+_OLDEST_SQLITE = (3, 35)  # the first with RETURNING
 _MIGRATION_LOCK = 0xA0710
 
 
@@ -51,7 +63,13 @@ class Database:
         self._url = _parse(url)
         backend = self._url.get_backend_name()
         self.embedded = backend == "sqlite"
-        self.clock: ColumnElement[float] = literal_column(_CLOCKS[backend], Double)
+        if self.embedded and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise InputError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and AutoAxiom needs 3.35 or newer: use a "
+                "newer Python, or set AUTOAXIOM_DATABASE_URL to a Postgres"
+            )
+        self.room = Room(self, Path(str(self._url.database)) if self.embedded else None)
+        self._begin = _BEGIN[backend]
         # SQLite has one writer, and polls for its turn. Threads queue faster on a lock.
         self._turn: AbstractContextManager[Any] = threading.Lock() if self.embedded else nullcontext()
         self.engine = create_engine(
@@ -61,16 +79,15 @@ class Database:
             pool_pre_ping=not self.embedded,
             hide_parameters=True,
             json_deserializer=from_json,  # several times as fast as `json` on small documents
-            # Only `writing` opens a transaction, which saves a read two round trips.
-            connect_args={"timeout": 60} if self.embedded else {"connect_timeout": 5, "autocommit": True},
+            connect_args=_CONNECTING[backend],
         )
-
-        @event.listens_for(self.engine, "connect")
-        def configure(connection: Any, _: Any) -> None:
-            for statement in _SESSION[backend]:
-                connection.execute(statement)
-
-        self._migrate()
+        if self.embedded:
+            event.listen(self.engine, "connect", lambda opened, _: opened.execute("PRAGMA foreign_keys = ON"))
+        try:
+            self._migrate()
+        except ForbiddenError as error:
+            self.engine.dispose()
+            raise InputError(str(error)) from None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -80,9 +97,15 @@ class Database:
         except exc.TimeoutError as error:
             raise UnavailableError(f"the database {self} is too busy") from error
         except exc.DBAPIError as error:
+            self.room.note(error.orig)
+            reason = str(error.orig).partition("\n")[0]
+            if getattr(error.orig, "sqlstate", None) in _FORBIDDEN:
+                raise ForbiddenError(
+                    f"the database {self} refuses its role: {reason}. The role must be able to create, read "
+                    "and write tables: GRANT USAGE, CREATE ON SCHEMA public TO it, or make it the owner"
+                ) from error
             # SQLite reports a damaged file with the bare DatabaseError.
             if error.connection_invalidated or type(error) in (exc.OperationalError, exc.DatabaseError):
-                reason = str(error.orig).partition("\n")[0]
                 raise UnavailableError(f"the database {self} is unavailable: {reason}") from error
             raise
 
@@ -90,8 +113,7 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """One transaction: all of it is stored, or none."""
         with self._turn, self.reading() as connection:
-            # SQLite refuses a reader that turns into a writer, where one that begins so waits.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.embedded else "BEGIN")
+            connection.exec_driver_sql(self._begin)
             yield connection
             connection.commit()
 
@@ -115,7 +137,10 @@ class Database:
                 self._upgrade(connection)
                 connection.commit()
         except OSError as error:
-            raise InputError(f"cannot keep the database in {path.parent}: {error.strerror}") from None
+            raise InputError(
+                f"cannot keep the database in {path.parent}: {error.strerror}. Set AUTOAXIOM_HOME to a "
+                "folder that can be written"
+            ) from None
 
     def _upgrade(self, connection: Connection) -> None:
         revision = None
@@ -128,6 +153,11 @@ class Database:
             )
         if revision != REVISIONS[-1]:
             upgrade(connection)
+
+
+def clock(connection: Connection) -> ColumnElement[float]:
+    """Seconds since 1970."""
+    return literal_column(_CLOCKS[connection.dialect.name], Double)
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

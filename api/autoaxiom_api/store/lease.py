@@ -14,6 +14,7 @@ from autoaxiom_api.store import tallies
 from autoaxiom_api.store.changes import announce, change, move
 from autoaxiom_api.store.columns import storable
 from autoaxiom_api.store.database import Database, upsert
+from autoaxiom_api.store.labels import label_of
 from autoaxiom_api.store.lineage import as_row, insert_round
 from autoaxiom_api.store.tables import checkpoints, experiments, replies, runs
 
@@ -32,9 +33,16 @@ class Lease:
 
     database: Database
     experiment: views.Experiment  # as it was when claimed
-    label: str
     fence: int
     takeovers: int
+
+    def describe(self, subject: str, estimated_seconds: float) -> None:
+        """Store what admission had no time to learn about a user's domain."""
+        with self.database.writing() as connection:
+            label = label_of(connection, subject)
+            learnt = {"subject": subject[:255], "label": label, "estimated_seconds": estimated_seconds}
+            ours = update(experiments).where(self._held)
+            self._must(connection.scalar(ours.values(learnt).returning(_COLUMNS.id)))
 
     def add_round(self, round_: views.Round, state: Any) -> None:
         """Store the next round, with the state to resume from."""
@@ -51,7 +59,7 @@ class Lease:
             )
             summary = round_.model_dump(include={"number", "best_law", "objective"})
             announce(connection, row, "round", **summary, done=row["done"], total=row["total"])
-            tallies.add(connection, tallies.of_round(self.label, round_))
+            tallies.add(connection, tallies.of_round(row["label"], round_))
 
     def add_runs(self, finished: Sequence[views.Run], cost: views.Cost) -> None:
         with self.database.writing() as connection:
@@ -75,12 +83,12 @@ class Lease:
         }
         ours = update(experiments).where(self._held)
         with self.database.writing() as connection:
-            self._must(connection.scalar(ours.values(takeovers=0).returning(_COLUMNS.id)))
+            label = self._must(connection.scalar(ours.values(takeovers=0).returning(_COLUMNS.label)))
             save = upsert(connection, replies).values(row).on_conflict_do_nothing()
             if connection.scalar(save.returning(replies.c.key)) is not None:
                 spent = {name: paid[name] for name in ("tokens", "usd")}
                 connection.execute(ours.values({name: _COLUMNS[name] + spent[name] for name in spent}))
-                tallies.add(connection, [(name, self.label, "", spent[name]) for name in spent])
+                tallies.add(connection, [(name, label, "", spent[name]) for name in spent])
 
     def succeed(self, result: Mapping[str, Any], cost: views.Cost) -> None:
         """`cost` is what was spent since the last stored round or run."""

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import Any, TypeVar, get_args
 
-from sqlalchemy import Connection, Select, Table, and_, bindparam, func, select
+from sqlalchemy import Connection, Select, Table, Text, and_, bindparam, cast, func, select
 
 from autoaxiom.errors import InputError
 from autoaxiom_api import views
 from autoaxiom_api.errors import NotFoundError
-from autoaxiom_api.store import lineage, tables, tallies
-from autoaxiom_api.store.columns import now
-from autoaxiom_api.store.database import Database
+from autoaxiom_api.store import datasets, lineage, tables, tallies
+from autoaxiom_api.store.database import Database, clock
 
 Item = TypeVar("Item")
 
 # Rounds, runs and events are numbered in 32 bits, which Postgres holds a parameter to.
 _LAST = 2**31 - 1
+# A page of experiments ends early once it holds this much, since each may carry a domain's text.
+PAGE_CHARACTERS = 2_000_000
 
 # The frequent queries are built once: building one takes longer than running it.
 _COLUMNS = tables.experiments.c
@@ -30,6 +32,9 @@ _SHOWN = select(
     )
 )
 _EXPERIMENT = _SHOWN.where(_COLUMNS.id == bindparam("id"))
+_AT = _SHOWN.where(_COLUMNS.position.in_(bindparam("positions", expanding=True))).order_by(
+    _COLUMNS.position.desc()
+)
 _STATUS = select(_COLUMNS.status).where(_COLUMNS.id == bindparam("id"))
 _NEWS = (
     _STATUS.add_columns(tables.events)
@@ -42,7 +47,13 @@ _NEWS = (
     .limit(views.MAX_PAGE)
 )
 _COUNTS = select(_COLUMNS.kind, _COLUMNS.status, func.count()).group_by(_COLUMNS.kind, _COLUMNS.status)
-_OLDEST = select(_COLUMNS.created_at).where(_COLUMNS.status == "queued").order_by(_COLUMNS.position).limit(1)
+_WAITING = select(func.count(_COLUMNS.waiting_since), func.min(_COLUMNS.waiting_since)).where(
+    _COLUMNS.status.in_(("queued", "running"))
+)
+_LENGTHS = select(
+    _COLUMNS.position,
+    func.length(cast(_COLUMNS.spec, Text)) + func.coalesce(func.length(cast(_COLUMNS.result, Text)), 0),
+).order_by(_COLUMNS.position.desc())
 
 
 class Reader:
@@ -58,6 +69,10 @@ class Reader:
         """Raise `UnavailableError` unless the database answers."""
         with self.database.reading() as connection:
             connection.execute(select(1))
+
+    def has_room(self) -> bool:
+        """False while the database's disk is full."""
+        return self.database.room.is_enough()
 
     def experiment(self, experiment_id: str) -> views.Experiment:
         with self.database.reading() as connection:
@@ -78,15 +93,20 @@ class Reader:
     ) -> views.Page[views.Experiment]:
         """Newest first."""
         filters = {"status": status, "kind": kind, "subject": subject}
-        query = _SHOWN.add_columns(_COLUMNS.position).filter_by(
-            **{name: value for name, value in filters.items() if value is not None}
+        query = _LENGTHS.where(
+            *(_COLUMNS[name] == value for name, value in filters.items() if value is not None)
         )
         if after is not None:
             query = query.where(_COLUMNS.position < _cursor(after))
         with self.database.reading() as connection:
-            query = query.order_by(_COLUMNS.position.desc()).limit(_size(limit) + 1)
-            rows = connection.execute(query).mappings().all()
-        return _page([as_experiment(row) for row in rows], [row["position"] for row in rows], limit)
+            found = connection.execute(query.limit(_size(limit) + 1)).all()
+            before = accumulate((length for _, length in found), initial=0)
+            shown = [
+                row[0] for row, held in zip(found[:limit], before, strict=False) if held < PAGE_CHARACTERS
+            ]
+            rows = connection.execute(_AT, {"positions": shown}).mappings().all()
+        more = len(found) > len(shown)
+        return views.Page(items=[as_experiment(row) for row in rows], next=str(shown[-1]) if more else None)
 
     def rounds(
         self, experiment_id: str, *, after: str | None = None, limit: int = 100
@@ -131,24 +151,42 @@ class Reader:
         )
         return reply
 
+    def datasets(self, *, after: str | None = None, limit: int = 50) -> views.Page[views.Upload]:
+        """Newest first. A data set that was sent under several names is listed under each."""
+        query = datasets.UPLOADS.limit(_size(limit) + 1)
+        if after is not None:
+            query = query.where(tables.uploads.c.position < _cursor(after))
+        with self.database.reading() as connection:
+            rows = connection.execute(query).mappings().all()
+        items = [views.Upload.model_validate(dict(row)) for row in rows]
+        return _page(items, [row["position"] for row in rows], limit)
+
     def dataset(self, dataset_id: str) -> views.Dataset:
-        filename, size = self._of_dataset(dataset_id, "filename", "size")
-        return views.Dataset(id=dataset_id, filename=filename, size=size)
+        with self.database.reading() as connection:
+            return datasets.find(connection, dataset_id)
+
+    def dataset_parts(self, dataset_id: str) -> Iterator[bytes]:
+        """Its bytes, a part at a time. No connection is held in between."""
+        for number in range(-(-self.dataset(dataset_id).size // datasets.PART_BYTES)):
+            if (part := self._value(tables.parts, "content", dataset_id=dataset_id, number=number)) is None:
+                raise datasets.missing(dataset_id)
+            yield part
 
     def dataset_content(self, dataset_id: str) -> bytes:
-        return bytes(self._of_dataset(dataset_id, "content")[0])
+        return b"".join(self.dataset_parts(dataset_id))
 
     def totals(self) -> views.Totals:
         counts = {kind: dict.fromkeys(get_args(views.Status), 0) for kind in get_args(views.Kind)}
         with self.database.reading() as connection:
             for kind, status, count in connection.execute(_COUNTS):
                 counts[kind][status] = count
-            oldest = connection.scalar(_OLDEST)
+            waiting, since, moment = connection.execute(_WAITING.add_columns(clock(connection))).one()
             return views.Totals(
                 domains=tallies.domain_totals(connection),
                 recoveries=tallies.recovery_totals(connection),
                 experiments=counts,
-                oldest_queued_seconds=max((now() - oldest).total_seconds(), 0.0) if oldest else 0.0,
+                waiting=waiting,
+                oldest_queued_seconds=max(moment - since, 0.0) if waiting else 0.0,
             )
 
     def cost_report(self) -> views.CostReport:
@@ -156,17 +194,9 @@ class Reader:
         with self.database.reading() as connection:
             return tallies.cost_report(connection)
 
-    def _value(self, table: Table, column: str, **keys: str) -> Any:
+    def _value(self, table: Table, column: str, **keys: object) -> Any:
         with self.database.reading() as connection:
             return connection.scalar(select(table.c[column]).filter_by(**keys))
-
-    def _of_dataset(self, dataset_id: str, *names: str) -> tuple[Any, ...]:
-        query = select(*(tables.datasets.c[name] for name in names)).filter_by(id=dataset_id)
-        with self.database.reading() as connection:
-            row = connection.execute(query).first()
-        if row is None:
-            raise NotFoundError(f"there is no data set {dataset_id[:80]!r}: upload it first")
-        return tuple(row)
 
 
 def select_experiment(connection: Connection, experiment_id: str) -> views.Experiment:

@@ -57,6 +57,10 @@ def _cost() -> list[Column[Any]]:
     ]
 
 
+def _position() -> Column[Any]:
+    return Column("position", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
 def _created() -> Column[Any]:
     return Column("created_at", Moment, nullable=False, default=now)
 
@@ -67,7 +71,7 @@ labels = Table("labels", metadata, Column("name", Words, primary_key=True))
 experiments = Table(
     "experiments",
     metadata,
-    Column("position", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _position(),
     Column("id", Words, nullable=False, unique=True),
     Column("kind", Words, nullable=False),
     Column("status", Words, nullable=False),
@@ -90,6 +94,11 @@ experiments = Table(
     Column("finished_at", Moment),
     Column("error", Words),
     Column("result", Document),
+    Column("estimated_seconds", Double),
+    Column("running_seconds", Double, nullable=False, default=0),
+    # By the database's clock too. It is either counted as running, or waits, or has finished.
+    Column("counted_until", Double),
+    Column("waiting_since", Double),
     CheckConstraint("kind IN ('evolution', 'simulation', 'recovery', 'regression', 'study')", name="kind"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"),
     CheckConstraint("(status = 'running') = (lease_expires IS NOT NULL)", name="leased_while_running"),
@@ -100,6 +109,7 @@ experiments = Table(
     Index(None, "status", "position"),
     Index(None, "kind", "status"),
     Index(None, "subject", "position"),
+    Index(None, "finished_at"),
 )
 
 events = Table(
@@ -204,15 +214,36 @@ runs = Table(
     CheckConstraint("number >= 1", name="number"),
 )
 
-datasets = Table(
-    "datasets",
+# A data set, by the SHA-256 of its bytes.
+contents = Table(
+    "contents", metadata, Column("id", Words, primary_key=True), Column("size", BigInteger, nullable=False)
+)
+
+parts = Table(
+    "parts",
     metadata,
-    Column("id", Words, primary_key=True),
-    Column("filename", Words, nullable=False),
-    Column("size", BigInteger, nullable=False),
-    _created(),
+    Column("dataset_id", Words, ForeignKey("contents.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
     Column("content", LargeBinary, nullable=False),
-    CheckConstraint("size = length(content)", name="size"),
+)
+
+# Each name under which a data set was sent.
+uploads = Table(
+    "uploads",
+    metadata,
+    _position(),
+    Column("dataset_id", Words, ForeignKey("contents.id", ondelete="CASCADE"), nullable=False),
+    Column("filename", Words, nullable=False),
+    _created(),
+    UniqueConstraint("dataset_id", "filename"),
+)
+
+# A data set cannot be deleted while a row here names it.
+uses = Table(
+    "uses",
+    metadata,
+    _owner(),
+    Column("dataset_id", Words, ForeignKey("contents.id"), primary_key=True, index=True),
 )
 
 # Running totals, kept in the transaction of what they count.

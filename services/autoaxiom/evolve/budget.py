@@ -12,6 +12,7 @@ _SHORTEST_ROUND, _LONGEST_ROUND, _RUNS_WANTED = 4.0, 12.0, 10_000
 # What trying one setting costs besides its simulation.
 _OVERHEAD = 3e-4
 _TOLERABLE_NOISE = 0.08
+_PROOF_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Budget:
 def plan(cost: float, options: EvolutionOptions, *, noise: float, last: bool) -> Budget:
     """`cost` is the seconds that one seed takes, and `noise` the spread of its score as a share of the
     difference that matters. The last round polishes for longer."""
-    seconds = options.effort * min(max(_RUNS_WANTED * cost, _SHORTEST_ROUND), _LONGEST_ROUND)
+    seconds = _allowance(cost, options)
     slow = cost * options.seeds > seconds / 40
     finalists = 2 if slow else 4
     candidates = max(4, round((20 if slow else 44) * options.effort**0.5))
@@ -47,6 +48,21 @@ def plan(cost: float, options: EvolutionOptions, *, noise: float, last: bool) ->
         polishing=polishing,
         cuts=max(4, polishing.evaluations // 12),
     )
+
+
+def round_seconds(cost: float, options: EvolutionOptions) -> float:
+    """About what a round takes. On a slow domain the least that it must simulate passes its allowance."""
+    if options.faithful:
+        return _PROOF_SECONDS + cost * options.seeds
+    budget = plan(cost, options, noise=0, last=False)
+    screened = budget.screening.seeds * budget.screening.evaluations + budget.race_seeds
+    polished = budget.polishing.seeds * budget.polishing.evaluations + options.seeds
+    simulating = cost * (budget.candidates * screened + budget.finalists * polished)
+    return max(_allowance(cost, options), simulating) + budget.candidates * _PROOF_SECONDS
+
+
+def _allowance(cost: float, options: EvolutionOptions) -> float:
+    return options.effort * min(max(_RUNS_WANTED * cost, _SHORTEST_ROUND), _LONGEST_ROUND)
 
 
 def _share(seconds: float, wanted: int, cost: float, noise: float, most_seeds: int) -> Tuning:

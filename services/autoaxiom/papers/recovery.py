@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 import time
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -79,6 +79,10 @@ class RunRecord(BaseModel):
 
 
 def plan(options: RecoveryOptions) -> list[RunSpec]:
+    return list(planned(options))
+
+
+def planned(options: RecoveryOptions) -> Iterator[RunSpec]:
     """Seed by seed, so that an unfinished job has covered the problems evenly."""
     chosen = problems(options.suite)
     if len(chosen) * options.runs > MAX_RUNS:
@@ -90,7 +94,7 @@ def plan(options: RecoveryOptions) -> list[RunSpec]:
             raise InputError("wide sampling is for the suites nguyen and nguyen-c")
         chosen = [problem.widened() for problem in chosen]
     seeds = range(options.seed, options.seed + options.runs)
-    return [RunSpec(problem, seed, options) for seed in seeds for problem in chosen]
+    return (RunSpec(problem, seed, options) for seed in seeds for problem in chosen)
 
 
 def draw(spec: RunSpec) -> Task:

@@ -24,3 +24,8 @@ def step_seconds(program: Program, feeds: int = 0) -> float:
     calls = int((opcodes < 0).sum() + (opcodes >= EXP).sum() + (opcodes >= POWER).sum())
     passes = len(opcodes) + len(program.checks) + len(program.moves) + len(program.tallies)
     return _TICK + passes * _PASS + calls * _CALL + feeds * _FEED
+
+
+def rough_seconds(nodes: int, steps: int) -> float:
+    """For one seed, from the size of the rules alone."""
+    return steps * nodes * _PASS

@@ -108,7 +108,7 @@ class Simulator:
                 for part, piece in zip(parts[first:], scored, strict=False):
                     part.append(piece)
         seconds = (time.perf_counter() - started) / max(count, 1)
-        return [self._outcome(part, seconds) for part in parts]
+        return [self.outcome(part, seconds) for part in parts]
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
         """Every scalar symbol and `t`, as [sampled step, seed]. A run that has ended reads NaN."""
@@ -150,7 +150,8 @@ class Simulator:
             )
         return supplied
 
-    def _outcome(self, parts: Sequence[Scored], seconds: float) -> Outcome:
+    def outcome(self, parts: Sequence[Scored], seconds: float) -> Outcome:
+        """One law's outcome, from its figures on consecutive blocks of seeds."""
         figures = np.concatenate([part.figures for part in parts], axis=1)
         failures = [part.failure for part in parts if part.failure]
         failure = min(failures, key=lambda f: f.kind != "fault", default=None)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from autoaxiom.language.check import check_law
-from autoaxiom.language.domain import Domain
+from autoaxiom.language.domain import Domain, Law
 from autoaxiom.simulate import statistics
 from autoaxiom.simulate.outcome import Outcome
-from autoaxiom.simulate.simulator import Simulator
 from autoaxiom.system.reports import Estimate
 
 
@@ -31,14 +30,14 @@ def anchored_scores(
 
 
 def anchors_of(
-    simulator: Simulator, outcome: Outcome, seeds: Sequence[int]
+    domain: Domain, outcome: Outcome, run: Callable[[Law], Outcome]
 ) -> tuple[Estimate | None, Estimate | None]:
     """The same, after running the starting law and the baselines."""
-    domain = simulator.domain
     if not outcome.scored or check_law(domain, domain.law):
         return None, None
-    usable = {
-        name: law for name, law in domain.baselines.items() if not check_law(domain, law, baseline=True)
-    }
-    rivals = {name: simulator.run(law, seeds) for name, law in usable.items()}
-    return anchored_scores(domain, outcome, simulator.run(domain.law, seeds), rivals)
+    rivals = {name: run(law) for name, law in usable_baselines(domain).items()}
+    return anchored_scores(domain, outcome, run(domain.law), rivals)
+
+
+def usable_baselines(domain: Domain) -> dict[str, Law]:
+    return {name: law for name, law in domain.baselines.items() if not check_law(domain, law, baseline=True)}

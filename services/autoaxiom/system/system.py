@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from autoaxiom import display
+from autoaxiom.caching import Cache
 from autoaxiom.domains import load_domain, parse_source, simulator_for
 from autoaxiom.domains.registry import checked_plant, files_beside
 from autoaxiom.errors import InputError, did_you_mean
@@ -17,9 +18,11 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.overrides import with_params
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_domain, show_law
+from autoaxiom.language.size import DOMAIN_CACHE_BYTES, footprint
 from autoaxiom.system.reports import Repaired, Simulation
 
 if TYPE_CHECKING:
+    from autoaxiom.simulate.outcome import Outcome
     from autoaxiom.simulate.plant import Plant
     from autoaxiom.simulate.simulator import Simulator
     from autoaxiom.verify import Verdict
@@ -109,9 +112,9 @@ class System:
         if verdict.status == "rejected":
             raise InputError(f"the law is rejected, so it cannot be simulated: {verdict.message}")
         simulator, numbers = self.simulator(engine, robust=robust), seeds_of(seed_set, seeds)
-        simulator.run(chosen, numbers[:1])  # loads the kernels, so that `seconds` is simulation alone
-        outcome = simulator.run(chosen, numbers)
-        sra, s_score = anchors_of(simulator, outcome, numbers) if anchors else (None, None)
+        run = partial(self._run, simulator, numbers)
+        outcome = run(chosen)
+        sra, s_score = anchors_of(domain, outcome, run) if anchors else (None, None)
         return Simulation(
             domain=domain.name,
             law=show_law(chosen),
@@ -175,6 +178,10 @@ class System:
             return []
         return ["The option robust had no effect: no param has a range."]
 
+    def _run(self, simulator: Simulator, seeds: Sequence[int], law: Law) -> Outcome:
+        simulator.run(law, seeds[:1])  # loads the kernels, so that `seconds` is simulation alone
+        return simulator.run(law, seeds)
+
     @cached_property
     def _packed(self) -> bytes:
         if self._plant is None:
@@ -196,10 +203,12 @@ class System:
         return display.code(show_domain(self.domain))
 
 
-@lru_cache(maxsize=4)
+_kept: Cache[System] = Cache(DOMAIN_CACHE_BYTES)
+
+
 def _unpacked(packed: bytes) -> System:
     """Equal bytes give the same object, so a worker's tasks find their simulator and proofs warm."""
-    return System(*pickle.loads(packed))
+    return _kept.get(packed, lambda: System(*pickle.loads(packed)), lambda system: footprint(system.domain))
 
 
 def _name_of(plant: Plant | None) -> str | None:

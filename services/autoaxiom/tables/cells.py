@@ -90,11 +90,13 @@ def check_size(data: bytes, file: str) -> int:
     return len(data)
 
 
-def opening(data: bytes, size: int) -> bytes | None:
-    """A text file's whole lines within `size` bytes. A workbook cannot be cut."""
-    return (
-        None if data.startswith(_WORKBOOK) else data[: max(data.rfind(end, 0, size) for end in b"\r\n") + 1]
-    )
+def opening(data: bytes) -> bytes | None:
+    """As much of a text file as it takes to find its header. None for a workbook, or a long preamble."""
+    if data.startswith(_WORKBOOK):
+        return None
+    lines = data[: 2 * _SNIFFED_BYTES].splitlines(keepends=True)[:-1][: 2 * SAMPLE_ROWS]
+    with_numbers = sum(bool(re.search(rb"[0-9]", line)) for line in lines)
+    return b"".join(lines) if with_numbers > len(lines) // 2 else None
 
 
 def _check_workbook(archive: zipfile.ZipFile, file: str) -> int:

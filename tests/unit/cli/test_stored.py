@@ -27,6 +27,22 @@ def test_an_experiment_is_queued_listed_cancelled_and_queued_again():
     assert command("resume", id, "--detach", "--json").json()["status"] == "queued"
 
 
+def test_experiments_and_data_sets_are_deleted():
+    assert command("datasets").text() == "No data sets.\n"
+    with connect() as backend:
+        dataset = backend.upload(b"x,y\n1,2\n2,4\n3,6\n", "line.csv").id
+        id = backend.submit({"kind": "regression", "dataset": dataset}).id
+    assert dataset in command("datasets").text()
+    assert [each["filename"] for each in command("datasets", "--json").json()["items"]] == ["line.csv"]
+    assert "of work for one worker" in command("show", id).text()
+    assert "cancel it first" in command("delete", id).refusal()
+    assert id in command("delete", dataset).refusal()
+    command("cancel", id)
+    assert command("delete", id, "--json").json() == {"id": id, "deleted": "experiment"}
+    assert "Deleted the data set" in command("delete", dataset).text()
+    assert "no experiment" in command("delete", id).refusal()
+
+
 def test_a_file_travels_as_text_with_its_series_as_data_sets(tmp_path):
     (tmp_path / "data").mkdir()
     rain = "rain\n" + "".join(f"{step % 7 / 10}\n" for step in range(600))

@@ -5,16 +5,23 @@ from types import SimpleNamespace
 
 import pytest
 
+from autoaxiom.domains import load_domain, simulator_for
 from autoaxiom.errors import InputError
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.recovery import MAX_BATCH, next_batch
+from autoaxiom_api.controller.retention import Retention
 from autoaxiom_api.controller.specs import parse_spec
+from autoaxiom_api.controller.workloads import HELD_BYTES, Memory
 from autoaxiom_api.errors import ConflictError, QueueFullError, TooLargeError
 from autoaxiom_api.settings import load_settings
+from tests.support import hostile
+from tests.support.cluster import wait_until
 from tests.support.commands import AUTOSCALER
 from tests.support.evolving import TANK
 
 SERIES = TANK + f'series rain = "{AUTOSCALER}" column "rain" in 0..9\n'
+WIDE = "".join(f"y{n} = v * v + v\n" for n in range(40))
+METRICS = "".join(f"metric m{n} = average(level + {n})\n" for n in range(200))
 
 
 @pytest.fixture
@@ -97,3 +104,59 @@ def test_short_runs_are_batched(seconds, size):
     todo = deque(enumerate([SimpleNamespace(problem="p")] * 100))
     assert list(next_batch(todo, {"p": seconds} if seconds else {})) == list(range(size))
     assert len(todo) == 100 - size
+
+
+def test_an_estimate_follows_the_work(controller):
+    few, many = (submit(controller, "simulation", domain="softrobot", seeds=n) for n in (1000, 100_000))
+    assert many.estimated_seconds == pytest.approx(100 * few.estimated_seconds, rel=0.1)
+    assert many.estimated_seconds == pytest.approx(
+        100_000 * simulator_for(load_domain("softrobot")).cost, rel=0.1
+    )
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [
+        (
+            {"kind": "simulation", "source": hostile.long_vector(10**7), "seeds": 100_000},
+            "AUTOAXIOM_MAX_HOURS",
+        ),
+        ({"source": hostile.long_vector(10**7), "seeds": 10_000}, "AUTOAXIOM_MAX_HOURS"),
+        (
+            {"kind": "simulation", "source": hostile.long_vector(10**7) + WIDE, "seeds": 1},
+            "one seed would take",
+        ),
+        ({"kind": "simulation", "source": TANK + METRICS, "seeds": 100_000}, "MB in the controller"),
+    ],
+    ids=["simulation", "round", "seed", "figures"],
+)
+def test_what_cannot_finish_is_refused(controller, fields, reason):
+    with pytest.raises(InputError, match=reason):
+        submit(controller, **fields)
+
+
+def test_a_long_table_is_checked_by_its_opening(controller):
+    table = controller.add_dataset(hostile.long_table(10_000) + b"oops,1,1,1,1,1,1,1,1,1\n" * 2, "t.csv")
+    with pytest.raises(InputError, match="no column 'height'"):
+        submit(controller, "regression", dataset=table.id, target="height")
+    assert submit(controller, "regression", dataset=table.id, time_limit=100).estimated_seconds > 100
+    series = {"series": {"log.csv": table.id}, "kind": "simulation"}
+    with pytest.raises(InputError, match="no column 'z'"):
+        submit(controller, source=hostile.many_series().replace('"y"', '"z"'), **series)
+    assert submit(controller, source=hostile.many_series(), **series).estimated_seconds > 0
+
+
+def test_large_experiments_take_turns_at_the_controllers_memory():
+    memory, half = Memory(), HELD_BYTES // 2
+    assert [memory.borrow(size) for size in (half, half, half, 1000)] == [True, True, False, True]
+    for size in (half, 1000):
+        memory.give_back(size)
+    assert memory.borrow(half)
+
+
+def test_retention_deletes_what_has_ended(controller):
+    ended, waiting = (submit(controller, source=TANK).id for _ in range(2))
+    controller.cancel(ended)
+    retention = Retention(controller.store, days=1e-12)
+    wait_until(lambda: [each.id for each in controller.store.experiments().items] == [waiting])
+    retention.stop()

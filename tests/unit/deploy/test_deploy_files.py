@@ -13,6 +13,7 @@ from autoaxiom_api.cli import serve
 from deploy.grafana.build import DASHBOARDS, FOLDER
 from tests.support.commands import ROOT, installed
 from tests.support.stack import COMPOSE, generate_secrets, interpolated
+from tests.support.web import idle_app
 
 DEPLOY = ROOT / "deploy"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -54,8 +55,37 @@ def test_a_service_is_pinned_checked_and_closed(name):
         assert ":?" in value or not re.search("PASSWORD|TOKEN|URL", variable)
     ports = [interpolated(port, {}) for port in service.get("ports", ())]
     assert ports == {"api": ["127.0.0.1:8000:8000"], "grafana": ["127.0.0.1:3000:3000"]}.get(name, [])
-    sources = [volume.partition(":")[0] for volume in service["volumes"]]
+    sources = [volume.partition(":")[0] for volume in service.get("volumes", ())]
     assert all((ROOT / source).exists() for source in sources if source.startswith("."))
+
+
+def test_no_volume_is_shared_between_services():
+    named = [volume.partition(":")[0] for each in SERVICES.values() for volume in each.get("volumes", ())]
+    assert len(named) == len(set(named))
+
+
+@pytest.mark.parametrize(
+    ("listed", "stranger"), [({}, 200), ({"AUTOAXIOM_ALLOWED_HOSTS": "lab.example"}, 403)]
+)
+def test_prometheus_is_let_in_whatever_hosts_are_allowed(tmp_path, listed, stranger):
+    hosts = interpolated(SERVICES["api"]["environment"]["AUTOAXIOM_ALLOWED_HOSTS"], listed)
+    scraping = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())["scrape_configs"][0]
+    (target,) = scraping["static_configs"][0]["targets"]
+    with idle_app(host="0.0.0.0", home=tmp_path, api_token="t", allowed_hosts=hosts) as http:
+        asked = [
+            {"Host": host, "Authorization": "Bearer t"} for host in (target, "lab.example", "other.example")
+        ]
+        assert [http.get("/metrics", headers=headers).status_code for headers in asked] == [
+            200,
+            200,
+            stranger,
+        ]
+
+
+def test_the_image_has_the_glibc_that_z3_needs_on_arm():
+    glibc = {"bookworm": (2, 36), "trixie": (2, 41)}
+    (release,) = re.findall(r"^FROM python:\S+-slim-(\w+)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
+    assert glibc[release] >= (2, 38)
 
 
 def test_the_image_gets_all_of_the_wheel_and_is_not_root():

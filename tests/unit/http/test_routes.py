@@ -174,3 +174,20 @@ def test_http_metrics_are_labelled_by_route_not_by_what_was_asked(http):
     assert "secret" not in text.lower()
     assert samples(text)["autoaxiom_http_requests_total", "GET", "/v1/experiments/{id}", "404"] == 3
     assert samples(text)["autoaxiom_http_requests_total", "other", "other", "404"] == 3
+
+
+def test_experiments_and_data_sets_are_listed_and_deleted(http):
+    first, second = (http.post(f"/v1/datasets?filename={name}", content=TABLE).json() for name in "ab")
+    assert (first["filename"], second) == ("a", first | {"filename": "b"})
+    assert [each["filename"] for each in http.get("/v1/datasets").json()["items"]] == ["b", "a"]
+    fit = {"kind": "regression", "dataset": first["id"]}
+    fits = [submit(http, fit), submit(http, fit | {"filename": "a"})]
+    assert [each["subject"] for each in fits] == ["b", "a"]
+    dataset = f"/v1/datasets/{first['id']}"
+    for path in (f"/v1/experiments/{each['id']}" for each in fits):
+        assert "delete the experiment first" in refusal(http.delete(dataset), 409)
+        assert "cancel it first" in refusal(http.delete(path), 409)
+        http.post(f"{path}/cancel")
+        refusal(http.delete(path, headers={"Origin": "http://other.example"}), 403)
+        assert [http.delete(path).status_code, http.delete(path).status_code] == [204, 404]
+    assert [http.delete(dataset).status_code, http.get(dataset).status_code] == [204, 404]

@@ -13,7 +13,8 @@ from sqlalchemy import exc, update
 from autoaxiom.errors import InputError
 from autoaxiom_api.errors import ConflictError, LeaseLostError, NotFoundError, QueueFullError
 from autoaxiom_api.store import tables
-from autoaxiom_api.store.store import MAX_LABELS, Idempotency, Store
+from autoaxiom_api.store.labels import MAX_LABELS
+from autoaxiom_api.store.store import Idempotency, Store
 from autoaxiom_api.views import Cost
 from tests.support.records import make_axiom, make_round, make_run
 
@@ -142,8 +143,9 @@ def test_a_lost_lease_cannot_write(store, loss):
     ):
         with pytest.raises(LeaseLostError):
             write()
-    assert store.renew([lease, successor] if successor else [lease], 60) == [lease]
+    assert store.renew([lease], 60) == [lease]
     assert (store.experiment(id_), store.news(id_, 0)) == before
+    assert store.renew([lease, successor] if successor else [lease], 60) == [lease]
     assert store.reply(id_, "key") is None
 
 
@@ -240,7 +242,7 @@ def test_data_sets_are_stored_by_content(store):
     content = bytes(range(256))
     first = store.add_dataset(content, HOSTILE)
     assert (first.id, first.filename, first.size) == (hashlib.sha256(content).hexdigest(), CLEANED, 256)
-    assert store.add_dataset(content, "again.csv") == first
+    assert store.add_dataset(content, HOSTILE) == first
     assert store.dataset_content(first.id) == content
 
 
@@ -267,7 +269,9 @@ def test_tallies_equal_the_rounds_whoever_writes_them(store):
 
 
 def test_users_cannot_make_labels_without_bound(store):
-    labels = [start(store, subject=f"mine{index}", builtin=False).label for index in range(MAX_LABELS + 1)]
-    assert labels[-2:] == [f"mine{MAX_LABELS - 1}", "other"]
-    assert start(store, subject="mine0", builtin=False).label == "mine0"
-    assert start(store, subject="queueing").label == "queueing"
+    names = [f"mine{index}" for index in range(MAX_LABELS + 1)]
+    for name in (*names, "mine0"):
+        start(store, subject=name, builtin=False).add_round(make_round(1), {})
+    start(store, subject="queueing").add_round(make_round(1), {})
+    rounds = {cost.domain: cost.rounds for cost in store.cost_report().domains}
+    assert rounds == dict.fromkeys([*names[:-1], "other", "queueing"], 1) | {"mine0": 2}

@@ -53,6 +53,16 @@ def test_a_stream_of_small_jobs_does_not_starve_a_large_one():
     assert served.count("large") >= 50
 
 
+def test_a_small_job_goes_ahead_of_many_large_ones():
+    queue = FairQueue()
+    accounts = {name: queue.open() for name in range(28)}
+    for name, account in accounts.items():
+        fill(queue, account, name, 100)
+    _, now = serve(queue, accounts, dict.fromkeys(accounts, 2), 0, 70)
+    fill(queue, queue.open(small=True), "small", 1)
+    assert queue.take(1, now) == ("small", 0)
+
+
 def test_idleness_earns_bounded_credit():
     queue = FairQueue()
     accounts, lengths = {"busy": queue.open(), "idle": queue.open()}, {"busy": 1, "idle": 1}

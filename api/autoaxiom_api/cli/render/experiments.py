@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from autoaxiom_api.cli.output import estimate, note, number, say, table
 from autoaxiom_api.cli.render import evolution, laws
 from autoaxiom_api.cli.render.laws import Document
+from autoaxiom_api.text import duration
 from autoaxiom_api.views import Experiment, Kind, Page, Round
 
 
@@ -82,11 +83,16 @@ def experiment(view: Experiment, rounds: Sequence[Round], *, with_rounds: bool) 
 
 
 def _standing(view: Experiment) -> str:
-    if view.status != "succeeded":
-        return f"{view.status} at {view.progress.done}/{view.progress.total}"
-    if view.started_at is None or view.finished_at is None:
-        return view.status
-    return f"succeeded in {number((view.finished_at - view.started_at).total_seconds(), 3)} s"
+    if view.status == "succeeded":
+        return f"succeeded in {number(view.running_seconds, 3)} s"
+    return f"{view.status} at {view.progress.done}/{view.progress.total}{work(view)}"
+
+
+def work(view: Experiment) -> str:
+    """Its estimate, to end a sentence with."""
+    if view.estimated_seconds is None or view.finished_at is not None:
+        return ""
+    return f", about {duration(view.estimated_seconds)} of work for one worker"
 
 
 def listing(page: Page[Experiment]) -> None:

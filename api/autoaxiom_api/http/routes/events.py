@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 from starlette.datastructures import State
 
-from autoaxiom_api.errors import UnavailableError
+from autoaxiom_api.errors import NotFoundError, UnavailableError
 from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.shared import Control, Id, InTurn
 
@@ -57,6 +57,8 @@ async def _stream(app: State, id: str, after: int) -> AsyncIterator[bytes]:
             events = await app.turns.queue("events", partial(app.controller.store.news, id, after))
         except UnavailableError:
             events = []  # the experiment outlasts a restart of the database, and so does its stream
+        except NotFoundError:
+            events = None  # it was deleted
         if events is None:
             return
         for event in events:

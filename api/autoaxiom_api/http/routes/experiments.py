@@ -1,13 +1,14 @@
-"""Submitting, reading, cancelling and resuming experiments."""
+"""Submitting, reading, cancelling, resuming and deleting experiments."""
 
 from __future__ import annotations
 
-from functools import partial
+import time
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Query, Response
 from fastapi.openapi.models import Example
 
+from autoaxiom_api.controller.admission import is_large
 from autoaxiom_api.controller.specs import Spec
 from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit
@@ -67,8 +68,12 @@ async def submit_experiment(
     idempotency_key: IdempotencyKey = None,
 ) -> Experiment:
     """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""
-    submit = partial(controller.submit, spec, idempotency_key=idempotency_key)
-    experiment = await turns.queue(spec.kind, submit)
+    arrived = time.monotonic()
+
+    def submit() -> Experiment:
+        return controller.submit(spec, idempotency_key=idempotency_key, waited=time.monotonic() - arrived)
+
+    experiment = await turns.queue("large" if is_large(spec) else spec.kind, submit)
     response.headers["Location"] = f"/v1/experiments/{experiment.id}"
     return experiment
 
@@ -123,3 +128,9 @@ def cancel_experiment(controller: Control, id: Id) -> Experiment:
 def resume_experiment(controller: Control, id: Id) -> Experiment:
     """Queue a cancelled or failed experiment again, to go on from what it has stored."""
     return controller.resume(id)
+
+
+@router.delete("/{id}", status_code=204, responses=documented(404, 409))
+def delete_experiment(controller: Control, id: Id) -> None:
+    """Delete an experiment that has ended, with all that it stored. Its data sets stay."""
+    controller.store.delete(id)

@@ -14,6 +14,7 @@ from fastapi.routing import APIRoute
 from markupsafe import Markup
 
 from autoaxiom.errors import AutoAxiomError
+from autoaxiom.language.domain import Domain
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http.failures import documented
@@ -23,7 +24,8 @@ from autoaxiom_api.pages.layout import FILE_POLICY, SERVED_HEADERS, render
 from autoaxiom_api.pages.traces import has_traces, traces_section
 from autoaxiom_api.statuses import status_of
 from autoaxiom_api.views import Experiment, Kind, Status
-from autoaxiom_workers import jobs
+from autoaxiom_workers import examination, jobs
+from autoaxiom_workers.inputs import DomainInput
 
 # Traces hold a request thread while they wait for a worker, even after their client has gone.
 MAX_TRACES = 6
@@ -72,7 +74,7 @@ def show_experiment(controller: Control, id: Id, seen: str | None = None) -> Res
     experiment = controller.store.experiment(id)
     if seen == version(experiment):
         return Response(status_code=204)
-    return HTMLResponse(live_page(controller.store, experiment))
+    return HTMLResponse(live_page(controller.store, experiment, partial(_outline, controller)))
 
 
 @router.get("/experiments/{id}/traces")
@@ -92,8 +94,12 @@ def read_report(controller: Control, id: Id) -> Response:
         traces = _traces(controller, experiment)
     except UnavailableError as error:
         traces = render("traces.html", error=str(error))
-    page = report_page(controller.store, experiment, traces)
+    page = report_page(controller.store, experiment, partial(_outline, controller), traces)
     return HTMLResponse(page, headers={"Content-Security-Policy": FILE_POLICY})
+
+
+def _outline(controller: Controller, domain: DomainInput) -> Domain:
+    return controller.read(examination.outline, domain, large=domain.is_large)
 
 
 def _traces(controller: Controller, experiment: Experiment) -> Markup:

@@ -28,8 +28,10 @@ async def alive() -> Health:
 
 @health.get("/readyz", responses=documented(503))
 async def ready(controller: Control, turns: InTurn) -> Health:
-    """The database answers, and there are workers."""
+    """The database answers and has room, and there are workers."""
     readiness = await turns.probe(controller.readiness)
+    if not readiness["disk"]:
+        raise UnavailableError("the database's disk is full")
     if missing := [part for part, up in readiness.items() if not up]:
         raise UnavailableError(f"waiting for the {' and the '.join(missing)}")
     return Health(status="ok")

@@ -1,0 +1,68 @@
+"""A user's domain or table as it was sent. Only the process that needs it parsed ever parses it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from autoaxiom.caching import Cache
+from autoaxiom.domains import load_domain, parse_source, source_of
+from autoaxiom.errors import InputError
+from autoaxiom.language.domain import Domain
+from autoaxiom.language.overrides import with_params
+from autoaxiom.language.size import DOMAIN_CACHE_BYTES, footprint
+from autoaxiom_workers.calls import File
+
+if TYPE_CHECKING:
+    from autoaxiom.regress.tables import Decimal, Table
+
+# A text of this many characters is read in a fifth of a second.
+SMALL_TEXT = 16_000
+# Clients send one text again and again, and every task of an experiment names the same one.
+_parsed: Cache[Domain] = Cache(DOMAIN_CACHE_BYTES)
+
+
+@dataclass(frozen=True)
+class DomainInput:
+    """A built-in domain's `name`, or else a `source` with the `files` that it reads."""
+
+    name: str | None
+    source: str | None
+    files: Mapping[str, File]
+    params: Mapping[str, float]
+
+    @property
+    def is_large(self) -> bool:
+        return bool(self.files) or len(self.source or "") > SMALL_TEXT
+
+    def load(self) -> Domain:
+        files = tuple((name, file.id) for name, file in self.files.items())
+        key = self.name, self.source, files, tuple(self.params.items())
+        return _parsed.get(key, self._parse, lambda domain: footprint(domain) + len(self.source or ""))
+
+    def _parse(self) -> Domain:
+        if self.source is not None:
+            return with_params(parse_source(self.source, "source", self._read), self.params)
+        if self.name is None:
+            raise InputError("give `domain`, the name of a built-in domain, or `source`, the text of one")
+        source_of(self.name)  # refuses all but a built-in's name, so that no path gets to `load_domain`
+        return with_params(load_domain(self.name), self.params)
+
+    def _read(self, name: str) -> bytes:
+        if name not in self.files:
+            raise InputError(f"upload the series {name!r} as a data set, and give its id in `series`")
+        return self.files[name].read()
+
+
+@dataclass(frozen=True)
+class TableInput:
+    file: File
+    filename: str
+    decimal: Decimal | None
+    sheet: str | None
+
+    def load(self) -> Table:
+        from autoaxiom.regress.tables import read_table
+
+        return read_table(self.file.read(), self.filename, decimal=self.decimal, sheet=self.sheet)
