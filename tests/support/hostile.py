@@ -9,14 +9,14 @@ from openpyxl import Workbook
 _HEAD = "control u in 0..1\nu = 0.5\nmetric m = average(u)\nminimize m\n"
 
 
-def workbook_with(member, pieces):
+def workbook_with(member, pieces, method=zipfile.ZIP_DEFLATED):
     """A sound workbook with one member's text in place of its own."""
     book = Workbook()
     book.active.append(["x", "y"])
     book.save(sound := io.BytesIO())
     with (
         zipfile.ZipFile(sound) as old,
-        zipfile.ZipFile(made := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as new,
+        zipfile.ZipFile(made := io.BytesIO(), "w", method) as new,
     ):
         for name in set(old.namelist()) - {member}:
             new.writestr(name, old.read(name))

@@ -5,9 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import re
+import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from statistics import median_high
@@ -35,7 +36,7 @@ _READ_PARTS = ("workbook.xml", "styles.xml", "sharedStrings.xml", "[Content_Type
 # How zipfile and openpyxl meet a damaged workbook.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, ParseError, EOFError, OSError),
-    *(LookupError, TypeError, ValueError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RuntimeError),
 )
 
 
@@ -103,6 +104,11 @@ def _check_workbook(archive: zipfile.ZipFile, file: str) -> int:
     unpacked = sum(member.file_size for member in archive.infolist())
     if unpacked > MAX_UNPACKED_BYTES:
         raise InputError(f"{file} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB; save it as CSV")
+    if any(
+        member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        for member in archive.infolist()
+    ):
+        raise zipfile.BadZipFile  # no workbook uses another method, and those unpack with no bound
     sheets = [name for name in archive.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)]
     for name in (*sheets, *(name for name in archive.namelist() if name.endswith(_READ_PARTS))):
         with archive.open(name) as part:
@@ -186,7 +192,10 @@ def _collect(rows: Iterable[tuple[int, list[str]]], file: str) -> list[Row]:
 def _read_workbook(data: bytes, file: str, worksheet: str | None) -> Grid:
     from openpyxl import load_workbook
 
-    with _undamaged(file):
+    with (
+        _undamaged(file),
+        warnings.catch_warnings(action="ignore"),
+    ):  # about styles and dates, which go unused
         book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         titles = [sheet.title for sheet in book.worksheets]
         if worksheet is not None and worksheet not in titles:
@@ -194,7 +203,7 @@ def _read_workbook(data: bytes, file: str, worksheet: str | None) -> Grid:
         for sheet in book.worksheets:
             if sheet.title == worksheet or (worksheet is None and sheet.sheet_state == "visible"):
                 sheet.reset_dimensions()  # some programs write wrong ones
-                rows = _collect(enumerate(map(_texts, sheet.iter_rows(values_only=True)), 1), file)
+                rows = _collect(_present(sheet.iter_rows(values_only=True)), file)
                 if sum(any(map(is_number, row.cells)) for row in rows[:SAMPLE_ROWS]) > 1:
                     note = f"read the sheet '{sheet.title}', one of {len(titles)}"
                     return Grid(rows, "", [note] if len(titles) > 1 and worksheet is None else [])
@@ -209,6 +218,11 @@ def _undamaged(file: str) -> Iterator[None]:
         raise
     except _DAMAGE:
         raise InputError(f"{file} is damaged, or is not an xlsx workbook; save it as .xlsx or CSV") from None
+
+
+def _present(rows: Iterable[Sequence[object]]) -> Iterator[tuple[int, list[str]]]:
+    """A row's number may be millions past the last one's, and each row between is then given as empty."""
+    return ((line, _texts(row)) for line, row in enumerate(rows, 1) if row or line > _MAX_LINES)
 
 
 def _texts(values: Iterable[object]) -> list[str]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import tracemalloc
+import zipfile
 
 import pytest
 from hypothesis import given
@@ -64,3 +65,18 @@ def test_a_count_is_never_too_high(rows, piece):
     for count in counts:
         assert count.rows <= sum(map(any, rows))
         assert count.cells <= sum(bool(cell) for row in rows for cell in row)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        hostile.workbook_with(
+            "xl/styles.xml", [b'<styleSheet><cellXfs><xf fontId="%d"/></cellXfs></styleSheet>' % 10**30]
+        ),
+        hostile.workbook_with("extra", [b"x"], zipfile.ZIP_BZIP2),
+    ],
+    ids=["an endless index", "bzip2"],
+)
+def test_a_strange_workbook_counts_as_damaged(data):
+    with pytest.raises(InputError, match="damaged"):
+        read_sheet(data, "t")
