@@ -3,10 +3,10 @@ BIN := .venv/bin
 UV := UV_PYTHON_DOWNLOADS=never $(BIN)/uv
 
 .DEFAULT_GOAL := help
-.PHONY: help install run reproduce test test-live lint lock up down
+.PHONY: help install run reproduce test test-live test-lowest lint lock up down
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 install: .venv/installed ## Create .venv from the lock file
 
@@ -53,6 +53,13 @@ test: install ## Run the tests
 
 test-live: install ## Test the llm proposer on the model at OPENAI_BASE_URL
 	$(BIN)/pytest -m live -s tests/live
+
+test-lowest: install ## Test the oldest versions that pyproject.toml allows, in .venv/lowest (TESTS=tests/unit)
+	$(UV) venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(UV) pip install --quiet --python .venv/lowest --resolution lowest-direct --only-binary :all: \
+		--requirements pyproject.toml
+	$(UV) pip install --quiet --python .venv/lowest --group dev --editable .
+	.venv/lowest/bin/pytest $(or $(TESTS),tests/unit)
 
 lint: install ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
