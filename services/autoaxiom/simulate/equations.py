@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
 from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
+from autoaxiom.runtime.tolerance import lenient, widened
 from autoaxiom.simulate.outcome import Kind
 from autoaxiom.simulate.stepping import LAST, PEAK, SUM
-from autoaxiom.simulate.tolerance import lenient, widened
 
 # The first row of a seed's window on the recorded series.
 WINDOW = "@window"

@@ -15,10 +15,10 @@ from autoaxiom.language.ir import Expr, substitute, sym, symbols
 from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats, execute
 from autoaxiom.runtime.tape import Tape
+from autoaxiom.runtime.tolerance import lenient
 from autoaxiom.simulate.equations import Check
 from autoaxiom.simulate.loop import Loop
 from autoaxiom.simulate.outcome import Failure
-from autoaxiom.simulate.tolerance import lenient
 
 
 class Scored(NamedTuple):

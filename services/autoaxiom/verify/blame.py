@@ -4,28 +4,38 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, Path, distinct
 from autoaxiom.verify.arithmetic import DOUBLES, REALS
-from autoaxiom.verify.closed_loop import declared
+from autoaxiom.verify.closed_loop import base_name, declared
 from autoaxiom.verify.decision import Failure
 from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.logic import BRANCHING
 from autoaxiom.verify.probe import Witness
 
+_NEXT = "next "
+
 
 class Site(NamedTuple):
-    """A node of the law, and what it became in the closed loop."""
+    """A node of the law, and what it became in the closed loop. `control` may be a local, or `next x`."""
 
     control: str
     path: Path
     inlined: Expr
 
 
-def base_name(name: str) -> str:
-    return name.partition("[")[0]
+def formula(law: Law, name: str) -> Expr:
+    """The rule of a control or a local, or the update that is named `next x`."""
+    return law.nexts[name.removeprefix(_NEXT)] if name.startswith(_NEXT) else law.rules[name]
+
+
+def with_formula(law: Law, name: str, expr: Expr) -> Law:
+    if name.startswith(_NEXT):
+        return replace(law, nexts={**law.nexts, name.removeprefix(_NEXT): expr})
+    return replace(law, rules={**law.rules, name: expr})
 
 
 def busiest_first(flat: Domain, controls: Iterable[str], values: Mapping[str, float]) -> list[str]:
@@ -78,14 +88,17 @@ def blame(failure: Failure, law: Law, fault: Expr | None) -> Site | None:
         # Another control may hold the same node, safely guarded, and be no part of this obligation.
         return inlined.get(node) in reached and (not fault or fault in distinct(inlined[node]))
 
-    own = [name for name in flat.rules if base_name(name) in law.rules and guilty(flat.rules[name])]
+    formulas = {name: rule for name, rule in flat.rules.items() if base_name(name) in law.rules}
+    if fault:
+        formulas |= {_NEXT + name: rule for name, rule in flat.nexts.items() if base_name(name) in law.nexts}
+    own = [name for name, rule in formulas.items() if guilty(rule) and (fault or name in flat.symbols)]
     if not own:
         return None
     if refuted and not fault:
-        own = busiest_first(flat, own, {name: probe[inlined[flat.rules[name]]][0] for name in own})
+        own = busiest_first(flat, own, {name: probe[inlined[formulas[name]]][0] for name in own})
     # Rules are in dependency order, so the first to hold a fault is where it arises.
     name = failure.obligation.symbol if failure.obligation.symbol in own and not fault else own[0]
-    node, written, path = flat.rules[name], law.rules[base_name(name)], []
+    node, written, path = formulas[name], formula(law, base_name(name)), []
     if name in flat.symbols and flat.symbols[name].integer:
         node = node.args[0]
     if written.op == "vector":

@@ -25,6 +25,10 @@ class Input(NamedTuple):
 ANY = Input(-UNBOUNDED, UNBOUNDED)
 
 
+def base_name(name: str) -> str:
+    return name.partition("[")[0]
+
+
 def declared(symbol: Symbol) -> Input:
     low, high = symbol.bounds or ANY[:2]
     if symbol.integer:
@@ -40,12 +44,12 @@ def is_supplied(flat: Domain, name: str) -> bool:
 class ClosedLoop:
     """Makes each different node once, so that nodes can be compared by identity."""
 
-    def __init__(self, flat: Domain) -> None:
+    def __init__(self, flat: Domain, start_label: str = "{} at the start") -> None:
         self.flat = flat
         self.inputs: dict[str, Input] = {}
         self._nodes: dict[Expr, Expr] = {}
         self.now = Step(self, "{}", self._any_state, lambda: self.open("t", Input(0.0, UNBOUNDED)))
-        self.start = Step(self, "{}", self._initial_state, lambda: self.node(const(0)))
+        self.start = Step(self, start_label, self._initial_state, lambda: self.node(const(0)))
 
     def node(self, expr: Expr) -> Expr:
         return self._nodes.setdefault(expr, expr)
@@ -58,14 +62,18 @@ class ClosedLoop:
         return self.node(sym(name))
 
     def enclose(self, expr: Expr) -> Enclosure:
-        return Scope({name: self.inputs[name][:2] for name in symbols(expr)}, REALS).enclose(expr)
+        """Bounds that do not lean on a range that is still to be proved."""
+        claimed = {*self.flat.nexts, *self.flat.controls}
+        box = {name: (-inf, inf) if name in claimed else self.inputs[name][:2] for name in symbols(expr)}
+        return Scope(box, REALS).enclose(expr)
 
     def _any_state(self, symbol: Symbol) -> Expr:
         return self.open(symbol.name, declared(symbol))
 
     def _initial_state(self, symbol: Symbol) -> Expr:
-        if symbol.value is None:
-            return self._any_state(symbol)
+        # A plant may write its state before the first step.
+        if symbol.value is None or is_supplied(self.flat, symbol.name):
+            return self.open(self.start.label.format(symbol.name), declared(symbol))
         return self.start.inline(symbol.value, f"the initial draw of {symbol.name}")
 
     def draw(self, name: str, distribution: str, args: tuple[Expr, ...]) -> Expr:
@@ -120,6 +128,9 @@ class Step:
         if self.following is None:
             self.following = Step(self._loop, f"next({self.label})", self._next_state, self._next_time)
         return self.following
+
+    def after(self, steps: int) -> Step:
+        return self.later.after(steps - 1) if steps else self
 
     def _next_state(self, symbol: Symbol) -> Expr:
         flat, name = self._loop.flat, symbol.name

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from autoaxiom.language.ir import Expr, sym
 from autoaxiom.verify.arithmetic import DOUBLES, REALS, Arithmetic
-from autoaxiom.verify.bisection import Bisection, doubt, needs_truth
+from autoaxiom.verify.bisection import Bisection, doubt
 from autoaxiom.verify.closed_loop import ClosedLoop, Input
+from autoaxiom.verify.exact.inequalities import Inequalities
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.outline import outline
 from autoaxiom.verify.poles import find_pole
-from autoaxiom.verify.probe import Probe, Witness, finite, lenient
+from autoaxiom.verify.probe import Point, Probe, Witness, finite, lenient
 from autoaxiom.verify.scope import Scope
-from autoaxiom.verify.smt import solver
 from autoaxiom.verify.smt.encoding import Encoding
+from autoaxiom.verify.smt.questions import ask, ask_plainly, violation
 from autoaxiom.verify.smt.rounding import RoundedEncoding
-from autoaxiom.verify.smt.terms import every
 
 # Why an obligation stayed open: over the reals, only in doubles, or because a solver was ended.
 Doubt = Literal["effort", "rounding", "overran"]
@@ -26,37 +26,24 @@ Doubt = Literal["effort", "rounding", "overran"]
 STAGES = ((300, 4, 30_000), (12_000, 12, 60_000))
 # After this many open obligations, the rest are not searched for a counter-example.
 _MOST_DOUBTS = 3
-
-
-def violation(encoding: Encoding, obligation: Obligation) -> str:
-    """A condition that holds wherever the obligation fails."""
-    for root in obligation.roots:
-        encoding.add(root)
-    claim, given = obligation.claim, obligation.given
-    truth = encoding.value[claim] if needs_truth(obligation, encoding.scope.numbers) else "true"
-    hypothesis = () if given is None else (encoding.defined[given], encoding.value[given])
-    return every(*hypothesis, f"(not {every(encoding.defined[claim], truth)})")
-
-
-def ask(encoding: Encoding, condition: str, effort: int) -> solver.Answer:
-    script = "\n".join([*encoding.lines, f"(assert {condition})"])
-    answer = solver.solve(script, effort)
-    if answer.status == "unknown" and encoding.nonlinear:
-        answer = solver.solve(script, effort, "qfnra-nlsat")
-    if answer.status in ("sat", "unknown") and encoding.wholeness:
-        return solver.solve("\n".join([script, *encoding.wholeness]), effort)
-    return answer
+# From this many obligations with one hypothesis, it pays to put them to Z3 together.
+_MANY = 8
 
 
 class Scopes:
-    """The intervals that a loop's obligations share. Make it once all of them have been listed."""
+    """What a loop's obligations share. Make it once all of them have been listed.
 
-    def __init__(self, loop: ClosedLoop) -> None:
-        self.flat, self.inputs = loop.flat, loop.inputs
+    `ranges` stand in for the declared ranges of some inputs, and `effort` multiplies every limit on work.
+    """
+
+    def __init__(self, loop: ClosedLoop, ranges: Mapping[str, Input] | None = None, effort: int = 1) -> None:
+        self.loop, self.flat, self.effort = loop, loop.flat, max(effort, 1)
+        self.inputs = {**loop.inputs, **(ranges or {})}
+        self._inequalities: dict[Scope, Inequalities] = {}
         self._made: dict[tuple[Arithmetic, frozenset[Expr], Expr | None], Scope | None] = {}
         self._boxes = {
-            REALS: {name: values[:2] for name, values in loop.inputs.items()},
-            DOUBLES: {name: finite(values)[:2] for name, values in loop.inputs.items()},
+            REALS: {name: values[:2] for name, values in self.inputs.items()},
+            DOUBLES: {name: finite(values)[:2] for name, values in self.inputs.items()},
         }
 
     def whole(self, obligation: Obligation, numbers: Arithmetic) -> Scope:
@@ -73,7 +60,32 @@ class Scopes:
         return self._made[key]
 
     def in_doubt(self, obligation: Obligation) -> list[Arithmetic]:
-        return [n for n in (REALS, DOUBLES) if doubt(obligation, self.under_hypothesis(obligation, n))]
+        # The step of an induction is the plant's arithmetic, which is proved over the reals alone.
+        systems = (REALS,) if obligation.kind == "invariant" else (REALS, DOUBLES)
+        return [n for n in systems if doubt(obligation, self.under_hypothesis(obligation, n))]
+
+    def by_algebra(self, obligation: Obligation) -> bool:
+        """Whether the obligation holds over the reals, without a solver."""
+        scope = self.under_hypothesis(obligation, REALS)
+        if scope is None or not doubt(obligation, scope):
+            return True
+        if scope not in self._inequalities:
+            self._inequalities[scope] = Inequalities(obligation.given, scope)
+        return self._inequalities[scope].hold(obligation.claim)
+
+    def unsettled(self, obligations: Sequence[Obligation]) -> dict[Obligation, Point | None]:
+        """Those not proved over the reals, each with a point where it may fail, if one is known.
+
+        They must share their hypothesis, and the nodes that they take to be defined.
+        """
+        assert len({(obligation.given, obligation.total) for obligation in obligations}) <= 1
+        hard = [obligation for obligation in obligations if not self.by_algebra(obligation)]
+        answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort) if hard else []
+        return {
+            obligation: point if status == "sat" else None
+            for obligation, (status, point) in zip(hard, answers, strict=True)
+            if status != "unsat"
+        }
 
 
 class Decision:
@@ -117,15 +129,20 @@ class Decision:
         return self.probe.failure(self.probe.near(encoding.point(model))) if status == "sat" else None
 
     def _attempts(self, scope: Scope) -> Iterator[Witness | bool | Literal["overran"]]:
-        yield scope.numbers is REALS and self._holds_in_outline(scope)
+        is_real, times = scope.numbers is REALS, self._scopes.effort
+        yield is_real and (self._scopes.by_algebra(self.obligation) or self._holds_in_outline(scope))
         bisection = Bisection(self.probe, scope)
-        encoding = (Encoding if scope.numbers is REALS else RoundedEncoding)(scope, self._scopes.inputs)
+        encoding = (Encoding if is_real else RoundedEncoding)(scope, self._scopes.inputs)
         condition, overran, refinable = "", False, True
-        for work, questions, effort in STAGES:
-            yield bisection.run(work)
+        for stage, (work, questions, effort) in enumerate(STAGES):
+            if stage and is_real and self.obligation.given is not None and not overran:
+                # A hypothesis that ties inputs together is beyond bisection, and wants a lean encoding.
+                status, point = ask_plainly([self.obligation], scope, self._scopes.inputs, times)[0]
+                yield self._replay(point, scope, False) or False if status == "sat" else status == "unsat"
+            yield bisection.run(work * times)
             condition = condition or violation(encoding, self.obligation)
             for _ in range(questions if refinable and not overran else 0):
-                status, model = ask(encoding, condition, effort)
+                status, model = ask(encoding, condition, effort * times)
                 yield status == "unsat"
                 overran = status == "overran"
                 if status != "sat":
@@ -165,18 +182,21 @@ class Failure(NamedTuple):
     outcome: Witness | Doubt
 
 
-def first_failure(loop: ClosedLoop, obligations: list[Obligation]) -> Failure | None:
+def first_failure(scopes: Scopes, obligations: Sequence[Obligation]) -> Failure | None:
     """Every obligation gets the cheap tests before any gets the dear ones. A refutation beats a doubt."""
-    scopes, decisions = Scopes(loop), []
-    for obligation in obligations:
-        if systems := scopes.in_doubt(obligation):
+    doubted = {obligation: systems for obligation in obligations if (systems := scopes.in_doubt(obligation))}
+    lines = [obligation for obligation in doubted if obligation.kind == "invariant"]
+    settled = set(lines) - scopes.unsettled(lines).keys() if len(lines) >= _MANY else set()
+    decisions = []
+    for obligation, systems in doubted.items():
+        if obligation not in settled:
             decisions.append(decision := Decision(obligation, scopes, systems))
             if witness := decision.sample():
-                return Failure(loop, obligation, decision.probe, scopes, witness)
+                return Failure(scopes.loop, obligation, decision.probe, scopes, witness)
     doubts: list[Failure] = []
     for decision in decisions:
         if len(doubts) < _MOST_DOUBTS and (outcome := decision.settle()):
-            failure = Failure(loop, decision.obligation, decision.probe, scopes, outcome)
+            failure = Failure(scopes.loop, decision.obligation, decision.probe, scopes, outcome)
             if isinstance(outcome, Witness):
                 return failure
             doubts.append(failure)

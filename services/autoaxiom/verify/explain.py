@@ -1,22 +1,29 @@
-"""A failed obligation in words that a user can act on."""
+"""An outcome in words that a user can act on."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from autoaxiom.language.domain import Law
-from autoaxiom.language.ir import Expr, node_at
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.ir import Expr, call, node_at, symbols
+from autoaxiom.language.lower import STARTED
 from autoaxiom.language.pointer import pointer
 from autoaxiom.language.printer import show
-from autoaxiom.verify.blame import blame, faulty_node
-from autoaxiom.verify.closed_loop import Step
-from autoaxiom.verify.decision import Failure
+from autoaxiom.runtime.trace import Trace
+from autoaxiom.verify.argument import Outcome, declared_name
+from autoaxiom.verify.blame import blame, faulty_node, formula
+from autoaxiom.verify.closed_loop import Input, Step
+from autoaxiom.verify.decision import Failure, Scopes
+from autoaxiom.verify.invariants.induction import Induction
+from autoaxiom.verify.invariants.search import open_system
 from autoaxiom.verify.logic import whole_exponent
+from autoaxiom.verify.obligations import assumptions
 from autoaxiom.verify.probe import Point, Witness
+from autoaxiom.verify.system import System
 from autoaxiom.verify.verdict import Verdict
 
 _DOUBTS = {
@@ -27,15 +34,102 @@ _DOUBTS = {
 _MOST_VALUES = 8
 
 
+def explain_outcome(outcome: Outcome, domain: Domain, law: Law, blank: Verdict) -> Verdict:
+    """`blank` holds what every verdict on the domain says."""
+    if outcome.proof:
+        return _proof(outcome.proof, blank)
+    if outcome.trace and outcome.crossing:
+        return _crossing(outcome.trace, outcome.crossing, law, blank)
+    assert outcome.failure
+    verdict = explain(outcome.failure, law, blank)
+    if not (outcome.unreached and verdict.status == "refuted"):
+        return verdict
+    message = (
+        f"No proof of {verdict.obligation} was found, and no run that crosses it. "
+        f"One step fails from a state that no known run reaches. {verdict.message}"
+    )
+    if _no_law_passes(domain, outcome.failure):
+        message += " No law at all could pass from that state, so a proof must show that no run gets there."
+    return replace(verdict, status="unknown", message=message)
+
+
+def resting(names: Sequence[str]) -> str:
+    """The clause that goes with a proof that rests on these states, wherever it is shown."""
+    subject = (
+        f"{names[0]} stays in its range" if len(names) == 1 else f"{', '.join(names)} stay in their ranges"
+    )
+    return f"only while {subject}, which could not be proved"
+
+
+def not_strictly(verdict: Verdict) -> Verdict:
+    """What a verdict comes to where a proof may rest on nothing."""
+    if not (verdict.proved and verdict.rests_on):
+        return verdict
+    message = f"The proof holds {resting(verdict.rests_on)}. A strict proof may rest on no such range."
+    return replace(
+        verdict, status="unknown", message=message, obligation=f"{verdict.rests_on[0]} stays in its range"
+    )
+
+
+def _proof(proof: Induction, blank: Verdict) -> Verdict:
+    flat, ranges = proof.system.flat, proof.ranges()
+    rests_on = tuple(dict.fromkeys(map(declared_name, proof.assumed)))
+    message = "On every run from the start, the law is defined and keeps every red line."
+    if rests_on:
+        message = (
+            f"The law is defined and keeps every red line, but {resting(rests_on)}. "
+            "No run was found that crosses a line."
+        )
+    listed = assumptions(flat, proof.assumed) if rests_on or proof.system.law.states else blank.assumptions
+    if any(math.isinf(ranges[name].high - ranges[name].low) for name in _read_by_law(proof.system)):
+        listed += ("no state grows past 1e12, as far as rounding and overflow go",)
+    lines = {obligation.written for obligation in proof.system.obligations}
+    # The flag that starts an average has no name in the language.
+    shown = [fact for fact in proof.facts if fact not in lines and STARTED not in symbols(fact)]
+    invariant = tuple(map(show, shown))
+    return replace(
+        blank, message=message, assumptions=listed, rests_on=rests_on, invariant=invariant, depth=proof.depth
+    )
+
+
+def _read_by_law(system: System) -> list[str]:
+    read = system.states_in(*(o.claim for o in system.obligations if o.kind == "defined"))
+    return [name for name in read if name in system.changing]
+
+
+def _crossing(trace: Trace, failure: Failure, law: Law, blank: Verdict) -> Verdict:
+    verdict = explain(failure, law, blank)
+    if faulty_node(failure):
+        return replace(
+            verdict, message=f"At step {trace.step} of a run from the start, {verdict.message}", trace=trace
+        )
+    last = {name: value for name, values in trace.values.items() if (value := values[-1]) is not None}
+    message = (
+        f"A run from the start crosses the red line {verdict.obligation} at step {trace.step}{_at(last)}."
+    )
+    return replace(verdict, message=message, trace=trace)
+
+
+def _no_law_passes(domain: Domain, failure: Failure) -> bool:
+    """Whether the obligation fails at the counter-example whatever the controls are."""
+    system, outcome = open_system(domain), failure.outcome
+    same = [o for o in system.obligations if o.written == failure.obligation.written]
+    if not same or not isinstance(outcome, Witness):
+        return False
+    fixed = {name: Input(x, x) for name, x in outcome.point.items() if name in system.loop.inputs}
+    fails = replace(same[0], kind="always", claim=call("not", same[0].claim), given=None)
+    return not Scopes(system.loop, {**system.free_ranges(), **fixed}).unsettled([fails])
+
+
 def explain(failure: Failure, law: Law, proved: Verdict) -> Verdict:
-    """The verdict for a failure. It keeps the assumptions of `proved`."""
+    """The verdict for a failure at one point. It keeps the assumptions of `proved`."""
     title, outcome = failure.obligation.title(failure.loop.flat), failure.outcome
     witness = outcome if isinstance(outcome, Witness) else None
     across = _values(failure, witness.across) if witness and witness.across else None
     values = _values(failure, witness.point) if witness else None
     fault = faulty_node(failure)
     site = blame(failure, law, fault)
-    culprit = site and _quoted(node_at(law.rules[site.control], site.path))
+    culprit = site and _quoted(node_at(formula(law, site.control), site.path))
     if isinstance(outcome, str):
         message = f"'{title}' could not be proved {_DOUBTS[outcome]}. No counter-example was found."
         if fault:

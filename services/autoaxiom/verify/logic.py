@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from autoaxiom.language.ir import Expr, call, const
 
@@ -10,6 +10,9 @@ TRUE, FALSE = const(1), const(0)
 OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 # These evaluate their first argument, and then one of two branches.
 BRANCHING = ("if", "and", "or")
+INEQUALITIES = ("<", "<=", ">", ">=")
+STEPS = ("floor", "ceil", "round")
+_KEEP_WHOLE = ("+", "-", "*", "neg", "abs", "min", "max", "clamp", "if")
 
 
 def branches(node: Expr) -> tuple[Expr, Expr]:
@@ -24,6 +27,14 @@ def whole_exponent(node: Expr) -> float | None:
     if node.op == "^" and node.args[1].op == "const" and node.args[1].value.is_integer():
         return node.args[1].value
     return None
+
+
+def is_whole(node: Expr, whole: Container[Expr]) -> bool:
+    """Whether a number or an operation is sure to be a whole number, given some nodes that are."""
+    if node.op == "const":
+        return node.value.is_integer()
+    numbers = node.args[node.op == "if" :]
+    return node.op in STEPS or (node.op in _KEEP_WHOLE and all(arg in whole for arg in numbers))
 
 
 def divisor(node: Expr) -> Expr | None:
@@ -66,7 +77,7 @@ def conjuncts(condition: Expr) -> Iterator[Expr]:
             pending.append(pushed)
         elif part.op == "and":
             pending.extend(reversed(part.args))
-        elif part.op in ("<", "<=", ">", ">="):
+        elif part.op in INEQUALITIES:
             (small, large), op = ascending(part), part.op.replace(">", "<")
             if small.op == "max":
                 pending.extend(call(op, arg, large) for arg in reversed(small.args))
@@ -76,3 +87,14 @@ def conjuncts(condition: Expr) -> Iterator[Expr]:
                 yield part
         else:
             yield part
+
+
+def excesses(condition: Expr) -> list[Expr] | None:
+    """Terms that are all at most zero just where the condition holds, but for ties. None if none are."""
+    terms = []
+    for part in conjuncts(condition):
+        if part.op not in INEQUALITIES:
+            return None
+        small, large = ascending(part)
+        terms += [small.args[0] - large, -small.args[0] - large] if small.op == "abs" else [small - large]
+    return terms

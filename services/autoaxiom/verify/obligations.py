@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from autoaxiom.language.domain import DISTRIBUTIONS, Domain
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
 from autoaxiom.language.flatten import elements
 from autoaxiom.language.ir import Expr, call, const, distinct, sym
 from autoaxiom.language.printer import show
-from autoaxiom.verify.closed_loop import ClosedLoop, Step, declared
+from autoaxiom.verify.closed_loop import ClosedLoop, Step, base_name, declared, is_supplied
 from autoaxiom.verify.logic import conjuncts, joined
 
 Kind = Literal["defined", "range", "always", "invariant", "initial"]
@@ -60,83 +60,95 @@ def _range(flat: Domain, name: str) -> str:
     return f"{name} in {show(const(low))}..{show(const(high))}"
 
 
-def _in_range(flat: Domain, name: str) -> list[Expr]:
+def in_range(flat: Domain, name: str) -> list[Expr]:
     bounds = flat.symbols[name].bounds or declared(flat.symbols[name])
     return [call(">=", sym(name), bounds[0]), call("<=", sym(name), bounds[1])]
 
 
-def _is_invariant(flat: Domain, line: Expr) -> bool:
-    """Whether the line is about states alone, once the fixed rules that it reads are written out."""
-    pending, seen, about_states = [line], set(), False
+def roles_read(flat: Domain, condition: Expr) -> set[str]:
+    """What a condition is about, once the fixed rules that it reads are written out.
+
+    The roles are `state`, `control`, `next`, and `input` for a draw, a series or a plant's sensor.
+    """
+    pending, seen, roles = [condition], set(), set()
     while pending:
         for node in distinct(pending.pop()):
             if node.op == "next" or node.op in DISTRIBUTIONS:
-                return False
+                roles.add("next" if node.op == "next" else "input")
             if node.op != "sym" or node.name in seen:
                 continue
             seen.add(node.name)
             role = flat.symbols[node.name].role if node.name in flat.symbols else None
-            if role == "control" or (role == "aux" and node.name not in flat.rules):
-                return False
-            if node.name in flat.rules:
+            if role in ("control", "state", "hidden"):
+                roles.add("control" if role == "control" else "state")
+            elif node.name in flat.rules:
                 pending.append(flat.rules[node.name])
-            about_states |= role in ("state", "hidden")
-    return about_states
+            elif role == "aux":
+                roles.add("input")
+    return roles
 
 
 def red_lines(domain: Domain, flat: Domain) -> list[Line]:
     """Split into conjuncts, so that a part about states alone cannot hide beside one about a control."""
     return [
-        Line(part, source, _is_invariant(flat, part))
+        Line(part, source, roles_read(flat, part) == {"state"})
         for source in domain.always
         for element in elements(domain, source)
         for part in conjuncts(element)
     ]
 
 
-def initial_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation]:
-    """The first state meets the assumptions and the invariants, which shows that they can be met."""
+def initial_obligations(loop: ClosedLoop, names: Iterable[str], lines: list[Line]) -> Iterator[Obligation]:
+    """These symbols start in their ranges, and the first state meets the lines about states."""
     flat, start = loop.flat, loop.start
-    for symbol in flat.with_role("param", "state", "hidden"):
+    for symbol in (flat.symbols[name] for name in names):
         value = symbol.value
-        # Nothing is assumed of a param without a range, however large: it is just its value.
-        if value is None or (not symbol.bounds and (symbol.role == "param" or value.op in DISTRIBUTIONS)):
+        if value is None or symbol.role not in ("param", "state", "hidden"):
             continue
-        stated = start.inline(value if symbol.role == "param" else sym(symbol.name))
-        for bound in _in_range(flat, symbol.name):
+        # Nothing is assumed of a param without a range, however large: it is just its value.
+        if not symbol.bounds and (symbol.role == "param" or value.op in DISTRIBUTIONS):
+            continue
+        is_fixed = symbol.role == "param" or is_supplied(flat, symbol.name)
+        stated = start.inline(value if is_fixed else sym(symbol.name), f"the initial draw of {symbol.name}")
+        for bound in in_range(flat, symbol.name):
             yield Obligation("initial", bound, loop.call(bound.op, stated, bound.args[1]), start, symbol.name)
     for part, source, invariant in lines:
         if invariant:
             yield Obligation("initial", part, start.inline(part), start, source=source)
 
 
-def step_obligations(loop: ClosedLoop, lines: list[Line]) -> Iterator[Obligation]:
+def step_obligations(loop: ClosedLoop, lines: list[Line], law: Law) -> Iterator[Obligation]:
+    """Each may lean on the lines about states, which are proved together by induction."""
     flat, now = loop.flat, loop.now
-    controls = [symbol.name for symbol in flat.with_role("control")]
-    for name in controls:
-        yield Obligation("defined", sym(name), now.inline(sym(name)), now, name)
-    total = frozenset(now.values[name] for name in controls)
-    sensors = [s.name for s in flat.with_role("aux") if s.name in flat.rules and s.bounds]
-    for name in (*controls, *sensors):
-        if flat.symbols[name].bounds:
-            for bound in _in_range(flat, name):
-                yield Obligation("range", bound, now.inline(bound), now, name, total=total)
-    # The invariants are proved together, so each may lean on all of them one step earlier.
     held = [now.inline(line.part) for line in lines if line.invariant]
     given = joined("and", held) if held else None
+    own = [name for name in flat.rules if base_name(name) in law.rules]
+    for name in sorted(own, key=lambda name: name not in flat.symbols):
+        yield Obligation("defined", sym(name), now.inline(sym(name)), now, name, given)
+    total = frozenset(now.inline(sym(name)) for name in flat.controls)
+    for name in flat.nexts:
+        if base_name(name) in law.nexts:
+            update = call("next", sym(name))
+            yield Obligation("defined", update, now.inline(update), now, f"next {name}", given, total)
+    sensors = [s.name for s in flat.with_role("aux") if s.name in flat.rules]
+    for name in (*flat.controls, *sensors):
+        if flat.symbols[name].bounds:
+            for bound in in_range(flat, name):
+                yield Obligation("range", bound, now.inline(bound), now, name, given, total)
     for part, source, invariant in lines:
-        if invariant:
-            later = now.later.inline(part)
-            yield Obligation("invariant", part, later, now, given=given, total=total, source=source)
-        else:
-            yield Obligation("always", part, now.inline(part), now, total=total, source=source)
+        kind: Kind = "invariant" if invariant else "always"
+        claim = (now.later if invariant else now).inline(part)
+        yield Obligation(kind, part, claim, now, given=given, total=total, source=source)
 
 
-def assumptions(flat: Domain) -> tuple[str, ...]:
-    """In words. The elements of a vector share one line."""
+def assumptions(flat: Domain, assumed: Collection[str] = ()) -> tuple[str, ...]:
+    """In words: the inputs, and the `assumed` states. The elements of a vector share one line."""
     lines: dict[str, None] = {}
     for name, symbol in flat.symbols.items():
-        if name in flat.rules or (symbol.role == "param" and symbol.bounds is None):
+        is_claim = (
+            name in flat.rules or symbol.role == "control" or (name in flat.nexts and name not in assumed)
+        )
+        if is_claim or (symbol.role == "param" and symbol.bounds is None):
             continue
         lines[_whole(name, _range(flat, name)) + (", whole numbers" if symbol.integer else "")] = None
     for name, rule in flat.rules.items():

@@ -3,65 +3,103 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from autoaxiom.errors import InputError
 from autoaxiom.language.check import Fault, check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
+from autoaxiom.language.ir import Expr
 from autoaxiom.language.pointer import pointer
 from autoaxiom.language.printer import show
+from autoaxiom.verify.argument import Argument
 from autoaxiom.verify.closed_loop import ClosedLoop, declared
-from autoaxiom.verify.decision import Failure, first_failure
-from autoaxiom.verify.explain import explain
-from autoaxiom.verify.obligations import (
-    Line,
-    Obligation,
-    assumptions,
-    initial_obligations,
-    red_lines,
-    step_obligations,
-)
+from autoaxiom.verify.decision import Failure, Scopes, first_failure
+from autoaxiom.verify.explain import explain, explain_outcome, not_strictly
+from autoaxiom.verify.falsify.attack import Attack
+from autoaxiom.verify.falsify.record import record
+from autoaxiom.verify.invariants.induction import Induction
+from autoaxiom.verify.invariants.search import open_system
+from autoaxiom.verify.obligations import Line, assumptions, initial_obligations
+from autoaxiom.verify.system import System
 from autoaxiom.verify.verdict import Verdict
+
+MOST_EFFORT = 100
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict, with the working that repair needs."""
+    """A verdict, with the working that repair and the export of a proof need."""
 
     verdict: Verdict
     faults: tuple[Fault, ...] = ()
     failure: Failure | None = None
+    proof: Induction | None = None
+    # Whether more effort might change the verdict.
+    provisional: bool = False
 
 
-@dataclass(frozen=True)
-class _Setting:
-    """All that laws with the same states share. `verdict` is what holds before any law acts."""
+def verify(
+    domain: Domain,
+    law: Law,
+    *,
+    baseline: bool = False,
+    strict: bool = False,
+    effort: int = 1,
+    monitors: bool = False,
+) -> Verdict:
+    """Prove that no run from the start crosses a red line, or find one that does.
 
-    lines: list[Line]
-    verdict: Verdict
-
-
-def verify(domain: Domain, law: Law, *, baseline: bool = False) -> Verdict:
-    """Prove that the law is defined and keeps every red line, or say where it does not.
-
-    The same arguments give the same verdict, unless it is marked `overran`.
+    If `strict`, a proof that rests on a state's range is `unknown`. `effort` multiplies the limits on work;
+    with 0, no invariant is sought beyond the states' bounds and the domain's guard. `monitors` also asks
+    which monitors could be proved. The same arguments give the same verdict, unless it is marked `overran`.
     """
+    if not 0 <= effort <= MOST_EFFORT:
+        raise InputError(f"the effort must be from 0 to {MOST_EFFORT}, not {effort}")
     began = time.perf_counter()
-    verdict = examine(domain, law, baseline=baseline).verdict
+    verdict = examine(domain, law, baseline=baseline, effort=effort).verdict
+    if monitors and verdict.proved:
+        provable = (m for m in domain.monitors if _could_be_proved(domain, law, m, verdict, baseline, effort))
+        verdict = replace(verdict, provable=tuple(f"monitor({show(monitor)})" for monitor in provable))
+    verdict = not_strictly(verdict) if strict else verdict
     return replace(verdict, seconds=time.perf_counter() - began)
 
 
-def examine(domain: Domain, law: Law, *, baseline: bool = False) -> Finding:
+def examine(domain: Domain, law: Law, *, baseline: bool = False, effort: int = 1) -> Finding:
     if faults := check_law(domain, law, baseline=baseline):
         return Finding(_rejection(faults[0]), tuple(faults))
-    flat = flatten(domain, law)
-    setting = _setting(domain, law, flat)
-    if not setting.verdict.proved:
-        return Finding(setting.verdict)
-    loop = ClosedLoop(flat)
-    return _judge(loop, step_obligations(loop, setting.lines), law, setting.verdict)
+    blank, flat = _before_any_law(domain), flatten(domain, law)
+    if blank.tier == 1:
+        return Finding(blank)
+    shared = open_system(domain)
+    system = System(flat, shared.lines, law)
+    if not blank.proved:
+        return Finding(_with_a_first_step(system, blank))
+    own = [name for name in flat.symbols if name not in shared.flat.symbols]
+    if own and not (start := _at_the_start(flat, own, [], blank)).proved:
+        return Finding(start)
+    outcome = Argument(domain, system, effort).outcome()
+    verdict = explain_outcome(outcome, domain, law, blank)
+    return Finding(verdict, (), outcome.failure, outcome.proof, outcome.unreached or bool(verdict.rests_on))
+
+
+def unproved(domain: Domain, law: Law) -> Induction:
+    """A law's obligations, with no fact to lean on and no range assumed."""
+    return Induction(System(flatten(domain, law), open_system(domain).lines, law))
+
+
+def _could_be_proved(
+    domain: Domain, law: Law, monitor: Expr, proved: Verdict, baseline: bool, effort: int
+) -> bool:
+    verdict = examine(_with_line(domain, monitor), law, baseline=baseline, effort=effort).verdict
+    return verdict.proved and set(verdict.rests_on) <= set(proved.rests_on)
+
+
+@lru_cache(maxsize=32)
+def _with_line(domain: Domain, line: Expr) -> Domain:
+    return replace(domain, always=(*domain.always, line))
 
 
 def _rejection(fault: Fault) -> Verdict:
@@ -72,42 +110,41 @@ def _rejection(fault: Fault) -> Verdict:
     )
 
 
-def _judge(loop: ClosedLoop, obligations: Iterable[Obligation], law: Law, proved: Verdict) -> Finding:
-    failure = first_failure(loop, list(obligations))
-    return Finding(proved) if failure is None else Finding(explain(failure, law, proved), failure=failure)
-
-
 @lru_cache(maxsize=32)
-def _settings(domain: Domain) -> dict[tuple[str, ...], _Setting]:
-    return {}
-
-
-def _setting(domain: Domain, law: Law, flat: Domain) -> _Setting:
-    # The names of `previous` and `ewma` states say all about them. A baseline's own do not.
-    known = _settings(domain) if law.rules.keys() <= domain.symbols.keys() and not law.states else {}
-    key = tuple(flat.symbols)
-    if (setting := known.get(key)) is None:
-        lines = red_lines(domain, flat)
-        setting = _Setting(lines, _before_the_law(domain, flat, lines))
-        if len(known) < 64 and not setting.verdict.overran:
-            known[key] = setting
-    return setting
-
-
-def _before_the_law(domain: Domain, flat: Domain, lines: list[Line]) -> Verdict:
+def _before_any_law(domain: Domain) -> Verdict:
+    """What every verdict on the domain starts from. It is not `proved` if the start is already at fault."""
     monitored = (
         *(f"monitor({show(condition)})" for condition in domain.monitors),
         *(f"eventually({show(condition)})" for condition in domain.eventually),
         *(f"limit {show(condition)}" for condition in domain.limits),
     )
-    message = "The law is defined and keeps every red line, under the assumptions listed."
-    proved = Verdict("proved", 2, message, assumptions=assumptions(flat), monitored=monitored)
-    for symbol in flat.symbols.values():
-        low, high, _ = declared(symbol)
+    shared = open_system(domain)
+    blank = Verdict("proved", 2, "", assumptions=assumptions(shared.flat), monitored=monitored)
+    return _at_the_start(shared.flat, shared.flat.symbols, shared.lines, blank)
+
+
+def _at_the_start(flat: Domain, names: Collection[str], lines: list[Line], blank: Verdict) -> Verdict:
+    for name in names:
+        low, high, _ = declared(flat.symbols[name])
         if low > high:
-            message = f"No value of {symbol.name} lies in its range, so any proof would be empty."
+            message = f"No value of {name} lies in its range, so any proof would be empty."
             return replace(
-                proved, status="rejected", tier=1, message=message, obligation="the ranges can be met"
+                blank, status="rejected", tier=1, message=message, obligation="the ranges can be met"
             )
-    loop = ClosedLoop(flat)
-    return _judge(loop, initial_obligations(loop, lines), Law({}), proved).verdict
+    loop = ClosedLoop(flat, start_label="{}")
+    obligations = list(initial_obligations(loop, names, lines))
+    failure = first_failure(Scopes(loop), obligations)
+    return blank if failure is None else explain(failure, Law({}), blank)
+
+
+def _with_a_first_step(system: System, verdict: Verdict) -> Verdict:
+    """A start that crosses a line is a run that does."""
+    lines = [obligation for obligation in system.obligations if obligation.kind == "invariant"]
+    if not (lines and verdict.counterexample is not None):
+        return verdict
+    found = Attack(system, lines).repeat(verdict.counterexample)
+    return (
+        replace(verdict, trace=record(found, lines)[0])
+        if found and len(found.choices.steps) == 1
+        else verdict
+    )

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from autoaxiom import display
 from autoaxiom.language.ir import Path
+from autoaxiom.runtime.trace import Trace
 
 Status = Literal["proved", "refuted", "unknown", "rejected"]
 
@@ -19,6 +20,10 @@ class Verdict:
     `control` and `path` locate the sub-expression at fault, and `pointer` is the same place in the
     law's JSON form. Where no double hits a pole, `counterexample` and `across` lie on either side of
     it. `overran` marks the one outcome that a clock decided: a solver had to be ended.
+
+    A proof holds for every run from the start on which the states in `rests_on` keep to their ranges.
+    `invariant` holds the conditions that carry it, by an induction that looks `depth` steps back.
+    `trace` is a run that crosses a line, and `provable` lists the monitors that could be red lines.
     """
 
     status: Status
@@ -34,6 +39,11 @@ class Verdict:
     monitored: tuple[str, ...] = ()
     overran: bool = False
     seconds: float = field(default=0.0, compare=False)
+    rests_on: tuple[str, ...] = ()
+    invariant: tuple[str, ...] = ()
+    depth: int = 1
+    trace: Trace | None = None
+    provable: tuple[str, ...] = ()
 
     @property
     def proved(self) -> bool:
@@ -56,8 +66,13 @@ class Verdict:
             "counterexample": None if self.counterexample is None else dict(self.counterexample),
             "across": None if self.across is None else dict(self.across),
             "pointer": self.pointer,
+            "trace": self.trace and self.trace.to_json(),
+            "rests_on": list(self.rests_on),
+            "invariant": list(self.invariant),
+            "depth": self.depth,
             "assumptions": list(self.assumptions),
             "monitored": list(self.monitored),
+            "provable": list(self.provable),
             "overran": self.overran,
             "seconds": self.seconds,
         }

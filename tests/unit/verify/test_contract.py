@@ -190,7 +190,7 @@ def test_invariants_hold_at_the_start_and_lean_on_each_other():
         "state a = {} in 0..9; state b = 0 in 0..9; control u in 0..1; next a = b; next b = a; always(a <= 5)"
     )
     assert verdict_of(pair.format(0) + "; always(b <= 5)", "u = 0").proved
-    assert verdict_of(pair.format(0), "u = 0").status == "refuted"
+    assert "b <= 0" in verdict_of(pair.format(0), "u = 0").invariant
     assert (
         verdict_of(pair.format(6) + "; always(b <= 5)", "u = 0").obligation == "always(a <= 5) at the start"
     )
@@ -247,7 +247,7 @@ def test_a_field_of_fifty_elements():
         "next T = T + 0.2 * laplacian(T) + q; always(max(T) <= 100)"
     )
     assert verdict_of(rod, "q = clamp(0.6 * (100 - T), 0, 5)").proved
-    assert verdict_of(rod, "q = clamp(0.7 * (100 - T), 0, 5)").status == "refuted"
+    assert verdict_of(rod, "q = clamp(0.7 * (101 - T), 0, 5)").status == "refuted"
     assert verdict_of(rod, "q = tanh(sd(T) / mean(T))").path == (0,)
 
 
@@ -260,7 +260,7 @@ def test_a_baseline_with_its_own_state_gets_a_verdict():
     domain = domain_of(f"{UNIT}; baseline pi {{; state i = 0; next i = i + x; u = clamp(i, 0, 1); }}")
     verdict = verify(domain, domain.baselines["pi"], baseline=True)
     assert verdict.proved
-    assert any(line.startswith("i in") for line in verdict.assumptions)
+    assert verdict.rests_on == ()
 
 
 def test_a_fault_is_not_blamed_on_another_control_that_guards_the_same_term():

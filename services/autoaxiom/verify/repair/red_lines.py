@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 
 from autoaxiom.language.algebra import Polynomial, collect, plus
@@ -12,8 +13,8 @@ from autoaxiom.language.flatten import elements
 from autoaxiom.language.ir import Expr, call, const, replace_at, substitute, symbols
 from autoaxiom.language.operators import OPERATORS, constant_value
 from autoaxiom.language.printer import show
-from autoaxiom.verify.blame import base_name, busiest_first
-from autoaxiom.verify.closed_loop import Input
+from autoaxiom.verify.blame import busiest_first, with_formula
+from autoaxiom.verify.closed_loop import Input, base_name
 from autoaxiom.verify.decision import Failure
 from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.logic import ascending, conjuncts, joined
@@ -45,6 +46,7 @@ def within_line(
     values = {
         name: call("round", rule) if domain.symbols[name].integer else rule
         for name, rule in law.rules.items()
+        if name in domain.controls
     }
     if obligation.source:
         yield from _scaled(domain, law, obligation.source)
@@ -60,17 +62,20 @@ def within_line(
                 rule = _obeying(rule, bound, case, case.inputs[control])
             # A law cannot read a control, so a bound that involves one repeats its rule.
             rule = replace_at(law.rules[name], path, _now(rule, values))
-            yield Law({**law.rules, name: rule}), f"bounded {name} by what {title} allows"
+            yield with_formula(law, name, rule), f"bounded {name} by what {title} allows"
     # The line as it was written is exact, if the law can read all that it names.
     written = [obligation.source] if obligation.source else []
     for condition in (*written, *(case.written(case.condition) for case in cases[:1])):
-        if names := [name for name in symbols(condition) if name in law.rules]:
+        if names := [name for name in symbols(condition) if name in values]:
             test = _now(condition, values)
             switched = {name: call("if", test, law.rules[name], safe().rules[name]) for name in names}
-            yield Law({**law.rules, **switched}), f"switched to the fallback where {title} would fail"
+            yield (
+                replace(law, rules={**law.rules, **switched}),
+                f"switched to the fallback where {title} would fail",
+            )
     involved = list(dict.fromkeys(map(base_name, busiest_first(flat, controls, seen)))) if blunt else []
     for name in involved:
-        if (given_up := Law({**law.rules, name: safe().rules[name]})) != safe():
+        if (given_up := with_formula(law, name, safe().rules[name])) != safe():
             yield given_up, f"gave {name} the fallback's rule, to keep {title}"
 
 
@@ -90,7 +95,7 @@ def _scaled(domain: Domain, law: Law, line: Expr) -> Iterator[tuple[Law, str]]:
             excess = call(spent.op, whole) if budget == const(1) else call(spent.op, whole) / budget
             scaled = rule / call("max", excess, 1)
             scaled = call("floor", scaled) if domain.symbols[name].integer else scaled
-            yield Law({**law.rules, name: scaled}), f"scaled {name} down to keep always({show(part)})"
+            yield with_formula(law, name, scaled), f"scaled {name} down to keep always({show(part)})"
 
 
 def _now(expr: Expr, values: Mapping[str, Expr]) -> Expr:

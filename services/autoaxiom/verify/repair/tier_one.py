@@ -1,52 +1,122 @@
-"""Repairs for Tier I's faults."""
+"""Repairs for Tier I's faults. None guesses at mathematics: a word is respelt only where it is a slip."""
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
 
 from autoaxiom.language.check import Fault
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
-from autoaxiom.language.ir import Expr, call, const, node_at, replace_at, substitute, sym
-from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.ir import Expr, call, const, node_at, replace_at, substitute, sym, walk
+from autoaxiom.language.parser import parse_expr
+from autoaxiom.verify.blame import formula, with_formula
+
+# The faults of a word or a call whose meaning is not known.
+UNREAD = ("unknown_symbol", "unknown_function", "arity")
 
 # A condition to a number, a number to a condition, and a vector to a number.
 _CONVERSIONS = (("if", (1, 0)), ("!=", (0,)), ("mean", ()))
+# Well-known names with their number of arguments, and what they mean in terms of `a`, `b` and `c`.
+_MEANINGS = {
+    ("pi", 0): repr(math.pi),
+    ("sign", 1): "if(a > 0, 1, if(a < 0, -1, 0))",
+    ("sgn", 1): "if(a > 0, 1, if(a < 0, -1, 0))",
+    ("relu", 1): "max(a, 0)",
+    ("softplus", 1): "log(1 + exp(a))",
+    ("square", 1): "a^2",
+    ("fabs", 1): "abs(a)",
+    ("arctan", 1): "atan(a)",
+    ("arcsin", 1): "asin(a)",
+    ("acos", 1): f"{math.pi / 2!r} - asin(a)",
+    ("arccos", 1): f"{math.pi / 2!r} - asin(a)",
+    ("atanh", 1): "log((1 + a) / (1 - a)) / 2",
+    ("asinh", 1): "log(a + sqrt(a^2 + 1))",
+    ("log10", 1): "log(a) / log(10)",
+    ("log2", 1): "log(a) / log(2)",
+    ("log1p", 1): "log(1 + a)",
+    ("expm1", 1): "exp(a) - 1",
+    ("log", 2): "log(a) / log(b)",
+    ("mod", 2): "a - b * floor(a / b)",
+    ("hypot", 2): "sqrt(a^2 + b^2)",
+    ("minimum", 2): "min(a, b)",
+    ("maximum", 2): "max(a, b)",
+    ("clip", 3): "clamp(a, b, c)",
+    ("where", 3): "if(a, b, c)",
+}
+# A word of this length is still itself without one of its letters, and of this with a wrong one.
+_ONE_MISSING, _ONE_WRONG = 4, 6
 
 
 def well_formed(domain: Domain, law: Law, fault: Fault, spare: Law) -> Iterator[tuple[Law, str]]:
     """Laws without this fault, best first, each with what was done. `spare` sets every control."""
-    rules, name = dict(law.rules), fault.control
-    if law.states or law.nexts:
-        held = {name: state.value or const(0) for name, state in law.states.items()}
-        rules = {name: substitute(rule, held) for name, rule in rules.items()}
-        yield Law(rules), "held the law's own states at their initial values"
-    elif fault.kind == "missing_control":
-        yield Law({**rules, name: spare.rules[name]}), f"added a rule for {name}"
+    name = fault.control
+    if fault.kind == "missing_control":
+        yield with_formula(law, name, spare.rules[name]), f"added a rule for {name}"
     elif fault.kind == "forbidden_write":
-        rule = rules.pop(name)
-        if fault.suggestion:
-            yield Law({**rules, fault.suggestion: rule}), f"renamed {name} to {fault.suggestion}"
-        if name not in domain.symbols and name not in domain.rules and rule.op not in DISTRIBUTIONS:
-            rules = {other: substitute(expr, {name: rule}) for other, expr in rules.items()}
-        yield Law(rules), f"removed the rule for {name}, which is not a control"
-    elif name in rules:
+        yield from _without_write(domain, law, fault)
+    elif place := _place(law, fault):
         caution = "; check that any factor of 1 is the right conversion" if fault.kind == "unit" else ""
-        for node in _stand_ins(domain, node_at(rules[name], fault.path), fault):
+        rule = formula(law, place)
+        for node in _stand_ins(domain, node_at(rule, fault.path), fault):
             yield (
-                Law({**rules, name: replace_at(rules[name], fault.path, node)}),
-                f"mended {name}: {fault.message}{caution}",
+                with_formula(law, place, replace_at(rule, fault.path, node)),
+                f"mended {place}: {fault.message}{caution}",
             )
 
 
+def _place(law: Law, fault: Fault) -> str | None:
+    """The formula that a fault is in. One under a state's name may instead be in its initial value."""
+    if fault.control in law.rules:
+        return fault.control
+    update = law.nexts.get(fault.control)
+    nodes = dict(walk(update)) if update else {}
+    return (
+        f"next {fault.control}"
+        if fault.path in nodes and nodes[fault.path].position == fault.position
+        else None
+    )
+
+
+def _without_write(domain: Domain, law: Law, fault: Fault) -> Iterator[tuple[Law, str]]:
+    name = fault.control
+    if name in law.rules:
+        rules = dict(law.rules)
+        rule = rules.pop(name)
+        rest = replace(law, rules=rules)
+        if fault.suggestion:
+            yield with_formula(rest, fault.suggestion, rule), f"renamed {name} to {fault.suggestion}"
+        if name not in {*domain.symbols, *domain.rules, *law.states} and rule.op not in DISTRIBUTIONS:
+            rest = rest.map(lambda expr: substitute(expr, {name: rule}))
+        yield rest, f"removed the rule for {name}, which is not a control"
+    elif name in law.states:
+        new = f"own_{name}"
+        renamed = law.map(lambda expr: substitute(expr, {name: sym(new)}))
+        states = {
+            new if old == name else old: replace(state, name=new) if old == name else state
+            for old, state in law.states.items()
+        }
+        nexts = {new if old == name else old: update for old, update in renamed.nexts.items()}
+        yield Law(renamed.rules, states, nexts), f"renamed the law's state {name} to {new}"
+    else:
+        nexts = {other: update for other, update in law.nexts.items() if other != name}
+        yield replace(law, nexts=nexts), f"removed next {name}, which is not a state of the law's"
+
+
 def _stand_ins(domain: Domain, node: Expr, fault: Fault) -> Iterator[Expr]:
-    if fault.suggestion:
-        yield sym(fault.suggestion) if node.op == "sym" else call(fault.suggestion, *node.args)
+    word = node.name or node.op
+    if fault.kind in UNREAD:
+        if meaning := _MEANINGS.get((word.lower(), len(node.args))):
+            yield substitute(parse_expr(meaning), dict(zip("abc", node.args, strict=False)))
+        elif fault.suggestion and _is_slip(word, fault.suggestion):
+            yield sym(fault.suggestion) if node.op == "sym" else call(fault.suggestion, *node.args)
+        return
     if fault.kind == "cycle":
         yield call("previous", node)
     if node.name in domain.symbols and (value := domain.symbols[node.name].value):
         yield value
-    if fault.kind == "arity" and node.op in OPERATORS:
-        yield Expr(node.op, node.args[: len(OPERATORS[node.op].takes)])
     if fault.kind == "unit":
         # A number takes whatever unit its place needs, so the law's values stay as they were.
         scaled = tuple(arg if arg.op == "const" else const(1) * arg for arg in node.args)
@@ -57,6 +127,20 @@ def _stand_ins(domain: Domain, node: Expr, fault: Fault) -> Iterator[Expr]:
             yield call(op, node, *others)
             for index, arg in enumerate(node.args):
                 yield replace_at(node, (index,), call(op, arg, *others))
-    if fault.kind != "too_large":
-        yield from sorted(node.args, key=lambda arg: -arg.size)
+    if fault.kind in ("forbidden_read", "cycle"):
         yield const(0)
+
+
+def _is_slip(written: str, meant: str) -> bool:
+    """Whether only the fingers slipped. `sign` is no slip for `sin`, nor `x1` for `x2`."""
+    written, meant = written.lower(), meant.lower()
+    if re.findall(r"\d+", written) != re.findall(r"\d+", meant):
+        return False
+    single = (re.sub(r"(.)\1+", r"\1", word.replace("_", "")) for word in (written, meant))
+    swaps = (meant[:at] + meant[at + 1] + meant[at] + meant[at + 2 :] for at in range(len(meant) - 1))
+    if len(set(single)) == 1 or written in swaps:
+        return True
+    shared = sum(block.size for block in SequenceMatcher(None, written, meant).get_matching_blocks())
+    if shared == len(written) == len(meant) - 1:
+        return len(meant) >= _ONE_MISSING
+    return max(len(written), len(meant)) - shared == 1 and len(meant) >= _ONE_WRONG

@@ -13,8 +13,7 @@ from autoaxiom.language.ir import Expr, call, const, substitute, symbols
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.runtime.tape import evaluate
 from autoaxiom.verify.arithmetic import REALS
-from autoaxiom.verify.blame import base_name
-from autoaxiom.verify.closed_loop import ClosedLoop
+from autoaxiom.verify.closed_loop import ClosedLoop, base_name
 from autoaxiom.verify.logic import OPPOSITE, ascending, negation
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.probe import finite

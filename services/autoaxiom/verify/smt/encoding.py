@@ -9,12 +9,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from fractions import Fraction
 
 from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.language.operators import OPERATORS
+from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.closed_loop import Input
-from autoaxiom.verify.logic import BRANCHING, OPPOSITE, whole_exponent
+from autoaxiom.verify.logic import BRANCHING, OPPOSITE, STEPS, is_whole, whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
 from autoaxiom.verify.smt.curves import SLOPES, Curve, X, related
 from autoaxiom.verify.smt.terms import absolute, every, implies, loosened, number, within
@@ -41,8 +41,14 @@ SOLUTIONS = {
     "round": "(or (and (= {v} (* 2.0 {k})) (<= (- {v} 0.5) {0}) (<= {0} (+ {v} 0.5)))"
     " (and (= {v} (+ (* 2.0 {k}) 1.0)) (< (- {v} 0.5) {0}) (< {0} (+ {v} 0.5))))",
 }
-# Where an operator is defined, given that its arguments are.
-_DOMAINS = {
+_EVERYWHERE = (
+    *("+", "-", "*", "neg", "abs", "min", "max", "floor", "ceil", "round", "if", "and", "or", "not"),
+    *("<", "<=", ">", ">=", "==", "!=", "exp", "tanh", "sigmoid", "sin", "cos", "atan", "sinh", "cosh"),
+)
+# Where an operator is surely defined, given that its arguments are.
+DOMAINS = {
+    **dict.fromkeys(_EVERYWHERE, "true"),
+    "tan": "(and (<= (- 1.57079632679) {0}) (<= {0} 1.57079632679))",
     "/": "(distinct {1} 0.0)",
     "log": "(> {0} 0.0)",
     "sqrt": "(>= {0} 0.0)",
@@ -58,8 +64,8 @@ _STRICTLY = {
 }
 # Two whole numbers. Like `_in_order`, this often spares the solver a search among the integers.
 _APART = "(or (= {0} {1}) (>= {0} (+ {1} 1.0)) (<= {0} (- {1} 1.0)))"
-STEPS = ("floor", "ceil", "round")
-_KEEP_WHOLE = ("+", "-", "*", "neg", "abs", "min", "max", "clamp", "if")
+# A whole input with no more values than this is a choice among them, which needs no integer sort.
+_FEW_VALUES = 4
 _HIGHEST_DEGREE = 8
 _MOST_RELATED = 12
 
@@ -80,28 +86,23 @@ class Encoding:
         # That some variables are whole numbers. A solver is much faster without, and it is often enough.
         self.wholeness: list[str] = []
         self._whole: set[Expr] = set()
+        # The nodes whose terms hold no variable.
+        self._numbers: set[Expr] = set()
         self._shares: dict[Expr, tuple[str, str]] = {}
 
     def add(self, root: Expr) -> None:
         for node in distinct(root):
             if node in self.value:
                 continue
-            if self._is_whole(node):
+            if self._inputs[node.name].integer if node.name else is_whole(node, self._whole):
                 self._whole.add(node)
             if node.args:
                 self._operation(node, [self.value[arg] for arg in node.args])
+            elif node.name:
+                self.value[node], self.defined[node] = self._input(node.name), "true"
             else:
-                constant = number(self.scope.numbers.exactly(node.value))
-                self.value[node], self.defined[node] = (
-                    self._input(node.name) if node.name else constant,
-                    "true",
-                )
-
-    def _is_whole(self, node: Expr) -> bool:
-        if not node.args:
-            return self._inputs[node.name].integer if node.name else node.value.is_integer()
-        numbers = node.args[node.op == "if" :]
-        return node.op in STEPS or (node.op in _KEEP_WHOLE and all(arg in self._whole for arg in numbers))
+                self.value[node], self.defined[node] = number(self.scope.numbers.exactly(node.value)), "true"
+                self._numbers.add(node)
 
     def _in_order(self, node: Expr, value: str) -> str:
         """Rounding passes no whole number. This follows from wholeness, but also holds without it."""
@@ -160,12 +161,20 @@ class Encoding:
         variable = self.variables[name] = self.declare(comment=name)
         ends = (self.scope.numbers.exactly(x) if math.isfinite(x) else None for x in self.scope.box[name])
         self.assume(within(variable, *ends))
-        if self._inputs[name].integer:
+        low, high = self.scope.box[name]
+        if self._inputs[name].integer and high - low < _FEW_VALUES:
+            values = range(math.ceil(low), math.floor(high) + 1)
+            self.assume(f"(or false {' '.join(f'(= {variable} {number(x)})' for x in values)})")
+        elif self._inputs[name].integer:
             self._make_whole(variable)
         return variable
 
     def _operation(self, node: Expr, args: list[str]) -> None:
-        bounds, is_condition = self.scope.enclose(node), OPERATORS[node.op].gives == "bool"
+        is_condition, is_bounded = (
+            OPERATORS[node.op].gives == "bool",
+            node.op in SLOPES or not self._standalone,
+        )
+        bounds = self.scope.enclose(node) if is_bounded else Enclosure(-math.inf, math.inf)
         settled = bounds.suspect is None and not self._standalone
         if settled and node not in self.scope.total:
             reached = "true"
@@ -175,13 +184,13 @@ class Encoding:
             self.assume(reached)
         if is_condition:
             decided = settled and bounds.low == bounds.high
-            term = ("true" if bounds.low else "false") if decided else TERMS[node.op](*args)
+            term = ("true" if bounds.low else "false") if decided else self._comparison(node, args)
             self.value[node], self.defined[node] = self.name(term, "Bool"), reached
             if node.op in OPPOSITE and not decided and self._whole.issuperset(node.args):
                 self.assume(implies(reached, _APART.format(*args)))
             return
         self.value[node], self.defined[node] = self._rounded(node, self._exact(node, args, reached), reached)
-        if node.op in SLOPES or not self._standalone:
+        if is_bounded:
             self.assume(implies(self.defined[node], self._bounded(self.value[node], bounds)))
 
     def _rounded(self, node: Expr, exact: str, defined: str) -> tuple[str, str]:
@@ -216,18 +225,53 @@ class Encoding:
             if self.scope.enclose(node).suspect is None:
                 return "true"
             # Between the two nearest poles it is defined. Elsewhere the solver may pick either answer.
-            self.exact, quarter = False, Fraction(157079632679, 10**11)
-            return f"(or {within(args[0], -quarter, quarter)} {self.declare('Bool')})"
-        return _DOMAINS.get(node.op, "true").format(*args)
+            self.exact = False
+            return f"(or {DOMAINS['tan'].format(*args)} {self.declare('Bool')})"
+        if node.op == "clamp" and all(arg.op == "const" for arg in node.args[1:]):
+            return "true" if node.args[1].value <= node.args[2].value else "false"
+        return "true" if self._divides_by_number(node) else DOMAINS[node.op].format(*args)
+
+    def _divides_by_number(self, node: Expr) -> bool:
+        if node.op != "/" or node.args[1] not in self._numbers:
+            return False
+        low, high, _ = self.scope.enclose(node.args[1])
+        return low > 0 or high < 0
+
+    def _comparison(self, node: Expr, args: list[str]) -> str:
+        """A bound on a magnitude is two plain bounds, which spares the solver a case split."""
+        if node.op in ("<", "<=") and node.args[0].op == "abs":
+            inner = self.value[node.args[0].args[0]]
+            return f"(and ({node.op} {inner} {args[1]}) ({node.op} (- {inner}) {args[1]}))"
+        return TERMS[node.op](*args)
+
+    def _switched_product(self, node: Expr) -> str | None:
+        """A product with a factor that takes two values is linear in each case."""
+        for switch, other in (node.args, node.args[::-1]) if node.op == "*" else ():
+            rest = self.value[other]
+            if switch.op == "if" and self._numbers.issuperset(switch.args[1:]):
+                test, yes, no = (self.value[arg] for arg in switch.args)
+                return f"(ite {test} (* {yes} {rest}) (* {no} {rest}))"
+            if switch.name and self._inputs[switch.name].integer and self.scope.box[switch.name] == (0, 1):
+                return f"(ite (= {self.value[switch]} 0.0) 0.0 {rest})"
+        return None
 
     def _exact(self, node: Expr, args: list[str], defined: str) -> str:
         op, exponent = node.op, whole_exponent(node)
-        constant = [arg.op == "const" for arg in node.args]
-        self.nonlinear |= (
-            op in ("sqrt", "^") or (op == "*" and not any(constant)) or (op == "/" and not constant[1])
-        )
+        constant = [arg in self._numbers for arg in node.args]
+        is_polynomial = op in ("+", "-", "*", "neg") or 0 <= (exponent or -1) <= _HIGHEST_DEGREE
+        # A rounded result is a variable, so there only a literal is a number.
+        if all(constant) and (is_polynomial or self._divides_by_number(node)) and self.scope.numbers is REALS:
+            self._numbers.add(node)
+        elif not any(constant) and (product := self._switched_product(node)):
+            return self.name(product, "Real")
+        else:
+            self.nonlinear |= (
+                op in ("sqrt", "^") or (op == "*" and not any(constant)) or (op == "/" and not constant[1])
+            )
         if op in TERMS:
             return self.name(TERMS[op](*args), "Real")
+        if self._divides_by_number(node):
+            return self.name("(/ {} {})".format(*args), "Real")
         if exponent is not None and abs(exponent) <= _HIGHEST_DEGREE:
             power = self.name(
                 f"(* 1.0 {' '.join([args[0]] * int(abs(exponent)))})" if exponent else "1.0", "Real"

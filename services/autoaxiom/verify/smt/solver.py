@@ -91,18 +91,25 @@ class _OverranError(Exception):
 
 def solve(script: str, effort: int, tactic: str = "smt") -> Answer:
     """Whether SMT-LIB assertions can all hold, within `effort` of Z3's resource units."""
+    return solve_each(script, (), effort, tactic)[0]
+
+
+def solve_each(script: str, cases: tuple[str, ...], effort: int, tactic: str = "smt") -> list[Answer]:
+    """The same, for the script together with each one of some further conditions."""
     try:
-        return _solve(script, effort, tactic)
+        return _solve(script, cases, effort, tactic)
     except _OverranError:
-        return Answer("overran", {})
+        return [Answer("overran", {})] * max(len(cases), 1)
 
 
 @cached(_CACHE_BYTES, len)
-def _solve(script: str, effort: int, tactic: str) -> Answer:
-    answer = json.loads(_ask(json.dumps([script, effort, tactic, CPU_SECONDS]).encode() + b"\n"))
-    if answer["status"] == "error":
-        raise RuntimeError(f"Z3 refused a script: {answer['error']}")
-    return Answer(answer["status"], answer.get("model", {}))
+def _solve(script: str, cases: tuple[str, ...], effort: int, tactic: str) -> list[Answer]:
+    answers = json.loads(_ask(json.dumps([script, cases, effort, tactic, CPU_SECONDS]).encode() + b"\n"))
+    if answers[0]["status"] == "error":
+        raise RuntimeError(f"Z3 refused a script: {answers[0]['error']}")
+    if answers[0]["status"] == "overran":
+        raise _OverranError
+    return [Answer(answer["status"], answer["model"]) for answer in answers]
 
 
 def _ask(request: bytes) -> bytes:

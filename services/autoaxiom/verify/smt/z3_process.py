@@ -18,12 +18,26 @@ def _number(value: Any) -> float:
     return float(max(-sys.float_info.max, min(exact, sys.float_info.max)))
 
 
-def _answer(script: str, effort: int, tactic: str) -> dict[str, Any]:
-    # A fresh context makes the answer independent of the questions before it.
+def _answers(script: str, cases: list[str], effort: int, tactic: str, seconds: float) -> list[dict[str, Any]]:
+    """An answer for the script together with each case, or one for the script alone."""
+    # Z3 can overrun its effort limit. This timer counts processor time, and its signal is fatal.
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    # A fresh context makes the answers independent of the requests before them.
     context = z3.Context()
     solver = z3.SimpleSolver(context) if tactic == "smt" else z3.Tactic(tactic, context).solver()
     solver.set("rlimit", effort)
     solver.from_string(script)
+    answers = [] if cases else [_answer(solver)]
+    for case in cases:
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        solver.push()
+        solver.from_string(f"(assert {case})")
+        answers.append(_answer(solver))
+        solver.pop()
+    return answers
+
+
+def _answer(solver: Any) -> dict[str, Any]:
     status = str(solver.check())
     model = solver.model() if status == "sat" else {}
     # The model also lists the script's definitions, whose names start with d.
@@ -44,15 +58,13 @@ def main() -> None:
     requests: queue.SimpleQueue[str] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
     while True:
-        script, effort, tactic, seconds = json.loads(requests.get())
-        # Z3 can overrun its effort limit. This timer counts processor time, and its signal is fatal.
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        request = json.loads(requests.get())
         try:
-            answer = _answer(script, effort, tactic)
+            answers = _answers(*request)
         except z3.Z3Exception as error:
-            answer = {"status": "overran" if "memory" in str(error) else "error", "error": str(error)}
+            answers = [{"status": "overran" if "memory" in str(error) else "error", "error": str(error)}]
         signal.setitimer(signal.ITIMER_PROF, 0)
-        print(json.dumps(answer), flush=True)
+        print(json.dumps(answers), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Arguments in rational arithmetic, for inequalities that intervals miss and a solver finds slow."""
