@@ -109,7 +109,7 @@ def trial(rng):
     notes, text = [verdict.status], f"{source}\n# {verdict.message}\n{show_law(law)}"
     if not verdict.proved:
         notes += ["caught by simulation"] if failure_in_simulation(domain, law) else []
-        fixed = repair(domain, law)
+        fixed = repair(domain, law, effort=0)
         if not fixed.verdict.proved:
             return [*notes, "no proved law found"], text
         partly = any(step.startswith("gave") for step in fixed.steps)

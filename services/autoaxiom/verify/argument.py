@@ -11,6 +11,7 @@ from autoaxiom.language.ir import distinct, symbols
 from autoaxiom.runtime.trace import Trace
 from autoaxiom.verify.closed_loop import declared
 from autoaxiom.verify.decision import Failure, Scopes, first_failure
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.falsify.attack import Attack, Crossing
 from autoaxiom.verify.falsify.record import record
 from autoaxiom.verify.invariants.growth import may_explode
@@ -19,7 +20,6 @@ from autoaxiom.verify.invariants.induction import Induction
 from autoaxiom.verify.invariants.search import bound, by_invariant, by_ranges, is_small
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.probe import Witness, finite
-from autoaxiom.verify.system import System
 
 # The lengths of run that the solver searches exhaustively, and the most nodes that it is given.
 _BOUNDS, _MOST_UNROLLED = (1, 2, 4, 8, 12, 16, 24), 1200
@@ -48,25 +48,28 @@ def declared_name(state: str) -> str:
 class Argument:
     """An `effort` of 0 guesses no invariant beyond the states' bounds, and only glances for a run."""
 
-    def __init__(self, domain: Domain, system: System, effort: int) -> None:
-        self._domain, self._system, self._effort = domain, system, effort
-        self._proof = Induction(system, max(effort, 1))
+    def __init__(self, domain: Domain, dynamics: Dynamics, effort: int) -> None:
+        self._domain, self._dynamics, self._effort = domain, dynamics, effort
+        self._proof = Induction(dynamics, max(effort, 1))
         # A sensor's range is no line of the user's. A run that breaks it counts only where one step can.
-        self._counted = [o for o in system.obligations if not system.is_sensors_range(o)]
+        self._counted = [o for o in dynamics.obligations if not dynamics.is_sensors_range(o)]
 
     def outcome(self) -> Outcome:
-        system, proof = self._system, self._proof
+        dynamics, proof = self._dynamics, self._proof
         if all(
-            max(map(abs, declared(system.flat.symbols[name])[:2])) <= UNBOUNDED for name in system.changing
+            max(map(abs, declared(dynamics.flat.symbols[name])[:2])) <= UNBOUNDED
+            for name in dynamics.changing
         ):
             proof.settle_by_intervals()
-        about_runs = {obligation for obligation in proof.open if system.is_about_runs(obligation)}
+        about_runs = {obligation for obligation in proof.open if dynamics.is_about_runs(obligation)}
         for obligations in (
             [o for o in proof.open if o not in about_runs],
             [o for o in proof.open if o in about_runs],
         ):
             failure = (
-                first_failure(Scopes(system.loop, effort=self._effort), obligations) if obligations else None
+                first_failure(Scopes(dynamics.loop, effort=self._effort), obligations)
+                if obligations
+                else None
             )
             if failure and failure.obligation not in about_runs:
                 failure = self._in_earnest(failure, obligations)
@@ -86,14 +89,14 @@ class Argument:
         ranges = self._proof.ranges()
         narrowed = {
             name: finite(ranges[name])
-            for name in self._system.changing
-            if not self._system.flat.symbols[name].bounds
+            for name in self._dynamics.changing
+            if not self._dynamics.flat.symbols[name].bounds
         }
-        return first_failure(Scopes(self._system.loop, narrowed, self._effort), obligations)
+        return first_failure(Scopes(self._dynamics.loop, narrowed, self._effort), obligations)
 
     def _unranged(self, failure: Failure) -> list[str]:
-        flat, read = self._system.flat, symbols(failure.obligation.claim)
-        return [name for name in read if name in self._system.changing and not flat.symbols[name].bounds]
+        flat, read = self._dynamics.flat, symbols(failure.obligation.claim)
+        return [name for name in read if name in self._dynamics.changing and not flat.symbols[name].bounds]
 
     def _is_unbounded(self, failure: Failure) -> bool:
         """Whether the failure may only show that a state without a range has no bound yet."""
@@ -103,10 +106,10 @@ class Argument:
 
     def _at_a_point(self, failure: Failure) -> Outcome:
         """A point of the declared ranges is enough, but a run that shows the same is more telling."""
-        if not (self._effort and self._system.lines and isinstance(failure.outcome, Witness)):
+        if not (self._effort and self._dynamics.lines and isinstance(failure.outcome, Witness)):
             return Outcome(failure=failure)
         counted = [failure.obligation]
-        attack = Attack(self._system, counted)
+        attack = Attack(self._dynamics, counted)
         found = (
             None
             if failure.obligation.kind == "defined"
@@ -117,9 +120,9 @@ class Argument:
 
     def _beyond_one_step(self, failure: Failure) -> Outcome:
         """One step from the declared ranges fails, so it takes an invariant or a run to decide."""
-        system, proof = self._system, self._proof
+        dynamics, proof = self._dynamics, self._proof
         counted = list(dict.fromkeys([*self._counted, failure.obligation]))
-        attack = Attack(system, counted, self._effort)
+        attack = Attack(dynamics, counted, self._effort)
 
         def refuted(found: Crossing) -> Outcome:
             trace, crossing = record(found, counted)
@@ -127,7 +130,7 @@ class Argument:
 
         if found := attack.glance():
             return refuted(found)
-        proof.adopt(guard_facts(self._domain, system.law))
+        proof.adopt(guard_facts(self._domain, dynamics.law))
         if (proof.facts and proof.settle()) or by_ranges(self._domain, proof):
             return self._proved(proof)
         if self._effort:
@@ -146,21 +149,21 @@ class Argument:
     def _inside_facts(self, failure: Failure) -> Failure:
         if not (self._effort and self._proof.facts):
             return failure
-        inner = self._proof.fork(self._system.changing).failure([failure.obligation])
+        inner = self._proof.fork(self._dynamics.changing).failure([failure.obligation])
         return inner if inner and isinstance(inner.outcome, Witness) else failure
 
     def _without_ranges(self) -> Outcome:
         """Every obligation holds on the declared ranges. It remains to prove those, or to do without them."""
-        system, proof = self._system, self._proof
+        dynamics, proof = self._dynamics, self._proof
         if not proof.open or (not proof.uncovered(self._read_by(proof.open)) and proof.settle()):
             return self._proved(proof)
-        if system.lines:
-            proof.adopt(guard_facts(self._domain, system.law))
+        if dynamics.lines:
+            proof.adopt(guard_facts(self._domain, dynamics.law))
         if by_ranges(self._domain, proof):
             return self._proved(proof)
-        attack = Attack(system, self._counted, self._effort)
+        attack = Attack(dynamics, self._counted, self._effort)
         found = None
-        if not all(map(system.is_sensors_range, proof.open)):
+        if not all(map(dynamics.is_sensors_range, proof.open)):
             found = attack.glance() or (attack.thorough() or attack.at_a_tie() if self._effort else None)
         if found:
             return self._refuted(found)
@@ -172,7 +175,7 @@ class Argument:
                 return self._refuted(found)
         if resting := self._resting(proof):
             return self._proved(resting, searched=True)
-        failure = proof.fork(system.changing).failure(proof.open)
+        failure = proof.fork(dynamics.changing).failure(proof.open)
         return Outcome(failure=failure, unreached=True)
 
     def _refuted(self, found: Crossing) -> Outcome:
@@ -181,13 +184,13 @@ class Argument:
 
     def _proved(self, proof: Induction, *, searched: bool = False) -> Outcome:
         """A proof is over the reals, so some runs in doubles come last."""
-        system = self._system
+        dynamics = self._dynamics
         if exploding := may_explode(proof):
             bound(self._domain, proof, exploding)
             proof = proof.fork(may_explode(proof))
-        has_runs = any(o.source and system.is_about_runs(o) for o in system.obligations)
+        has_runs = any(o.source and dynamics.is_about_runs(o) for o in dynamics.obligations)
         if (has_runs or proof.assumed) and (exploding or not searched):
-            attack = Attack(system, self._counted, self._effort)
+            attack = Attack(dynamics, self._counted, self._effort)
             if found := attack.glance() or (attack.thorough() if proof.assumed and self._effort else None):
                 return self._refuted(found)
         return Outcome(proof=proof)
@@ -205,12 +208,12 @@ class Argument:
         return best
 
     def _read_by(self, obligations: Iterable[Obligation]) -> list[str]:
-        return self._system.states_in(*(root for obligation in obligations for root in obligation.roots))
+        return self._dynamics.states_in(*(root for obligation in obligations for root in obligation.roots))
 
     def _within_bounds(self, attack: Attack, counted: Sequence[Obligation]) -> Crossing | None:
         """Bounded model checking: the solver finds a short run however narrow the way to it is."""
         goals = [o.written for o in self._proof.open if o in counted and o.kind != "defined"]
-        nodes, checked = len(distinct(*map(self._system.update, self._system.changing))), 0
+        nodes, checked = len(distinct(*map(self._dynamics.update, self._dynamics.changing))), 0
         for steps in _BOUNDS if goals and attack.has_choices else ():
             if steps * nodes > _MOST_UNROLLED * self._effort:
                 break

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -16,14 +17,14 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.trace import Trace
 from autoaxiom.verify.argument import Outcome, declared_name
 from autoaxiom.verify.blame import blame, faulty_node, formula
-from autoaxiom.verify.closed_loop import Input, Step
+from autoaxiom.verify.closed_loop import Input, Step, base_name
 from autoaxiom.verify.decision import Failure, Scopes
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.invariants.induction import Induction
-from autoaxiom.verify.invariants.search import open_system
+from autoaxiom.verify.invariants.search import open_loop
 from autoaxiom.verify.logic import whole_exponent
 from autoaxiom.verify.obligations import assumptions
 from autoaxiom.verify.probe import Point, Witness
-from autoaxiom.verify.system import System
 from autoaxiom.verify.verdict import Verdict
 
 _DOUBTS = {
@@ -72,7 +73,7 @@ def not_strictly(verdict: Verdict) -> Verdict:
 
 
 def _proof(proof: Induction, blank: Verdict) -> Verdict:
-    flat, ranges = proof.system.flat, proof.ranges()
+    flat, ranges = proof.dynamics.flat, proof.ranges()
     rests_on = tuple(dict.fromkeys(map(declared_name, proof.assumed)))
     message = "On every run from the start, the law is defined and keeps every red line."
     if rests_on:
@@ -80,21 +81,39 @@ def _proof(proof: Induction, blank: Verdict) -> Verdict:
             f"The law is defined and keeps every red line, but {resting(rests_on)}. "
             "No run was found that crosses a line."
         )
-    listed = assumptions(flat, proof.assumed) if rests_on or proof.system.law.states else blank.assumptions
-    if any(math.isinf(ranges[name].high - ranges[name].low) for name in _read_by_law(proof.system)):
+    listed = assumptions(flat, proof.assumed) if rests_on or proof.dynamics.law.states else blank.assumptions
+    if any(math.isinf(ranges[name].high - ranges[name].low) for name in _read_by_law(proof.dynamics)):
         listed += ("no state grows past 1e12, as far as rounding and overflow go",)
-    lines = {obligation.written for obligation in proof.system.obligations}
-    # The flag that starts an average has no name in the language.
-    shown = [fact for fact in proof.facts if fact not in lines and STARTED not in symbols(fact)]
-    invariant = tuple(map(show, shown))
+    invariant = _conditions(proof)
     return replace(
         blank, message=message, assumptions=listed, rests_on=rests_on, invariant=invariant, depth=proof.depth
     )
 
 
-def _read_by_law(system: System) -> list[str]:
-    read = system.states_in(*(o.claim for o in system.obligations if o.kind == "defined"))
-    return [name for name in read if name in system.changing]
+def _conditions(proof: Induction) -> tuple[str, ...]:
+    """The facts as AxiomDSL, without the lines themselves, and with one bound for a whole vector."""
+    dynamics, ranges = proof.dynamics, proof.ranges()
+    lines = {obligation.written for obligation in dynamics.obligations}
+    lengths = Counter(map(base_name, dynamics.states))
+    # The flag that starts an average has no name in the language.
+    facts = [fact for fact in proof.facts if fact not in lines and STARTED not in symbols(fact)]
+    texts: dict[str, list[str]] = {}
+    for fact in facts:
+        state, is_bound = fact.args[0].name, fact.op in ("<=", ">=") and fact.args[1].op == "const"
+        if not (is_bound and state in ranges):
+            texts[show(fact)] = [show(fact)]
+        elif ranges[state].integer or fact.args[1].value == ranges[state][fact.op == "<="]:
+            texts.setdefault(f"{base_name(state)} {fact.op} {show(fact.args[1])}", []).append(show(fact))
+    return tuple(
+        text
+        for whole, parts in texts.items()
+        for text in ([whole] if len(parts) == lengths[whole.split()[0]] and "(" not in whole else parts)
+    )
+
+
+def _read_by_law(dynamics: Dynamics) -> list[str]:
+    read = dynamics.states_in(*(o.claim for o in dynamics.obligations if o.kind == "defined"))
+    return [name for name in read if name in dynamics.changing]
 
 
 def _crossing(trace: Trace, failure: Failure, law: Law, blank: Verdict) -> Verdict:
@@ -112,13 +131,13 @@ def _crossing(trace: Trace, failure: Failure, law: Law, blank: Verdict) -> Verdi
 
 def _no_law_passes(domain: Domain, failure: Failure) -> bool:
     """Whether the obligation fails at the counter-example whatever the controls are."""
-    system, outcome = open_system(domain), failure.outcome
-    same = [o for o in system.obligations if o.written == failure.obligation.written]
+    dynamics, outcome = open_loop(domain), failure.outcome
+    same = [o for o in dynamics.obligations if o.written == failure.obligation.written]
     if not same or not isinstance(outcome, Witness):
         return False
-    fixed = {name: Input(x, x) for name, x in outcome.point.items() if name in system.loop.inputs}
+    fixed = {name: Input(x, x) for name, x in outcome.point.items() if name in dynamics.loop.inputs}
     fails = replace(same[0], kind="always", claim=call("not", same[0].claim), given=None)
-    return not Scopes(system.loop, {**system.free_ranges(), **fixed}).unsettled([fails])
+    return not Scopes(dynamics.loop, {**dynamics.free_ranges(), **fixed}).unsettled([fails])
 
 
 def explain(failure: Failure, law: Law, proved: Verdict) -> Verdict:

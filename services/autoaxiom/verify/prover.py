@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
+from autoaxiom.caching import while_alive
 from autoaxiom.errors import InputError
 from autoaxiom.language.check import Fault, check_law
 from autoaxiom.language.domain import Domain, Law
@@ -17,13 +17,13 @@ from autoaxiom.language.printer import show
 from autoaxiom.verify.argument import Argument
 from autoaxiom.verify.closed_loop import ClosedLoop, declared
 from autoaxiom.verify.decision import Failure, Scopes, first_failure
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.explain import explain, explain_outcome, not_strictly
 from autoaxiom.verify.falsify.attack import Attack
 from autoaxiom.verify.falsify.record import record
 from autoaxiom.verify.invariants.induction import Induction
-from autoaxiom.verify.invariants.search import open_system
+from autoaxiom.verify.invariants.search import open_loop
 from autoaxiom.verify.obligations import Line, assumptions, initial_obligations
-from autoaxiom.verify.system import System
 from autoaxiom.verify.verdict import Verdict
 
 MOST_EFFORT = 100
@@ -73,33 +73,30 @@ def examine(domain: Domain, law: Law, *, baseline: bool = False, effort: int = 1
     blank, flat = _before_any_law(domain), flatten(domain, law)
     if blank.tier == 1:
         return Finding(blank)
-    shared = open_system(domain)
-    system = System(flat, shared.lines, law)
+    shared = open_loop(domain)
+    dynamics = Dynamics(flat, shared.lines, law)
     if not blank.proved:
-        return Finding(_with_a_first_step(system, blank))
+        return Finding(_with_a_first_step(dynamics, blank))
     own = [name for name in flat.symbols if name not in shared.flat.symbols]
     if own and not (start := _at_the_start(flat, own, [], blank)).proved:
         return Finding(start)
-    outcome = Argument(domain, system, effort).outcome()
+    outcome = Argument(domain, dynamics, effort).outcome()
     verdict = explain_outcome(outcome, domain, law, blank)
     return Finding(verdict, (), outcome.failure, outcome.proof, outcome.unreached or bool(verdict.rests_on))
 
 
 def unproved(domain: Domain, law: Law) -> Induction:
     """A law's obligations, with no fact to lean on and no range assumed."""
-    return Induction(System(flatten(domain, law), open_system(domain).lines, law))
+    return Induction(Dynamics(flatten(domain, law), open_loop(domain).lines, law))
 
 
 def _could_be_proved(
     domain: Domain, law: Law, monitor: Expr, proved: Verdict, baseline: bool, effort: int
 ) -> bool:
-    verdict = examine(_with_line(domain, monitor), law, baseline=baseline, effort=effort).verdict
+    verdict = examine(
+        replace(domain, always=(*domain.always, monitor)), law, baseline=baseline, effort=effort
+    ).verdict
     return verdict.proved and set(verdict.rests_on) <= set(proved.rests_on)
-
-
-@lru_cache(maxsize=32)
-def _with_line(domain: Domain, line: Expr) -> Domain:
-    return replace(domain, always=(*domain.always, line))
 
 
 def _rejection(fault: Fault) -> Verdict:
@@ -110,7 +107,7 @@ def _rejection(fault: Fault) -> Verdict:
     )
 
 
-@lru_cache(maxsize=32)
+@while_alive
 def _before_any_law(domain: Domain) -> Verdict:
     """What every verdict on the domain starts from. It is not `proved` if the start is already at fault."""
     monitored = (
@@ -118,7 +115,7 @@ def _before_any_law(domain: Domain) -> Verdict:
         *(f"eventually({show(condition)})" for condition in domain.eventually),
         *(f"limit {show(condition)}" for condition in domain.limits),
     )
-    shared = open_system(domain)
+    shared = open_loop(domain)
     blank = Verdict("proved", 2, "", assumptions=assumptions(shared.flat), monitored=monitored)
     return _at_the_start(shared.flat, shared.flat.symbols, shared.lines, blank)
 
@@ -137,12 +134,12 @@ def _at_the_start(flat: Domain, names: Collection[str], lines: list[Line], blank
     return blank if failure is None else explain(failure, Law({}), blank)
 
 
-def _with_a_first_step(system: System, verdict: Verdict) -> Verdict:
+def _with_a_first_step(dynamics: Dynamics, verdict: Verdict) -> Verdict:
     """A start that crosses a line is a run that does."""
-    lines = [obligation for obligation in system.obligations if obligation.kind == "invariant"]
+    lines = [obligation for obligation in dynamics.obligations if obligation.kind == "invariant"]
     if not (lines and verdict.counterexample is not None):
         return verdict
-    found = Attack(system, lines).repeat(verdict.counterexample)
+    found = Attack(dynamics, lines).repeat(verdict.counterexample)
     return (
         replace(verdict, trace=record(found, lines)[0])
         if found and len(found.choices.steps) == 1

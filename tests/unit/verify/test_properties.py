@@ -25,7 +25,7 @@ from autoaxiom.verify.repair import repair
 from autoaxiom.verify.scope import Scope
 from autoaxiom.verify.smt import solver
 from autoaxiom.verify.smt.curves import SLOPES
-from autoaxiom.verify.smt.encoding import DOMAINS, SOLUTIONS, TERMS, Encoding
+from autoaxiom.verify.smt.encoding import SOLUTIONS, TERMS, Encoding
 from autoaxiom.verify.smt.rounding import RoundedEncoding
 from autoaxiom.verify.smt.terms import number
 from benchmarks import closed_loops

@@ -11,11 +11,11 @@ import numpy as np
 from autoaxiom.language.ir import sym
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.falsify.hostile import cuts, hostile, variations
 from autoaxiom.verify.falsify.runs import Choices, Runs, Watch
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.probe import Point, finite
-from autoaxiom.verify.system import System
 
 
 class Size(NamedTuple):
@@ -51,9 +51,9 @@ class Crossing(NamedTuple):
 class Attack:
     """Looks for a run that breaks one of the `counted` obligations. It ignores the states' ranges."""
 
-    def __init__(self, system: System, counted: Sequence[Obligation], effort: int = 1) -> None:
-        self.system, self._counted, self._effort = system, counted, max(effort, 1)
-        self._runs = Runs(system, counted)
+    def __init__(self, dynamics: Dynamics, counted: Sequence[Obligation], effort: int = 1) -> None:
+        self.dynamics, self._counted, self._effort = dynamics, counted, max(effort, 1)
+        self._runs = Runs(dynamics, counted)
         self._random = np.random.default_rng(0)
         self.has_choices = bool(self._runs.at_start or self._runs.each_step)
 
@@ -78,11 +78,11 @@ class Attack:
     def at_a_tie(self) -> Crossing | None:
         """A run that touches a strict line, which the tolerance would excuse."""
         strict = [o for o in self._counted if o.kind != "defined" and o.written.op in ("<", ">")]
-        return self._first(Runs(self.system, strict, exact=True), self._broad[0]) if strict else None
+        return self._first(Runs(self.dynamics, strict, exact=True), self._broad[0]) if strict else None
 
     def follow(self, point: Point, steps: int) -> Crossing | None:
         """The run from `loop.start` that a solver found over the reals, if the evaluator agrees."""
-        loop = self.system.loop
+        loop = self.dynamics.loop
         choices = [loop.start.inline(sym(name)) for name in self._runs.at_start]
         choices += [
             loop.start.after(k).inline(sym(name)) for k in range(steps) for name in self._runs.each_step
@@ -99,7 +99,7 @@ class Attack:
 
         steps = np.repeat(column(self._runs.each_step)[None], _GLANCE.shortest, axis=0)
         return self._first(
-            Runs(self.system, self._counted, literal=True), Choices(column(self._runs.at_start), steps)
+            Runs(self.dynamics, self._counted, literal=True), Choices(column(self._runs.at_start), steps)
         )
 
     def keeps_every_range(self) -> bool:
@@ -108,7 +108,7 @@ class Attack:
 
     def reached(self) -> dict[str, Floats]:
         """Points that the runs have passed, with every extreme among them. The other inputs are at random."""
-        names = [*self.system.states, *(p.name for p in self.system.flat.with_role("param") if p.bounds)]
+        names = [*self.dynamics.states, *(p.name for p in self.dynamics.flat.with_role("param") if p.bounds)]
         values = self._runs.watch(self._broad[0], names).values
         points = values.transpose(1, 0, 2).reshape(len(names), -1)
         points = points[:, np.isfinite(points).all(axis=0)]
@@ -119,7 +119,7 @@ class Attack:
         points = points[:, np.concatenate([points.argmin(axis=1), points.argmax(axis=1), early, some])]
         others = {
             name: at_random(finite(values), points.shape[1], self._random)
-            for name, values in self.system.loop.inputs.items()
+            for name, values in self.dynamics.loop.inputs.items()
         }
         return {**others, **dict(zip(names, points, strict=True))}
 
@@ -129,7 +129,7 @@ class Attack:
         return choices, self._runs.watch(choices)
 
     def _shape(self, size: Size, effort: int) -> tuple[int, int]:
-        horizon, cells = self.system.flat.horizon, effort * size.work // self._runs.work
+        horizon, cells = self.dynamics.flat.horizon, effort * size.work // self._runs.work
         steps = min(max(horizon.steps if horizon else 0, size.shortest), size.longest)
         # Long runs get longer with more effort, and the others more numerous.
         steps, lanes = (steps * effort, size.lanes) if size is _LONG else (steps, size.lanes * effort)
@@ -141,7 +141,7 @@ class Attack:
         return hostile(*kinds, *self._shape(size, effort), wild=wild)
 
     def _literally(self, choices: Choices) -> Crossing | None:
-        tries = (Runs(self.system, self._counted, literal=True, exact=exact) for exact in (False, True))
+        tries = (Runs(self.dynamics, self._counted, literal=True, exact=exact) for exact in (False, True))
         return next(filter(None, (self._first(runs, choices) for runs in tries)), None)
 
     def _first(self, runs: Runs, choices: Choices, watch: Watch | None = None) -> Crossing | None:

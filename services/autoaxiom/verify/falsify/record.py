@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from autoaxiom.language.ir import symbols
+from autoaxiom.language.lower import STARTED
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
 from autoaxiom.runtime.tolerance import lenient
@@ -23,8 +24,8 @@ _MOST_PLOTTED = 4
 
 
 def record(crossing: Crossing, counted: Sequence[Obligation]) -> tuple[Trace, Failure]:
-    runs, system = crossing.runs, crossing.runs.system
-    flat = system.flat
+    runs, dynamics = crossing.runs, crossing.runs.dynamics
+    flat = dynamics.flat
     names = list(dict.fromkeys(["t", *flat.symbols, *flat.rules]))
     values = dict(zip(names, runs.watch(crossing.choices, names).values[:, :, 0].T, strict=True))
     step = len(crossing.choices.steps) - 1
@@ -32,15 +33,15 @@ def record(crossing: Crossing, counted: Sequence[Obligation]) -> tuple[Trace, Fa
     read = [
         name
         for name in symbols(broken.written)
-        if name not in flat.symbols or flat.symbols[name].role != "param"
+        if name not in flat.symbols or (flat.symbols[name].role != "param" and name != STARTED)
     ]
     plotted = list(dict.fromkeys([*read, *flat.controls]))[:_MOST_PLOTTED]
     trace = Trace(
         # The memory of `previous` and `ewma` starts as the file says.
         start={
-            name: float(values[name][0]) for name in system.states if name.partition("[")[0].isidentifier()
+            name: float(values[name][0]) for name in dynamics.states if name.partition("[")[0].isidentifier()
         },
-        params={name: float(values[name][0]) for name in runs.at_start if name not in system.states},
+        params={name: float(values[name][0]) for name in runs.at_start if name not in dynamics.states},
         draws={
             name: np.nan_to_num(values[name]).tolist() for name in runs.each_step if name not in runs.inputs
         },
@@ -49,13 +50,13 @@ def record(crossing: Crossing, counted: Sequence[Obligation]) -> tuple[Trace, Fa
         values={name: [None if math.isnan(x) else x for x in values[name].tolist()] for name in plotted},
     )
     if broken.kind == "invariant" and not step:
-        broken = replace(broken, kind="always", claim=system.loop.now.inline(broken.written))
+        broken = replace(broken, kind="always", claim=dynamics.loop.now.inline(broken.written))
     # The step of an induction goes from the state before.
     at = step - (broken.kind == "invariant")
-    scopes = Scopes(system.loop)
+    scopes = Scopes(dynamics.loop)
     probe = Probe(replace(broken, given=None), scopes.inputs)
     point = {name: _value(values, name, at) for name in probe.inputs}
-    return trace, Failure(system.loop, broken, probe, scopes, Witness(point))
+    return trace, Failure(dynamics.loop, broken, probe, scopes, Witness(point))
 
 
 def _broken(crossing: Crossing, counted: Sequence[Obligation], last: Mapping[str, float]) -> Obligation:

@@ -16,9 +16,9 @@ from autoaxiom.runtime.machine import Code, Floats, execute
 from autoaxiom.runtime.tape import Tape
 from autoaxiom.runtime.tolerance import lenient
 from autoaxiom.verify.closed_loop import base_name, declared
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.logic import INEQUALITIES, ascending, joined, negation
 from autoaxiom.verify.obligations import Obligation
-from autoaxiom.verify.system import System
 
 Rows = NDArray[np.int64]
 # A choice is a share from 0 to 1 of a bounded range, or else a standard variate.
@@ -85,9 +85,9 @@ class Runs:
     """
 
     def __init__(
-        self, system: System, counted: Sequence[Obligation], *, literal: bool = False, exact: bool = False
+        self, dynamics: Dynamics, counted: Sequence[Obligation], *, literal: bool = False, exact: bool = False
     ) -> None:
-        self.system, self._literal, flat = system, literal, system.flat
+        self.dynamics, self._literal, flat = dynamics, literal, dynamics.flat
         self._tape = tape = Tape()
         self._dt = flat.horizon.dt if flat.horizon else 1.0
         self._time = tape.emit(sym("t"))
@@ -96,14 +96,14 @@ class Runs:
         self._start()
         self._setup = tape.cut()
         for symbol in flat.with_role("aux", "control", "state", "hidden"):
-            if symbol.name not in flat.rules and symbol.name not in system.states:
+            if symbol.name not in flat.rules and symbol.name not in dynamics.states:
                 tape.bind(symbol.name, self._in_range(symbol, self.each_step))
         for name, rule in flat.rules.items():
             tape.bind(name, self._drawn(name, rule, self.each_step))
         self.inputs = [name for name in self.each_step if name not in flat.rules]
         self._flags = [tape.emit(flag) for flag in self._verdicts(counted, exact)]
         lines: dict[object, list[Expr]] = {}
-        for obligation in system.obligations:
+        for obligation in dynamics.obligations:
             if obligation.kind != "defined" and obligation.symbol not in flat.controls:
                 key = base_name(obligation.symbol), obligation.written.op, obligation.source
                 lines.setdefault(key, []).append(_margin(self.ahead(obligation.written)))
@@ -117,7 +117,7 @@ class Runs:
 
     def ahead(self, expr: Expr) -> Expr:
         """With `next(x)` written out."""
-        nexts = self.system.flat.nexts
+        nexts = self.dynamics.flat.nexts
         return rewrite(expr, lambda n: nexts.get(n.args[0].name, n.args[0]) if n.op == "next" else n)
 
     def watch(self, choices: Choices, names: Sequence[str] = ()) -> Watch:
@@ -149,11 +149,11 @@ class Runs:
         return np.array([self._tape.register_of[sym(name)] for name in names], dtype=np.int64)
 
     def _start(self) -> None:
-        flat, tape = self.system.flat, self._tape
+        flat, tape = self.dynamics.flat, self._tape
         for param in flat.with_role("param"):
             assert param.value is not None
             tape.bind(param.name, self._in_range(param, self.at_start) if param.bounds else param.value)
-        for state in (flat.symbols[name] for name in self.system.states):
+        for state in (flat.symbols[name] for name in self.dynamics.states):
             if state.value is None:
                 value = self._in_range(state, self.at_start)
             else:
@@ -182,7 +182,7 @@ class Runs:
 
     def _verdicts(self, counted: Sequence[Obligation], exact: bool) -> tuple[Expr, Expr, Expr, Expr]:
         """Whether the lines hold. Then any fault: before the law, in the law, and after it."""
-        flat, law = self.system.flat, self.system.law
+        flat, law = self.dynamics.flat, self.dynamics.law
         own = {name for name in flat.rules if base_name(name) in law.rules}
         late = set(own)
         for name, rule in flat.rules.items():
@@ -190,7 +190,7 @@ class Runs:
                 late.add(name)
         updates = {name: base_name(name) in law.nexts for name in flat.nexts}
         groups = (
-            [sym(name) for name in (*self.system.states, *flat.rules) if name not in late],
+            [sym(name) for name in (*self.dynamics.states, *flat.rules) if name not in late],
             [
                 *(sym(name) for name in flat.rules if name in own),
                 *(flat.nexts[n] for n in updates if updates[n]),

@@ -26,10 +26,10 @@ _NOISE = 1e-12
 
 
 def box_conditions(proof: Induction, states: Sequence[str]) -> list[Expr]:
-    """Bounds on these states, which should be closed under `System.cone`."""
-    system, loop = proof.system, proof.system.loop
+    """Bounds on these states, which should be closed under `Dynamics.cone`."""
+    dynamics, loop = proof.dynamics, proof.dynamics.loop
     starts = {name: loop.start.inline(sym(name)) for name in states}
-    updates = {name: system.update(name) for name in states}
+    updates = {name: dynamics.update(name) for name in states}
     known = {name: values[:2] for name, values in {**loop.inputs, **proof.ranges()}.items()}
     first = Scope(known, REALS)
     box = {name: _outwards(first.enclose(start)[:2]) for name, start in starts.items()}
@@ -41,7 +41,7 @@ def box_conditions(proof: Induction, states: Sequence[str]) -> list[Expr]:
             for side, sign in enumerate((-1, 1)):
                 if sign * (image[side] - ends[side]) > _NOISE * abs(image[side]) or math.isinf(image[side]):
                     moves[name, side] += 1
-                    stops = (0.0, declared(system.flat.symbols[name])[side], sign * inf)
+                    stops = (0.0, declared(dynamics.flat.symbols[name])[side], sign * inf)
                     further = (stop for stop in stops if sign * stop >= sign * image[side])
                     ends[side] = (
                         image[side]

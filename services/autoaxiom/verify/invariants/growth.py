@@ -22,12 +22,12 @@ def may_explode(proof: Induction) -> list[str]:
 
     A filter, an integrator or a timer cannot, so it is far from overflow for as long as `t` goes.
     """
-    system = proof.system
-    own = proof.uncovered(name for name in system.changing if base_name(name) in system.law.states)
+    dynamics = proof.dynamics
+    own = proof.uncovered(name for name in dynamics.changing if base_name(name) in dynamics.law.states)
     if not own:
         return []
-    updates = [system.update(name) for name in own]
-    inputs = {**system.loop.inputs, **proof.ranges()}
+    updates = [dynamics.update(name) for name in own]
+    inputs = {**dynamics.loop.inputs, **proof.ranges()}
     scope = Scope({name: (x if name in own else finite(x))[:2] for name, x in inputs.items()}, REALS)
     expand, gains, switches = Expansion(1), np.zeros((len(own), len(own))), False
     wild = []
@@ -39,8 +39,8 @@ def may_explode(proof: Induction) -> list[str]:
                 if atom.name in own:
                     column = own.index(atom.name)
                     gains[row, column] = max(gains[row, column], gain, key=abs)
-                elif system.states_in(atom) and not all(map(math.isfinite, scope.enclose(atom)[:2])):
-                    wild += [own[row]] * any(name in own for name in system.states_in(atom))
+                elif dynamics.states_in(atom) and not all(map(math.isfinite, scope.enclose(atom)[:2])):
+                    wild += [own[row]] * any(name in own for name in dynamics.states_in(atom))
     # Switching can add up what each case alone would cancel.
     radius = np.abs(np.linalg.eigvals(np.abs(gains) if switches else gains)).max()
     return [name for row, name in enumerate(own) if name in wild or (radius > _STEADY and gains[row].any())]

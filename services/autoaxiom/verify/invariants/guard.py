@@ -7,11 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from math import inf
 
 import numpy as np
 
+from autoaxiom.caching import while_alive
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
@@ -21,16 +21,16 @@ from autoaxiom.language.normal import normalize
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.verify.closed_loop import Input, base_name, declared
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.falsify.attack import at_random
 from autoaxiom.verify.invariants.braking import brakes
 from autoaxiom.verify.invariants.induction import Induction
 from autoaxiom.verify.invariants.linear import Linearisation, UnboundedError
 from autoaxiom.verify.invariants.polytopes import DIGITS, conditions, largest
 from autoaxiom.verify.invariants.samples import Samples, weighted
-from autoaxiom.verify.invariants.search import common_facts, open_system
+from autoaxiom.verify.invariants.search import common_facts, open_loop
 from autoaxiom.verify.logic import excesses
 from autoaxiom.verify.probe import finite
-from autoaxiom.verify.system import System
 
 # Where a guard holds its core.
 HOLE = sym("the_guarded_core")
@@ -62,7 +62,7 @@ class Guard:
         return Law({**law.rules, **found}, law.states, law.nexts) if len(found) == len(cores) else None
 
 
-@lru_cache(maxsize=32)
+@while_alive
 def safety_guard(domain: Domain) -> Guard | None:
     """The domain's guard, or None if it has no line on its states that one was found for."""
     wrappers, facts, looks_ahead = dict[str, Expr](), list[Expr](), False
@@ -92,11 +92,11 @@ def safe_sets(domain: Domain) -> list[tuple[Expr, ...]]:
 def _proved(domain: Domain, draft: Guard) -> Guard | None:
     if check_law(domain, draft.around(Law(dict.fromkeys(domain.controls, const(0))))):
         return None
-    law, shared = Law(draft.wrappers), open_system(domain)
-    system = System(flatten(domain, law), shared.lines, law)
-    system.loop.inputs[HOLE.name] = Input(-inf, inf)
-    proof = Induction(system)
-    proof.adopt(_known(domain, system.cone(system.states_in(*draft.invariant))))
+    law, shared = Law(draft.wrappers), open_loop(domain)
+    dynamics = Dynamics(flatten(domain, law), shared.lines, law)
+    dynamics.loop.inputs[HOLE.name] = Input(-inf, inf)
+    proof = Induction(dynamics)
+    proof.adopt(_known(domain, dynamics.cone(dynamics.states_in(*draft.invariant))))
     return (
         replace(draft, invariant=tuple(proof.facts))
         if proof.admit(draft.invariant, all_or_none=True)
@@ -108,38 +108,41 @@ def _known(domain: Domain, states: Sequence[str]) -> list[Expr]:
     return [fact for name in dict.fromkeys(map(base_name, states)) for fact in common_facts(domain, name)]
 
 
-@lru_cache(maxsize=32)
+@while_alive
 def _drafts(domain: Domain) -> dict[str, list[Guard]]:
     """For each control, guesses at a guard for the lines that it affects and no earlier one guards."""
-    system, drafts = open_system(domain), {}
+    dynamics, drafts = open_loop(domain), {}
     waiting = [
-        o.written for o in system.obligations if o.source and system.is_about_runs(o) and excesses(o.written)
+        o.written
+        for o in dynamics.obligations
+        if o.source and dynamics.is_about_runs(o) and excesses(o.written)
     ]
     for control in domain.with_role("control"):
-        mine = [line for line in waiting if _affects(system, control.name, line)]
+        mine = [line for line in waiting if _affects(dynamics, control.name, line)]
         if mine and control.bounds and not control.length:
             drafts[control.name] = list(_drafts_for(domain, control.name, mine))
             waiting = [line for line in waiting if not (drafts[control.name] and line in mine)]
     return drafts
 
 
-def _affects(system: System, control: str, line: Expr) -> bool:
-    states = system.cone(system.states_in(system.loop.now.inline(line)))
+def _affects(dynamics: Dynamics, control: str, line: Expr) -> bool:
+    states = dynamics.cone(dynamics.states_in(dynamics.loop.now.inline(line)))
     return any(
-        node.name == control for node in distinct(system.loop.now.inline(line), *map(system.update, states))
+        node.name == control
+        for node in distinct(dynamics.loop.now.inline(line), *map(dynamics.update, states))
     )
 
 
 def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Guard]:
-    system = open_system(domain)
-    flat, now, proof = system.flat, system.loop.now, Induction(system)
-    cone = system.cone(system.states_in(*map(now.inline, lines)))
+    dynamics = open_loop(domain)
+    flat, now, proof = dynamics.flat, dynamics.loop.now, Induction(dynamics)
+    cone = dynamics.cone(dynamics.states_in(*map(now.inline, lines)))
     # What a law cannot read is a disturbance.
     states = [name for name in cone if flat.symbols[name].role == "state" and not name.startswith("ewma")]
     if not 0 < len(states) <= _MOST_STATES:
         return
     proof.adopt(_known(domain, cone))
-    samples, updates = Samples(proof, states, _anywhere(proof)), [system.update(name) for name in states]
+    samples, updates = Samples(proof, states, _anywhere(proof)), [dynamics.update(name) for name in states]
     low, high, integer = declared(flat.symbols[control])
     terms = [excess for line in lines for excess in excesses(now.inline(line)) or ()]
     ends = [const(low) - sym(control), sym(control) - high]
@@ -149,7 +152,7 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
         return
     steps, held = (
         linear.models(updates),
-        [line.part for line in system.lines if line.invariant and line.part in lines],
+        [line.part for line in dynamics.lines if line.invariant and line.part in lines],
     )
 
     def guard(
@@ -181,10 +184,10 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
 def _anywhere(proof: Induction) -> dict[str, Floats]:
     """Points all over the declared ranges, as far as the facts allow."""
     random, known, points = np.random.default_rng(0), proof.ranges(), {}
-    for name, values in proof.system.loop.inputs.items():
+    for name, values in proof.dynamics.loop.inputs.items():
         low, high, integer = finite(values)
         least, most, _ = known.get(name, values)
-        if name in known and not proof.system.flat.symbols[name].bounds:
+        if name in known and not proof.dynamics.flat.symbols[name].bounds:
             low, high = min(most, 0) - _TYPICAL, max(least, 0) + _TYPICAL
         points[name] = at_random((max(low, least), min(high, most), integer), _POINTS, random)
     return points

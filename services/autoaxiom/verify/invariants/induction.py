@@ -16,10 +16,10 @@ import numpy as np
 from autoaxiom.language.ir import Expr, call, distinct, sym, symbols
 from autoaxiom.verify.closed_loop import Input, Step, declared
 from autoaxiom.verify.decision import Failure, Scopes, first_failure
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.logic import ascending, is_whole, joined
 from autoaxiom.verify.obligations import Obligation, in_range
 from autoaxiom.verify.probe import Point
-from autoaxiom.verify.system import System
 
 Doubts = dict[Expr, Point | None]
 
@@ -41,16 +41,18 @@ class Induction:
     `open` are the obligations that are not settled yet. Those in `on_ranges` hold on the declared ranges.
     """
 
-    def __init__(self, system: System, effort: int = 1) -> None:
-        self.system, self.effort = system, effort
+    def __init__(self, dynamics: Dynamics, effort: int = 1) -> None:
+        self.dynamics, self.effort = dynamics, effort
         self.facts: list[Expr] = []
         self.assumed: tuple[str, ...] = ()
         self.depth, self.meter = 1, Meter()
-        self.open = list(system.obligations)
+        self.open = list(dynamics.obligations)
         self.on_ranges: set[Obligation] = set()
-        self._lines = [line.part for line in system.lines if line.invariant]
+        self._lines = [line.part for line in dynamics.lines if line.invariant]
         # Sensors' ranges would add much to each question, and little to what is known.
-        self._kept = [o for o in system.obligations if o.kind != "defined" and not system.is_sensors_range(o)]
+        self._kept = [
+            o for o in dynamics.obligations if o.kind != "defined" and not dynamics.is_sensors_range(o)
+        ]
 
     def fork(self, assumed: Iterable[str] = ()) -> Induction:
         """The same proof so far, to be taken further on its own, with more ranges assumed."""
@@ -59,7 +61,7 @@ class Induction:
         return other
 
     def adopt(self, facts: Iterable[Expr]) -> None:
-        """Take over facts that were admitted for a system of which this one is a special case."""
+        """Take over facts that were admitted for a loop of which this one is a special case."""
         self.facts = list(dict.fromkeys([*self.facts, *facts]))
 
     def admit(self, candidates: Iterable[Expr], depth: int = 1, *, all_or_none: bool = False) -> list[Expr]:
@@ -76,9 +78,9 @@ class Induction:
 
     def admit_whole(self, states: Sequence[str]) -> None:
         """Make facts of the states that start whole, and are only ever given whole values."""
-        loop = self.system.loop
+        loop = self.dynamics.loop
         while True:
-            values = {name: (loop.start.inline(sym(name)), self.system.update(name)) for name in states}
+            values = {name: (loop.start.inline(sym(name)), self.dynamics.update(name)) for name in states}
             found: set[Expr] = set()
             for node in distinct(*(value for pair in values.values() for value in pair)):
                 if node.name in values or (
@@ -88,28 +90,28 @@ class Induction:
             if len(kept := [name for name in states if found.issuperset(values[name])]) == len(states):
                 break
             states = kept
-        self.adopt(whole(name) for name in states if not self.system.flat.symbols[name].integer)
+        self.adopt(whole(name) for name in states if not self.dynamics.flat.symbols[name].integer)
 
     def doubts_at_start(self, conditions: Sequence[Expr], steps: Iterable[int]) -> Doubts:
         """The conditions that may fail at one of these steps of a run."""
-        start = self.system.loop.start
+        start = self.dynamics.loop.start
         claims = {
             Obligation("always", condition, start.after(step).inline(condition), start): condition
             for step in steps
             for condition in conditions
         }
-        return self._unsettled(claims, self.system.free_ranges())
+        return self._unsettled(claims, self.dynamics.free_ranges())
 
     def doubts(self, conditions: Sequence[Expr], depth: int = 1) -> Doubts:
         """The conditions that may fail after all of them have held for `depth` steps."""
-        now = self.system.loop.now
+        now = self.dynamics.loop.now
         known = [*self._assumptions(), *self.facts]
         before = [*known, *conditions, *(obligation.written for obligation in self._kept)]
         held = [part for step in range(depth) for part in self._inlined(before, now.after(step))]
         if depth > 1 or self.assumed:
             held += self._inlined(known if depth > 1 else self._assumptions(), now.after(depth))
         given = joined("and", dict.fromkeys(held)) if held else None
-        total = frozenset(now.inline(sym(name)) for name in self.system.flat.controls)
+        total = frozenset(now.inline(sym(name)) for name in self.dynamics.flat.controls)
         claims = {
             Obligation("invariant", c, now.after(depth).inline(c), now, given=given, total=total): c
             for c in conditions
@@ -118,10 +120,10 @@ class Induction:
 
     def ranges(self, conditions: Iterable[Expr] = ()) -> dict[str, Input]:
         """The box that the facts, the lines and some further conditions put the states in."""
-        system, ranges = self.system, self.system.free_ranges()
+        dynamics, ranges = self.dynamics, self.dynamics.free_ranges()
         for condition in (*self._assumptions(), *self._lines, *self.facts, *conditions):
             if name := self._bounded_state(condition):
-                low, high, integer = ranges.get(name) or declared(system.flat.symbols[name])
+                low, high, integer = ranges.get(name) or declared(dynamics.flat.symbols[name])
                 small, large = ascending(condition)
                 if condition.op == "==":
                     integer = True
@@ -134,8 +136,8 @@ class Induction:
 
     def uncovered(self, states: Iterable[str]) -> list[str]:
         """The states that are not known to keep to their declared ranges."""
-        ranges, flat = self.ranges(), self.system.flat
-        spans = {name: declared(flat.symbols[name]) for name in states if name in self.system.changing}
+        ranges, flat = self.ranges(), self.dynamics.flat
+        spans = {name: declared(flat.symbols[name]) for name in states if name in self.dynamics.changing}
         return [
             name
             for name, (low, high, _) in spans.items()
@@ -143,12 +145,12 @@ class Induction:
         ]
 
     def settle_by_intervals(self) -> None:
-        scopes = Scopes(self.system.loop, self.ranges())
+        scopes = Scopes(self.dynamics.loop, self.ranges())
         self.open = [obligation for obligation in self.open if scopes.in_doubt(obligation)]
 
     def settle(self) -> bool:
         """Try the open obligations on the facts so far. Whether the proof is complete."""
-        loose = set(self.uncovered(self.system.changing))
+        loose = set(self.uncovered(self.dynamics.changing))
         self.open = [
             obligation
             for obligation in self.open
@@ -167,23 +169,23 @@ class Induction:
         """The first of these obligations that the facts do not settle, by every means that there is."""
         if not obligations:
             return None
-        now = self.system.loop.now
+        now = self.dynamics.loop.now
         held = self._inlined([*self._lines, *self.facts], now)
         given = joined("and", dict.fromkeys(held)) if held else None
         narrowed = [replace(obligation, given=given) for obligation in obligations]
-        return first_failure(Scopes(self.system.loop, self.ranges(), self.effort), narrowed)
+        return first_failure(Scopes(self.dynamics.loop, self.ranges(), self.effort), narrowed)
 
     def _unsettled(self, claims: Mapping[Obligation, Expr], ranges: Mapping[str, Input]) -> Doubts:
         self.meter.nodes += len(distinct(*(root for obligation in claims for root in obligation.roots)))
-        unsettled = Scopes(self.system.loop, ranges, self.effort).unsettled(list(claims))
+        unsettled = Scopes(self.dynamics.loop, ranges, self.effort).unsettled(list(claims))
         return {claims[obligation]: point for obligation, point in unsettled.items()}
 
     def _assumptions(self) -> list[Expr]:
-        return [bound for name in self.assumed for bound in in_range(self.system.flat, name)]
+        return [bound for name in self.assumed for bound in in_range(self.dynamics.flat, name)]
 
     def _inlined(self, conditions: Iterable[Expr], step: Step) -> list[Expr]:
         """Without what the box says at the first step. Whole states stay whole without being told."""
-        is_first = step is self.system.loop.now
+        is_first = step is self.dynamics.loop.now
         return [
             step.inline(condition)
             for condition in conditions
@@ -197,9 +199,9 @@ class Induction:
         """The state that a condition bounds by a number, or says is whole."""
         if condition.op in ("<", "<=", ">", ">="):
             state, bound = sorted(condition.args, key=lambda side: side.op == "const")
-            return state.name if bound.op == "const" and state.name in self.system.states else ""
+            return state.name if bound.op == "const" and state.name in self.dynamics.states else ""
         name = condition.args[0].name if condition.op == "==" else ""
-        return name if name in self.system.states and condition == whole(name) else ""
+        return name if name in self.dynamics.states and condition == whole(name) else ""
 
 
 def _tightened(values: Input) -> Input:

@@ -35,9 +35,9 @@ _NOWHERE = -1e100
 class Swarm:
     def __init__(self, samples: Samples, templates: Sequence[Template]) -> None:
         self._samples, self._templates, self._random = samples, templates, np.random.default_rng(0)
-        proof, now = samples.proof, samples.system.loop.now
+        proof, now = samples.proof, samples.dynamics.loop.now
         forms = [form if case is None else call("if", case, form, _NOWHERE) for form, case in templates]
-        lines = [line.part for line in samples.system.lines if line.invariant]
+        lines = [line.part for line in samples.dynamics.lines if line.invariant]
         known = [c for c in (*lines, *proof.facts) if set(symbols(c)) & set(samples.states)]
         walls = [excess for condition in known for excess in excesses(condition) or ()]
         goals = [o.claim for o in proof.open if o.kind != "defined"]
@@ -46,12 +46,12 @@ class Swarm:
         self._next = [tape.emit(now.later.inline(form)) for form in forms]
         self._admitted = tape.emit(joined("and", map(now.inline, known)))
         self._safe = tape.emit(joined("and", goals))
-        self._images = [tape.emit(samples.system.update(name)) for name in samples.states]
+        self._images = [tape.emit(samples.dynamics.update(name)) for name in samples.states]
         read = [node.name for node in tape.register_of if node.op == "sym"]
         self._names = list(dict.fromkeys([*samples.states, *read]))
         self._rows = [tape.emit(Expr("sym", name=name)) for name in self._names]
         self._code, self._registers = tape.cut(), tape.registers(_LANES)
-        ranges = {**samples.system.loop.inputs, **proof.ranges()}
+        ranges = {**samples.dynamics.loop.inputs, **proof.ranges()}
         self._ranges = [finite(ranges[name]) for name in self._names]
         values = np.nan_to_num(samples.of([now.inline(form) for form in forms]), nan=_NOWHERE)
         highest, least = values.max(axis=1), np.where(values > _NOWHERE, values, np.inf).min(axis=1)

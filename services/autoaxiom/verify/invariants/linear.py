@@ -70,7 +70,7 @@ class Linearisation:
         for node in nodes:
             if not self._varies.isdisjoint(node.args):
                 self._varies.add(node)
-        self._stops = {samples.system.update(name) for name in samples.states}
+        self._stops = {samples.dynamics.update(name) for name in samples.states}
         self._options: dict[Expr, list[Option]] = {}
         self.limits: list[Expr] = []
         self._switches: list[Expr] = []

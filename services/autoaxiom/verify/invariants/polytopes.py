@@ -38,8 +38,8 @@ class Polytope(NamedTuple):
 
 def polytopes(samples: Samples, goals: Sequence[Expr]) -> Iterator[list[Expr]]:
     """Guesses at an invariant inside the goals, which are conditions over the loop's inputs."""
-    system, states = samples.system, samples.states
-    updates = [system.update(name) for name in states]
+    dynamics, states = samples.dynamics, samples.states
+    updates = [dynamics.update(name) for name in states]
     for widen in _WIDENINGS if len(states) <= _MOST_STATES else ():
         # A goal that is no inequality is met, if at all, by staying near to where the runs went.
         box = [

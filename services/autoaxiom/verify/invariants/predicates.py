@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from autoaxiom.language.algebra import Polynomial, collect, plus
-from autoaxiom.language.ir import Expr, call, const, distinct, sym
+from autoaxiom.language.ir import Expr, call, distinct, sym
 from autoaxiom.verify.exact.quadratics import Expansion, atoms, degree
 from autoaxiom.verify.invariants.samples import Samples, short
 from autoaxiom.verify.logic import OPPOSITE, excesses, joined
@@ -19,8 +19,8 @@ _MOST_COMPARISONS, _MOST_TERMS = 12, 6
 
 def comparisons(samples: Samples) -> list[Polynomial]:
     """For each switch or limit that reads only states, the polynomial whose sign it turns on."""
-    system, expand, differences = samples.system, Expansion(2), list[Expr]()
-    for node in distinct(*map(system.update, samples.states)):
+    dynamics, expand, differences = samples.dynamics, Expansion(2), list[Expr]()
+    for node in distinct(*map(dynamics.update, samples.states)):
         if node.op in OPPOSITE or node.op in ("min", "max", "clamp"):
             differences += [node.args[0] - other for other in node.args[1:]]
     states = set(map(sym, samples.states))
@@ -30,8 +30,8 @@ def comparisons(samples: Samples) -> list[Polynomial]:
 
 def guards(samples: Samples) -> list[Expr]:
     """A guard tests an invariant with something to spare. So drop terms from each, or add them to a line."""
-    now, expand, forms = samples.system.loop.now, Expansion(2), list[Polynomial]()
-    parts = [now.inline(line.part) for line in samples.system.lines if line.invariant]
+    now, expand, forms = samples.dynamics.loop.now, Expansion(2), list[Polynomial]()
+    parts = [now.inline(line.part) for line in samples.dynamics.lines if line.invariant]
     lines = [expand(excess) for part in parts for excess in excesses(part) or ()]
     tested = [
         plus({}, form, sign) for form in comparisons(samples) if len(form) <= _MOST_TERMS for sign in (1, -1)
@@ -85,5 +85,9 @@ def _at_most_zero(form: Polynomial) -> Expr:
             while denominator % factor == 0:
                 denominator //= factor
         scale *= denominator
-    varying = {term: c * scale for term, c in form.items() if term}
-    return call("<=", collect(varying), const(float(-form.get((), Fraction(0)) * scale)))
+    # With a positive term first, it reads as it would be written.
+    sign = 1 if any(c > 0 for term, c in form.items() if term) else -1
+    varying = {term: sign * scale * c for term, c in form.items() if term}
+    return call(
+        "<=" if sign > 0 else ">=", collect(varying), float(-sign * scale * form.get((), Fraction(0)))
+    )

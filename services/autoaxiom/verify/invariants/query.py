@@ -22,10 +22,10 @@ _EFFORT = 300_000
 
 def whole_query(proof: Induction) -> list[str]:
     """SMT-LIB commands that can be satisfied wherever the start, a step or an obligation fails."""
-    system = proof.system
+    dynamics = proof.dynamics
     cases = list(_cases(proof))
     # The bounds among the facts hold before every step, and the start reads none of these inputs.
-    inputs = {**system.loop.inputs, **proof.ranges()}
+    inputs = {**dynamics.loop.inputs, **proof.ranges()}
     encoding = Encoding(
         Scope({name: values[:2] for name, values in inputs.items()}, REALS), inputs, standalone=True
     )
@@ -44,12 +44,12 @@ def whole_query(proof: Induction) -> list[str]:
 
 
 def _cases(proof: Induction) -> Iterator[tuple[str, Obligation]]:
-    system, depth = proof.system, proof.depth
-    flat, loop = system.flat, system.loop
+    dynamics, depth = proof.dynamics, proof.depth
+    flat, loop = dynamics.flat, dynamics.loop
     assumed = [bound for name in proof.assumed for bound in in_range(flat, name)]
-    kept = list(dict.fromkeys([*(line.part for line in system.lines if line.invariant), *proof.facts]))
-    others = [o for o in system.obligations if o.kind != "invariant" and o.written not in kept]
-    lines = [o.written for o in others if o.kind != "defined" and not system.is_sensors_range(o)]
+    kept = list(dict.fromkeys([*(line.part for line in dynamics.lines if line.invariant), *proof.facts]))
+    others = [o for o in dynamics.obligations if o.kind != "invariant" and o.written not in kept]
+    lines = [o.written for o in others if o.kind != "defined" and not dynamics.is_sensors_range(o)]
 
     def held(conditions: list[Expr], *steps: Step) -> list[Expr]:
         return [step.inline(condition) for step in steps for condition in conditions]

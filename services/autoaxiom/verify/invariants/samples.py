@@ -24,7 +24,7 @@ class Samples:
     """`states` are those that the guess is about, and `points` holds a column for every input."""
 
     def __init__(self, proof: Induction, states: Sequence[str], points: Mapping[str, Floats]) -> None:
-        self.proof, self.system, self.states, self.points = proof, proof.system, list(states), points
+        self.proof, self.dynamics, self.states, self.points = proof, proof.dynamics, list(states), points
 
     @property
     def is_spent(self) -> bool:
@@ -37,12 +37,12 @@ class Samples:
     def holding(self, conditions: Iterable[Expr]) -> list[Expr]:
         """The conditions on states that no point breaks."""
         listed = list(dict.fromkeys(conditions))
-        truths = self.of([self.system.loop.now.inline(condition) for condition in listed])
+        truths = self.of([self.dynamics.loop.now.inline(condition) for condition in listed])
         return [condition for condition, row in zip(listed, truths, strict=True) if (row == 1).all()]
 
     def scope(self) -> Scope:
         """What is known of every input, by the facts so far."""
-        inputs = {**self.system.loop.inputs, **self.proof.ranges()}
+        inputs = {**self.dynamics.loop.inputs, **self.proof.ranges()}
         return Scope({name: values[:2] for name, values in inputs.items()}, REALS)
 
     @cached_property

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
+from autoaxiom.caching import while_alive
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import Expr, call, distinct, symbols
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.verify.closed_loop import base_name
+from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.invariants import templates
 from autoaxiom.verify.invariants.bounds import box_conditions
 from autoaxiom.verify.invariants.induction import Induction
@@ -20,13 +22,16 @@ from autoaxiom.verify.invariants.polytopes import polytopes
 from autoaxiom.verify.invariants.predicates import guards, value_sets
 from autoaxiom.verify.invariants.samples import Samples, weighted
 from autoaxiom.verify.obligations import in_range, red_lines
-from autoaxiom.verify.system import System
 
 # The depths of induction that are tried before the shapes, and after them.
 _SHALLOW, _DEEP = (2, 3, 4), (6, 9, 13, 20)
 # Unrolling stops at about this many nodes.
 _MOST_UNROLLED = 3000
 _MOST_STATES = 24
+# The updates of the states that are bounded together may have this many nodes, in all or for each.
+_MOST_NODES, _NODES_FOR_EACH = 3000, 100
+# An invariant of more conditions is not checked again just to shorten it.
+_MOST_TIDIED = 20
 _MOST_CURVED_GUARDS = 6
 
 Stage = Callable[[Samples], Iterable[Induction]]
@@ -34,19 +39,20 @@ Stage = Callable[[Samples], Iterable[Induction]]
 
 def concerned(proof: Induction) -> list[str]:
     """The states that can affect an open obligation."""
-    system = proof.system
-    return system.cone(system.states_in(*(o.claim for o in proof.open), *(o.written for o in proof.open)))
+    dynamics = proof.dynamics
+    return dynamics.cone(dynamics.states_in(*(o.claim for o in proof.open), *(o.written for o in proof.open)))
 
 
 def is_small(proof: Induction) -> bool:
     """Whether few enough states are concerned for a guess to stand a chance."""
-    return 0 < len(concerned(proof)) <= _MOST_STATES * proof.effort
+    states = concerned(proof)
+    return 0 < len(states) <= _MOST_STATES * proof.effort and not _is_tangled(proof, states)
 
 
 def by_ranges(domain: Domain, proof: Induction) -> bool:
     """Bound each state on its own. Whether that completes the proof."""
-    system = proof.system
-    _adopt_common(domain, proof, system.states_in(*(root for o in proof.open for root in o.roots)))
+    dynamics = proof.dynamics
+    _adopt_common(domain, proof, dynamics.states_in(*(root for o in proof.open for root in o.roots)))
     if proof.settle():
         return True
     before = len(proof.facts)
@@ -56,7 +62,7 @@ def by_ranges(domain: Domain, proof: Induction) -> bool:
 
 def bound(domain: Domain, proof: Induction, states: Sequence[str]) -> None:
     """Bound these states, and those that affect them, as far as each can be bounded on its own."""
-    cone = proof.system.cone(states)
+    cone = proof.dynamics.cone(states)
     _adopt_common(domain, proof, cone)
     _bound(proof, cone)
 
@@ -66,24 +72,39 @@ def _adopt_common(domain: Domain, proof: Induction, states: Sequence[str]) -> No
         proof.adopt(common_facts(domain, name))
 
 
-@lru_cache(maxsize=64)
-def open_system(domain: Domain) -> System:
+@while_alive
+def open_loop(domain: Domain) -> Dynamics:
+    """The domain without a law. It is shared by all of them."""
     flat = flatten(domain, Law({}))
-    return System(flat, red_lines(domain, flat), Law({}))
+    return Dynamics(flat, red_lines(domain, flat), Law({}))
 
 
-@lru_cache(maxsize=512)
+@while_alive
+def _common(_: Domain) -> dict[str, tuple[Expr, ...]]:
+    return {}
+
+
 def common_facts(domain: Domain, name: str) -> tuple[Expr, ...]:
     """Bounds on a state or a vector, and on what affects it, that hold under every law that passes."""
-    system = open_system(domain)
-    proof = Induction(system)
-    _bound(proof, system.cone(state for state in system.states if base_name(state) == name))
-    return tuple(proof.facts)
+    if name not in (known := _common(domain)):
+        proof = Induction(dynamics := open_loop(domain))
+        _bound(proof, dynamics.cone(state for state in dynamics.states if base_name(state) == name))
+        known[name] = tuple(proof.facts)
+    return known[name]
+
+
+def _is_tangled(proof: Induction, states: Sequence[str]) -> bool:
+    """Whether many states each depend on most of the others, so that even intervals take seconds."""
+    most = max(_MOST_NODES, _NODES_FOR_EACH * len(states)) * proof.effort
+    sizes = (len(distinct(proof.dynamics.update(name))) for name in states)
+    return any(total > most for total in accumulate(sizes))
 
 
 def _bound(proof: Induction, states: Sequence[str]) -> None:
     """By intervals, and then by the declared ranges that carry each other."""
-    flat = proof.system.flat
+    if _is_tangled(proof, states):
+        return
+    flat = proof.dynamics.flat
     proof.admit(box_conditions(proof, states))
     ranges = proof.ranges()
     sides = (
@@ -103,12 +124,13 @@ def by_invariant(
     states = concerned(proof)
     if not points or not is_small(proof):
         return None
-    samples = Samples(proof, states, points)
+    bare, samples = proof.fork(), Samples(proof, states, points)
     # These are short and seldom wrong, so they are kept for every later guess to lean on.
     proof.admit_whole([name for name, row in zip(states, samples.cloud, strict=True) if not (row % 1).any()])
-    proof.admit([*value_sets(samples), *_equations(samples), *filter(_is_linear, guards(samples))])
-    if proof.settle():
-        return proof
+    for guesses in ([], [*value_sets(samples), *_equations(samples)], filter(_is_linear, guards(samples))):
+        proof.admit(guesses)
+        if len(proof.facts) > len(bare.facts) and proof.settle():
+            return proof
 
     def hinted(samples: Samples) -> Iterator[Induction]:
         return _each(samples, (hint for hint in hints() if len(samples.holding(hint)) == len(hint)))
@@ -126,7 +148,14 @@ def by_invariant(
         _unrolled(_DEEP),
     )
     attempts = (tried for stage in stages if not samples.is_spent for tried in stage(samples))
-    return next((tried for tried in attempts if tried.settle()), None)
+    complete = next((tried for tried in attempts if tried.settle()), None)
+    if (
+        complete
+        and len(bare.facts) < len(proof.facts)
+        and len(last := complete.facts[len(proof.facts) :]) <= _MOST_TIDIED
+    ):
+        return bare if bare.admit(last, complete.depth, all_or_none=True) and bare.settle() else complete
+    return complete
 
 
 def _each(samples: Samples, guesses: Iterable[Sequence[Expr] | None]) -> Iterator[Induction]:
@@ -156,8 +185,8 @@ def _ellipsoids(samples: Samples) -> Iterator[Induction]:
 
 
 def _polytopes(samples: Samples) -> Iterator[Induction]:
-    system = samples.system
-    goals = [system.loop.now.inline(goal) for goal in _goals(samples)]
+    dynamics = samples.dynamics
+    goals = [dynamics.loop.now.inline(goal) for goal in _goals(samples)]
     return _each(samples, polytopes(samples, goals) if goals else ())
 
 
@@ -166,7 +195,7 @@ def _unrolled(depths: Sequence[int]) -> Stage:
 
     def stage(samples: Samples) -> Iterator[Induction]:
         proof, goals = samples.proof, _goals(samples)
-        nodes = len(distinct(*map(proof.system.update, samples.states)))
+        nodes = len(distinct(*map(proof.dynamics.update, samples.states)))
         for depth in depths if goals else ():
             if depth * nodes > _MOST_UNROLLED * proof.effort or samples.is_spent:
                 return
@@ -182,10 +211,10 @@ def _unrolled(depths: Sequence[int]) -> Stage:
 
 def _goals(samples: Samples) -> list[Expr]:
     """What is open. For an obligation on the law that holds on the declared ranges, those ranges instead."""
-    proof, system, goals = samples.proof, samples.system, list[Expr]()
+    proof, dynamics, goals = samples.proof, samples.dynamics, list[Expr]()
     for obligation in proof.open:
         loose = proof.uncovered(symbols(obligation.claim)) if obligation.kind == "defined" else ()
-        goals += samples.holding(side for name in loose for side in in_range(system.flat, name))
+        goals += samples.holding(side for name in loose for side in in_range(dynamics.flat, name))
         goals += [obligation.written] * (obligation.kind != "defined")
     return list(dict.fromkeys(goals))
 

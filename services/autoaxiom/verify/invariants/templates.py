@@ -102,7 +102,7 @@ def conserved(samples: Samples, power: int) -> list[Expr]:
         for count in range(1, power + 1)
         for term in combinations_with_replacement(map(sym, samples.states), count)
     ]
-    now = samples.system.loop.now
+    now = samples.dynamics.loop.now
     monomials = [collect({term: Fraction(1)}) for term in terms]
     before, after = (samples.of([step.inline(m) for m in monomials]) for step in (now, now.later))
     found = [
@@ -148,7 +148,7 @@ def _lyapunov(samples: Samples) -> Iterator[tuple[Floats, Floats]]:
     """Shapes and centres of the least ellipsoids that the mean linear model stays in."""
     from scipy.linalg import solve_discrete_lyapunov
 
-    updates, radius = [samples.system.update(name) for name in samples.states], samples.radius
+    updates, radius = [samples.dynamics.update(name) for name in samples.states], samples.radius
     try:
         models = Linearisation(samples, samples.states, updates, _WIDEN).models(updates)
     except UnboundedError:

@@ -11,7 +11,7 @@ from autoaxiom.verify.closed_loop import ClosedLoop, Input, is_supplied
 from autoaxiom.verify.obligations import Line, Obligation, roles_read, step_obligations
 
 
-class System:
+class Dynamics:
     """A control that `law` does not set is an input: what is proved then holds for any law that passes.
 
     `states` are those that the file gives a start, and `changing` those of them that have a rule.
