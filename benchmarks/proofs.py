@@ -22,7 +22,8 @@ from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import Expr, call, const, rewrite, substitute, sym, symbols
 from autoaxiom.language.load import parse_domain
 from autoaxiom.language.operators import OPERATORS
-from autoaxiom.language.printer import show_law
+from autoaxiom.language.parser import parse_expr
+from autoaxiom.language.printer import show, show_law
 from autoaxiom.runtime.tape import evaluate
 from autoaxiom.verify import verify
 from autoaxiom.verify.repair import repair
@@ -143,7 +144,17 @@ def failures(flat, inputs, tolerance=TOLERANCE):
             lines += [lenient(call(op, sym(symbol.name), end)) for op, end in ends]
     failed = (evaluate(lines, values) != 1).any(axis=0)
     kept = evaluate([substitute(rewrite(line, lenient), flat.nexts) for line in invariants], values) == 1
-    return failed | ((evaluate(invariants, values) == 1).all(axis=0) & ~kept.all(axis=0))
+    return (evaluate(invariants, values) == 1).all(axis=0) & (failed | ~kept.all(axis=0))
+
+
+def contradicted(flat, verdict, inputs):
+    """Whether one step fails from a point inside a proof's invariant. A deeper induction says less."""
+    conditions = [
+        rewrite(parse_expr(text), lambda node: sym(show(node)) if node.op == "previous" else node)
+        for text in verdict.invariant
+    ]
+    inside = evaluate(conditions, inputs) == 1
+    return verdict.depth == 1 and bool((failures(flat, inputs) & inside.all(axis=0)).any())
 
 
 def replays(flat, verdict, inputs):

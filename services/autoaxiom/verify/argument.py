@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from autoaxiom.language.domain import UNBOUNDED, Domain
@@ -38,6 +39,7 @@ class Outcome(NamedTuple):
     trace: Trace | None = None
     crossing: Failure | None = None
     unreached: bool = False
+    overran: bool = False
 
 
 def declared_name(state: str) -> str:
@@ -54,7 +56,16 @@ class Argument:
         # A sensor's range is no line of the user's. A run that breaks it counts only where one step can.
         self._counted = [o for o in dynamics.obligations if not dynamics.is_sensors_range(o)]
 
-    def outcome(self) -> Outcome:
+    def outcome(self, *, sturdy: bool) -> Outcome:
+        dynamics = self._dynamics
+        own = (o for o in dynamics.obligations if o.kind == "defined" or o.symbol in dynamics.flat.controls)
+        if sturdy and (bare := [replace(o, given=None) for o in own if o.given]):
+            failure = first_failure(Scopes(dynamics.loop), bare)
+            if failure and isinstance(failure.outcome, Witness) and not self._unranged(failure):
+                return Outcome(failure=failure)
+        return self._outcome()._replace(overran=self._proof.meter.overran)
+
+    def _outcome(self) -> Outcome:
         dynamics, proof = self._dynamics, self._proof
         if all(
             max(map(abs, declared(dynamics.flat.symbols[name])[:2])) <= UNBOUNDED

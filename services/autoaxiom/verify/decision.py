@@ -39,6 +39,7 @@ class Scopes:
     def __init__(self, loop: ClosedLoop, ranges: Mapping[str, Input] | None = None, effort: int = 1) -> None:
         self.loop, self.flat, self.effort = loop, loop.flat, max(effort, 1)
         self.inputs = {**loop.inputs, **(ranges or {})}
+        self.overran = False
         self._inequalities: dict[Scope, Inequalities] = {}
         self._made: dict[tuple[Arithmetic, frozenset[Expr], Expr | None], Scope | None] = {}
         self._boxes = {
@@ -80,12 +81,14 @@ class Scopes:
         """
         assert len({(obligation.given, obligation.total) for obligation in obligations}) <= 1
         hard = [obligation for obligation in obligations if not self.by_algebra(obligation)]
-        answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort) if hard else []
-        return {
-            obligation: point if status == "sat" else None
-            for obligation, (status, point) in zip(hard, answers, strict=True)
-            if status != "unsat"
-        }
+        samples = {o: Decision(o, self, [REALS]).at_a_sample() for o in hard} if len(hard) < _MANY else {}
+        unsettled: dict[Obligation, Point | None] = {o: found.point for o, found in samples.items() if found}
+        if hard := [obligation for obligation in hard if obligation not in unsettled]:
+            answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort)
+            for obligation, (status, point) in zip(hard, answers, strict=True):
+                self.overran |= status == "overran"
+                unsettled |= {} if status == "unsat" else {obligation: point if status == "sat" else None}
+        return unsettled
 
 
 class Decision:
@@ -100,11 +103,14 @@ class Decision:
                 if not values.integer:
                     self.probe.inputs[name] = Input(*scope.enclose(sym(name))[:2])
 
+    def at_a_sample(self) -> Witness | None:
+        return self.probe.failure(self.probe.samples())
+
     def sample(self) -> Witness | None:
-        points, scope = self.probe.samples(), self._scopes.whole(self.obligation, REALS)
-        found = self.probe.failure(points)
+        """A failure at a sample, or a pole between two."""
+        found, scope = self.at_a_sample(), self._scopes.whole(self.obligation, REALS)
         if found is None and scope.enclose(self.obligation.claim).suspect:
-            return find_pole(self.probe, scope, points)
+            return find_pole(self.probe, scope, self.probe.samples())
         return found
 
     def settle(self) -> Witness | Doubt | None:
@@ -135,7 +141,7 @@ class Decision:
         encoding = (Encoding if is_real else RoundedEncoding)(scope, self._scopes.inputs)
         condition, overran, refinable = "", False, True
         for stage, (work, questions, effort) in enumerate(STAGES):
-            if stage and is_real and self.obligation.given is not None and not overran:
+            if stage and is_real and self.obligation.given is not None and encoding.exact and not overran:
                 # A hypothesis that ties inputs together is beyond bisection, and wants a lean encoding.
                 status, point = ask_plainly([self.obligation], scope, self._scopes.inputs, times)[0]
                 yield self._replay(point, scope, False) or False if status == "sat" else status == "unsat"

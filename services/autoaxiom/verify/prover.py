@@ -67,7 +67,10 @@ def verify(
     return replace(verdict, seconds=time.perf_counter() - began)
 
 
-def examine(domain: Domain, law: Law, *, baseline: bool = False, effort: int = 1) -> Finding:
+def examine(
+    domain: Domain, law: Law, *, baseline: bool = False, effort: int = 1, sturdy: bool = False
+) -> Finding:
+    """A `sturdy` law must be defined and in its ranges even past the red lines, as far as the ranges go."""
     if faults := check_law(domain, law, baseline=baseline):
         return Finding(_rejection(faults[0]), tuple(faults))
     blank, flat = _before_any_law(domain), flatten(domain, law)
@@ -80,8 +83,9 @@ def examine(domain: Domain, law: Law, *, baseline: bool = False, effort: int = 1
     own = [name for name in flat.symbols if name not in shared.flat.symbols]
     if own and not (start := _at_the_start(flat, own, [], blank)).proved:
         return Finding(start)
-    outcome = Argument(domain, dynamics, effort).outcome()
+    outcome = Argument(domain, dynamics, effort).outcome(sturdy=sturdy)
     verdict = explain_outcome(outcome, domain, law, blank)
+    verdict = replace(verdict, overran=True) if outcome.overran else verdict
     return Finding(verdict, (), outcome.failure, outcome.proof, outcome.unreached or bool(verdict.rests_on))
 
 

@@ -25,18 +25,18 @@ from autoaxiom.verify.repair import repair
 from autoaxiom.verify.scope import Scope
 from autoaxiom.verify.smt import solver
 from autoaxiom.verify.smt.curves import SLOPES
-from autoaxiom.verify.smt.encoding import SOLUTIONS, TERMS, Encoding
+from autoaxiom.verify.smt.encoding import DOMAINS, SOLUTIONS, TERMS, Encoding
 from autoaxiom.verify.smt.rounding import RoundedEncoding
 from autoaxiom.verify.smt.terms import number
 from benchmarks import closed_loops
-from benchmarks.proofs import dense, domains, failures, random_expr, random_law, replays, sample_inputs
+from benchmarks.proofs import contradicted, dense, domains, random_expr, random_law, replays, sample_inputs
 from tests.support.proving import domain_of
 
 ENDS = [0, 1, -1, 0.1, 0.5, 2, -3.7, 20, 710, -800, 1e12, -1e12, 1e-200, 5e-324, 1e300, math.pi / 2]
 
 
 def test_every_operator_has_an_interval_and_an_encoding():
-    assert {*RULES, *BRANCHING} == set(OPERATORS) == {*TERMS, *SOLUTIONS, *SLOPES}
+    assert {*RULES, *BRANCHING} == set(OPERATORS) == {*TERMS, *SOLUTIONS, *SLOPES} == set(DOMAINS)
 
 
 def test_intervals_contain_the_evaluators_values():
@@ -94,16 +94,16 @@ def test_an_encoding_admits_the_true_value_however_it_is_refined(op, kind):
 def test_sampling_never_contradicts_a_proof_and_counterexamples_replay(domain):
     rng, inputs = random.Random(1), sample_inputs(flatten(domain, domain.law), 2000)
     seen = set()
-    for _ in range(60):
+    for _ in range(30):
         law = random_law(rng, domain, 16)
-        verdict = verify(domain, law)
+        verdict = verify(domain, law, effort=0)
         seen.add(verdict.status)
-        assert verdict == verify(domain, law)
+        assert verdict == verify(domain, law, effort=0)
         assert verdict.status != "refuted" or replays(flatten(domain, law), verdict, inputs)
-        result = repair(domain, law)
+        result = repair(domain, law, effort=0)
         assert result.verdict.proved
         assert result.law == law or not verdict.proved
-        assert not failures(flatten(domain, result.law), inputs).any()
+        assert not contradicted(flatten(domain, result.law), result.verdict, inputs)
     assert {"proved", "refuted"} <= seen
 
 

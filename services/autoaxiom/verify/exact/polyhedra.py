@@ -19,7 +19,7 @@ from autoaxiom.verify.scope import Scope
 
 _ONE: Polynomial = {(): Fraction(1)}
 # The most cases that one claim is split into, and the most atoms in a system of rows.
-_MOST_CASES, _MOST_ATOMS = 100, 40
+_MOST_CASES, _MOST_ATOMS = 300, 40
 _LARGEST = 10**100
 
 # A choice among cases so far: each a node, and which of its cases.
@@ -47,7 +47,7 @@ class Polyhedron:
 
     def __init__(self, rows: Sequence[Polynomial], expand: Expansion, scope: Scope) -> None:
         self._expand, self._scope = expand, scope
-        self._systems: dict[Path, _Rows] = {(): _Rows(rows, scope)}
+        self._systems: dict[Path, _Rows] = {(): _Rows(self._with_extremes(rows), scope)}
         self._budget = 0
 
     def keeps(self, excess: Expr) -> bool:
@@ -59,8 +59,10 @@ class Polyhedron:
         self._budget -= 1
         switches = [atom for atom in atoms(terms) if cases(atom)]
         rows = self._systems[path]
+        if self._budget >= 0 and rows.imply(terms):
+            return True
         if self._budget < 0 or not switches:
-            return self._budget >= 0 and rows.imply(terms)
+            return False
         node = max(switches, key=lambda atom: atom.depth)
         rest = {term: coefficient for term, coefficient in terms.items() if term != (node,)}
         return all(self._keeps(plus(rest, value, terms[node,]), way) for way, value in self._ways(node, path))
@@ -71,11 +73,24 @@ class Polyhedron:
         for index, (conditions, value) in enumerate(cases(node)):
             way = path if node in decided else (*path, (node, index))
             if way not in self._systems:
-                self._systems[way] = _Rows(
-                    [*self._systems[path].rows, *map(self._expand, conditions)], self._scope
-                )
+                added = self._with_extremes([self._expand(condition) for condition in conditions])
+                self._systems[way] = _Rows([*self._systems[path].rows, *added], self._scope)
             if decided.get(node, index) == index and not self._systems[way].is_empty:
                 yield way, self._expand(value)
+
+    def _with_extremes(self, rows: Sequence[Polynomial]) -> list[Polynomial]:
+        """A minimum is at most each of its arguments, which often spares a case for each. So for a maximum."""
+        found = list(rows)
+        for extreme in dict.fromkeys(
+            atom for row in rows for atom in atoms(row) if atom.op in ("min", "max")
+        ):
+            pending = list(extreme.args)
+            while pending:
+                if (side := pending.pop()).op == extreme.op:
+                    pending += side.args
+                else:
+                    found.append(self._expand(extreme - side if extreme.op == "min" else side - extreme))
+        return found
 
 
 class _Rows:

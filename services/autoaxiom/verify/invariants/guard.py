@@ -30,6 +30,7 @@ from autoaxiom.verify.invariants.polytopes import DIGITS, conditions, largest
 from autoaxiom.verify.invariants.samples import Samples, weighted
 from autoaxiom.verify.invariants.search import common_facts, open_loop
 from autoaxiom.verify.logic import excesses
+from autoaxiom.verify.obligations import in_range
 from autoaxiom.verify.probe import finite
 
 # Where a guard holds its core.
@@ -42,12 +43,13 @@ _TYPICAL = 100.0
 
 @dataclass(frozen=True)
 class Guard:
-    """For some controls, an expression around `HOLE`. Whatever fills the holes, `invariant` holds.
+    """For some controls, an expression around `HOLE`. Whatever fills it, `lines` and `invariant` hold.
 
     Unless it `looks_ahead`, it only keeps the very next state inside the lines.
     """
 
     wrappers: Mapping[str, Expr]
+    lines: tuple[Expr, ...]
     invariant: tuple[Expr, ...]
     looks_ahead: bool = True
 
@@ -65,20 +67,24 @@ class Guard:
 @while_alive
 def safety_guard(domain: Domain) -> Guard | None:
     """The domain's guard, or None if it has no line on its states that one was found for."""
-    wrappers, facts, looks_ahead = dict[str, Expr](), list[Expr](), False
-    for control, drafts in _drafts(domain).items():
-        if proved := next(filter(None, (_proved(domain, draft) for draft in drafts)), None):
-            wrappers[control] = proved.wrappers[control]
-            facts += proved.invariant
-            looks_ahead |= proved.looks_ahead
-    return Guard(wrappers, tuple(dict.fromkeys(facts)), looks_ahead) if wrappers else None
+    proofs = (
+        next(filter(None, (_proved(domain, draft) for draft in drafts)), None) for drafts in _drafts(domain)
+    )
+    if not (parts := list(filter(None, proofs))):
+        return None
+    return Guard(
+        {control: wrapper for part in parts for control, wrapper in part.wrappers.items()},
+        tuple(line for part in parts for line in part.lines),
+        tuple(dict.fromkeys(fact for part in parts for fact in part.invariant)),
+        any(part.looks_ahead for part in parts),
+    )
 
 
 def guard_facts(domain: Domain, law: Law) -> tuple[Expr, ...]:
     """What the domain's guard keeps true, if the law is inside it. A guard is proved only if it may be."""
     if not any(_is_limited(law.rules[name]) for name in domain.controls):
         return ()
-    if not any(draft.core_of(law) for drafts in _drafts(domain).values() for draft in drafts):
+    if not any(draft.core_of(law) for drafts in _drafts(domain) for draft in drafts):
         return ()
     guard = safety_guard(domain)
     return guard.invariant if guard and guard.core_of(law) else ()
@@ -86,7 +92,7 @@ def guard_facts(domain: Domain, law: Law) -> tuple[Expr, ...]:
 
 def safe_sets(domain: Domain) -> list[tuple[Expr, ...]]:
     """Sets that some law can probably stay in. A guard written by hand often stays in one."""
-    return [draft.invariant for drafts in _drafts(domain).values() for draft in drafts]
+    return [draft.invariant for drafts in _drafts(domain) for draft in drafts]
 
 
 def _proved(domain: Domain, draft: Guard) -> Guard | None:
@@ -96,12 +102,11 @@ def _proved(domain: Domain, draft: Guard) -> Guard | None:
     dynamics = Dynamics(flatten(domain, law), shared.lines, law)
     dynamics.loop.inputs[HOLE.name] = Input(-inf, inf)
     proof = Induction(dynamics)
-    proof.adopt(_known(domain, dynamics.cone(dynamics.states_in(*draft.invariant))))
-    return (
-        replace(draft, invariant=tuple(proof.facts))
-        if proof.admit(draft.invariant, all_or_none=True)
-        else None
-    )
+    proof.adopt(_known(domain, dynamics.cone(dynamics.states_in(*draft.lines, *draft.invariant))))
+    if draft.invariant and not proof.admit(draft.invariant, all_or_none=True):
+        return None
+    ahead = [o for o in dynamics.obligations if o.kind == "always" and o.written in draft.lines]
+    return None if proof.failure(ahead) else replace(draft, invariant=tuple(proof.facts))
 
 
 def _known(domain: Domain, states: Sequence[str]) -> list[Expr]:
@@ -109,9 +114,9 @@ def _known(domain: Domain, states: Sequence[str]) -> list[Expr]:
 
 
 @while_alive
-def _drafts(domain: Domain) -> dict[str, list[Guard]]:
+def _drafts(domain: Domain) -> list[list[Guard]]:
     """For each control, guesses at a guard for the lines that it affects and no earlier one guards."""
-    dynamics, drafts = open_loop(domain), {}
+    dynamics, drafts = open_loop(domain), []
     waiting = [
         o.written
         for o in dynamics.obligations
@@ -120,8 +125,8 @@ def _drafts(domain: Domain) -> dict[str, list[Guard]]:
     for control in domain.with_role("control"):
         mine = [line for line in waiting if _affects(dynamics, control.name, line)]
         if mine and control.bounds and not control.length:
-            drafts[control.name] = list(_drafts_for(domain, control.name, mine))
-            waiting = [line for line in waiting if not (drafts[control.name] and line in mine)]
+            drafts.append(list(_drafts_for(domain, control.name, mine)))
+            waiting = [line for line in waiting if not (drafts[-1] and line in mine)]
     return drafts
 
 
@@ -146,8 +151,15 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
     low, high, integer = declared(flat.symbols[control])
     terms = [excess for line in lines for excess in excesses(now.inline(line)) or ()]
     ends = [const(low) - sym(control), sym(control) - high]
+    ranges = [
+        x
+        for name in states
+        if flat.symbols[name].bounds
+        for side in in_range(flat, name)
+        for x in excesses(side) or ()
+    ]
     try:
-        linear = Linearisation(samples, [*states, control], [*updates, *terms, *ends], None)
+        linear = Linearisation(samples, [*states, control], [*updates, *terms, *ends, *ranges], None)
     except UnboundedError:
         return
     steps, held = (
@@ -163,11 +175,15 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
         capped = call("min", HOLE, fold("min", upper)) if upper else HOLE
         limited = call("max", capped, fold("max", lower)) if lower else capped
         wrapper = rewrite(call("clamp", limited, low, high), _as_written)
-        return Guard({control: wrapper}, tuple(dict.fromkeys([*held, *invariant])), looks_ahead)
+        return Guard({control: wrapper}, tuple(lines), tuple(dict.fromkeys([*held, *invariant])), looks_ahead)
 
     for braking in brakes(states, steps, linear.models(terms), (low, high)):
         yield guard(*braking)
-    if found := largest(samples, steps, linear.models([*terms, *ends]), reached=False):
+    # Where speeds have no bound, neither has the number of facets. Then the declared ranges are kept too.
+    tries = (
+        largest(samples, steps, linear.models([*terms, *ends, *more]), reached=False) for more in ([], ranges)
+    )
+    if found := next(filter(None, tries), None):
         lower, upper = (
             [
                 weighted(states, -row[:-2] / row[-2], DIGITS, row[-1] / row[-2])

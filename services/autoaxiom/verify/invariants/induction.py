@@ -23,6 +23,9 @@ from autoaxiom.verify.probe import Point
 
 Doubts = dict[Expr, Point | None]
 
+# A question that Z3 gives up on takes about as long as this many nodes.
+_GIVING_UP = 8000
+
 
 def whole(state: str) -> Expr:
     return call("==", sym(state), call("floor", sym(state)))
@@ -30,9 +33,10 @@ def whole(state: str) -> Expr:
 
 @dataclass
 class Meter:
-    """The work done so far, in nodes that were put to the checker."""
+    """The work done so far, in nodes that were put to the checker, and whether a clock cut any short."""
 
     nodes: int = 0
+    overran: bool = False
 
 
 class Induction:
@@ -118,10 +122,10 @@ class Induction:
         }
         return self._unsettled(claims, self.ranges(conditions))
 
-    def ranges(self, conditions: Iterable[Expr] = ()) -> dict[str, Input]:
-        """The box that the facts, the lines and some further conditions put the states in."""
+    def ranges(self, conditions: Iterable[Expr] = (), *, lines: bool = True) -> dict[str, Input]:
+        """The box that the facts, the `lines` and some further conditions put the states in."""
         dynamics, ranges = self.dynamics, self.dynamics.free_ranges()
-        for condition in (*self._assumptions(), *self._lines, *self.facts, *conditions):
+        for condition in (*self._assumptions(), *self._lines * lines, *self.facts, *conditions):
             if name := self._bounded_state(condition):
                 low, high, integer = ranges.get(name) or declared(dynamics.flat.symbols[name])
                 small, large = ascending(condition)
@@ -177,7 +181,10 @@ class Induction:
 
     def _unsettled(self, claims: Mapping[Obligation, Expr], ranges: Mapping[str, Input]) -> Doubts:
         self.meter.nodes += len(distinct(*(root for obligation in claims for root in obligation.roots)))
-        unsettled = Scopes(self.dynamics.loop, ranges, self.effort).unsettled(list(claims))
+        scopes = Scopes(self.dynamics.loop, ranges, self.effort)
+        unsettled = scopes.unsettled(list(claims))
+        self.meter.nodes += _GIVING_UP * self.effort * (None in unsettled.values())
+        self.meter.overran |= scopes.overran
         return {claims[obligation]: point for obligation, point in unsettled.items()}
 
     def _assumptions(self) -> list[Expr]:

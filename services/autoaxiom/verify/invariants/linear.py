@@ -172,7 +172,7 @@ class Linearisation:
         curve = node.with_args(tuple(sym("@") if arg is inner else arg for arg in node.args))
         places = np.append(np.linspace(*self._widened(inner), _CHORDS), middle)
         heights = evaluate([curve], {"@": places})[0]
-        with np.errstate(divide="ignore", invalid="ignore"):
+        with np.errstate(all="ignore"):
             slopes = (heights - heights[-1]) / (places - middle)
         slopes = slopes[np.isfinite(slopes) & (np.abs(places - middle) > np.ptp(places) / (4 * _CHORDS))]
         if not len(slopes) or node.op in ("floor", "ceil", "round"):

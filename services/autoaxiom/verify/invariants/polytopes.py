@@ -73,7 +73,7 @@ def largest(samples: Samples, steps: list[Forms], lines: list[Forms], *, reached
         rows = np.column_stack([gains[:, :size] * radius, control, room - gains[:, :size] @ centre])
         return _normalised(rows)
 
-    ranges = samples.scope().box
+    ranges = {**samples.dynamics.loop.inputs, **samples.proof.ranges(lines=False)}
     ends = np.array([[-ranges[name][0], ranges[name][1]] for name in samples.states]).T.ravel()
     known = scaled(np.vstack([-np.eye(size), np.eye(size)])[np.isfinite(ends)], ends[np.isfinite(ends)])
     worst = [forms.at_worst(np.eye(len(forms.offsets))) for forms in lines]

@@ -107,7 +107,7 @@ class _Search:
 
     def _examined(self, law: Law) -> Finding:
         """Most edits need no invariant, so few get a search for one. A proof is always the full verdict."""
-        finding = examine(self._domain, law, effort=0)
+        finding = examine(self._domain, law, effort=0, sturdy=True)
         if finding.provisional and self._effort and (finding.verdict.proved or self._searches > 0):
             self._searches -= not finding.verdict.proved
             return examine(self._domain, law, effort=self._effort)

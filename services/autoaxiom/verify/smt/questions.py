@@ -21,9 +21,9 @@ _LINEAR_UNITS, _NONLINEAR_UNITS = 1_500_000, 400_000
 _GLANCE = 30_000
 # Z3 settles next to no nonlinear claim with more inputs than this, and is slow to give up.
 _MOST_INPUTS = 10
-_REFINEMENTS = 12
+_REFINEMENTS, _NONLINEAR_REFINEMENTS = 12, 4
 # After this many nonlinear questions stay open, the rest are not asked.
-_MOST_DOUBTS = 3
+_MOST_DOUBTS = 2
 
 
 def violation(encoding: Encoding, obligation: Obligation) -> str:
@@ -77,7 +77,7 @@ def _together(encoding: Encoding, obligations: Sequence[Obligation], effort: int
     answers = [solver.Answer("unknown", {})] * len(cases)
     pending = [index for index, o in enumerate(obligations) if not encoding.nonlinear or _is_narrow(o)]
     whole = False
-    for _ in range(_REFINEMENTS):
+    for _ in range(_NONLINEAR_REFINEMENTS if encoding.nonlinear else _REFINEMENTS):
         if not pending:
             break
         script = "\n".join([*encoding.lines, *(encoding.wholeness if whole else ())])
@@ -104,8 +104,9 @@ def _alone(obligation: Obligation, scope: Scope, inputs: Mapping[str, Input], ef
         case = violation(
             encoding, replace(obligation, given=joined("and", hypotheses) if hypotheses else None)
         )
-        for _ in range(_REFINEMENTS):
-            status, model = ask(encoding, case, effort * _NONLINEAR_UNITS)
+        # With curves, each answer is only a step, so each must be cheap.
+        for _ in range(_NONLINEAR_REFINEMENTS):
+            status, model = ask(encoding, case, effort * (_NONLINEAR_UNITS if encoding.exact else _GLANCE))
             if status != "sat" or not encoding.refine(model):
                 break
         if status != "sat":
