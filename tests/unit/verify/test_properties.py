@@ -94,7 +94,7 @@ def test_an_encoding_admits_the_true_value_however_it_is_refined(op, kind):
 def test_sampling_never_contradicts_a_proof_and_counterexamples_replay(domain):
     rng, inputs = random.Random(1), sample_inputs(flatten(domain, domain.law), 2000)
     seen = set()
-    for _ in range(30):
+    for _ in range(60):
         law = random_law(rng, domain, 16)
         verdict = verify(domain, law, effort=0)
         seen.add(verdict.status)

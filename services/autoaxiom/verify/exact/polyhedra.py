@@ -79,7 +79,7 @@ class Polyhedron:
                 yield way, self._expand(value)
 
     def _with_extremes(self, rows: Sequence[Polynomial]) -> list[Polynomial]:
-        """A minimum is at most each of its arguments, which often spares a case for each. So for a maximum."""
+        """A minimum is at most each of its arguments, which spares a case for each. So for a maximum."""
         found = list(rows)
         for extreme in dict.fromkeys(
             atom for row in rows for atom in atoms(row) if atom.op in ("min", "max")
