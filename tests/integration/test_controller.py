@@ -13,7 +13,7 @@ from autoaxiom_api.controller.specs import VerifySpec, parse_spec
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store.lease import Lease
 from autoaxiom_workers import jobs
-from autoaxiom_workers.errors import ClusterError
+from autoaxiom_workers.errors import ClusterError, DeadlineError
 from autoaxiom_workers.share import Share
 from tests.support.cluster import wait_until
 from tests.support.commands import TANK as VALVE
@@ -95,9 +95,14 @@ def test_a_long_simulation_is_cut_into_tasks_and_gives_the_same_report(controlle
     assert timeless(simulated) == timeless(autoaxiom.parse(source).simulate(**options).model_dump())
 
 
-def test_what_the_door_had_no_time_for_is_found_by_a_worker(controller):
+def test_what_the_door_had_no_time_for_is_found_by_a_worker(controller, monkeypatch):
+    def overrun(*_, **__):
+        raise DeadlineError
+
+    monkeypatch.setattr(controller, "read", overrun)
+
     def unread(**fields):
-        experiment = controller.submit(parse_spec({"kind": "simulation", **fields}), waited=60)
+        experiment = controller.submit(parse_spec({"kind": "simulation", **fields}))
         assert (experiment.subject, experiment.estimated_seconds) == ("source", None)
         return experiment.id
 

@@ -29,7 +29,7 @@ def run():
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
         patch.setenv("OPENAI_API_KEY", "hunter2")
         with closing(Sandbox()) as sandbox:
-            yield lambda function, job, large=False: sandbox.run(function, job, large=large, patience=1)
+            yield lambda function, job, large=False, waited=0: sandbox.run(function, job, large=large, waited=waited)
             started = processes()
     wait_until(lambda: all(map(has_ended, started)))
 
@@ -60,6 +60,14 @@ def test_a_file_that_breaks_off_leaves_nothing_behind(run):
     with pytest.raises(UnavailableError):
         run(File.read, File("id", breaking))
     assert run(File.read, File("id", lambda: [b"who", b"le"])) == b"whole"
+
+
+def test_a_late_request_is_read_only_if_that_is_cheap(run):
+    assert run(File.read, File("id", lambda: [b"short"]), waited=5) == b"short"
+    with pytest.raises(DeadlineError, match="held it up"):
+        run(File.read, File("id", lambda: [b"part"] * 3), waited=5)
+    with pytest.raises(DeadlineError, match=r"more than 0\.15 s"):
+        run(math.factorial, 10**8, waited=5)
 
 
 def test_a_killed_sandbox_starts_again(run):

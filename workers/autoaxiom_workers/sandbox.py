@@ -13,6 +13,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,6 +31,9 @@ Answer = TypeVar("Answer")
 
 # In processor time, so that a busy machine refuses what an idle one does. The clock is a backstop.
 CPU_SECONDS = 1.0
+# What a request has waited behind others is taken off its second, down to this, and a late one may bring
+# only small files. So a line of hostile requests moves quickly, and what is cheap to refuse still is.
+_LATE_SECONDS, _LATE_PARTS = 0.15, 2
 _LIMITS = Limits(seconds=30, megabytes=512)
 # Small requests have a lane of their own, so that they never wait for a large one.
 LANES = 2
@@ -48,24 +52,22 @@ class Sandbox:
         self._closed = False
         self._supervisor = _Supervisor()
 
-    def run(self, function: Callable[[Job], Answer], job: Job, *, large: bool, patience: float) -> Answer:
-        """Raises `DeadlineError` if the call passes a limit, or has no turn within `patience` seconds."""
-        if patience <= 0 or not self._turns[large].acquire(timeout=patience):
-            raise DeadlineError("other requests held it up")
-        supervisor = self._supervisor
-        try:
-            answer: Answer = _ask(supervisor.lanes[large], Call(function, job))
-        except (EOFError, OSError):
-            self._replace(supervisor)
-            raise DeadlineError("its process was killed") from None
-        finally:
-            self._turns[large].release()
+    def run(self, function: Callable[[Job], Answer], job: Job, *, large: bool, waited: float = 0) -> Answer:
+        """Raises `DeadlineError` if the call passes a limit."""
+        arrived = time.monotonic() - waited
+        with self._turns[large]:
+            supervisor, seconds = self._supervisor, max(CPU_SECONDS - (time.monotonic() - arrived), _LATE_SECONDS)
+            try:
+                answer: Answer = _ask(supervisor.lanes[large], Call(function, job), seconds)
+            except (EOFError, OSError):
+                self._replace(supervisor)
+                raise DeadlineError("its process was killed") from None
         return answer
 
     def wait(self) -> None:
         """Return once the imports are done."""
         with suppress(DeadlineError):
-            self.run(bool, None, large=False, patience=1)
+            self.run(bool, None, large=False)
 
     def close(self) -> None:
         with self._starting:
@@ -101,11 +103,13 @@ class _Supervisor:
         self._process.wait()
 
 
-def _ask(lane: Connection, call: Call) -> Any:
+def _ask(lane: Connection, call: Call, seconds: float) -> Any:
     lane.send(("begin",))  # drops the parts of a call whose file could not be read to its end
-    for file, part in call.parts():
+    for sent, (file, part) in enumerate(call.parts()):
+        if seconds <= _LATE_SECONDS and sent >= _LATE_PARTS:
+            raise DeadlineError("other requests held it up")
         lane.send(("part", file, part))
-    lane.send(("run", call.pickled))
+    lane.send(("run", call.pickled, seconds))
     match lane.recv():
         case "done", receipt:
             try:
@@ -114,7 +118,7 @@ def _ask(lane: Connection, call: Call) -> Any:
                 raise DeadlineError(str(error)) from None
         case "broke", trace:
             raise RuntimeError(f"reading a request met a bug:\n{trace}")
-    raise DeadlineError(f"it takes more than {CPU_SECONDS:g} s to read")
+    raise DeadlineError(f"it takes more than {seconds:.2g} s to read")
 
 
 def _serve(lane: Connection) -> NoReturn:
@@ -125,16 +129,16 @@ def _serve(lane: Connection) -> NoReturn:
             match lane.recv():
                 case "part", file, part:
                     delivery.add(file, part)
-                case "run", pickled:
-                    lane.send(_attempt(pickled, delivery))
+                case "run", pickled, seconds:
+                    lane.send(_attempt(pickled, delivery, seconds))
                     delivery = Delivery()
                 case _:
                     delivery = Delivery()
     os._exit(0)
 
 
-def _attempt(pickled: bytes, delivery: Delivery) -> tuple[str, Any]:
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)  # its signal is fatal, inside C code too
+def _attempt(pickled: bytes, delivery: Delivery, seconds: float) -> tuple[str, Any]:
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal is fatal, inside C code too
     try:
         return "done", perform(pickled, delivery.files(), _LIMITS)
     except Exception:  # noqa: BLE001 - the controller raises it

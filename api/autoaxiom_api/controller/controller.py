@@ -34,8 +34,6 @@ Answer = TypeVar("Answer")
 FOLLOW_SECONDS = 0.1
 # How long `compute` waits for a free worker, beyond the task's own time.
 PATIENCE_SECONDS = 60.0
-# A request that others have held up for this long is not read at the door, so that it is answered in time.
-DOOR_SECONDS = 1.0
 
 
 class Controller:
@@ -89,7 +87,7 @@ class Controller:
         """
         if (sandbox := self._sandbox) is None:
             return function(job)
-        return sandbox.run(function, job, large=large, patience=DOOR_SECONDS - waited)
+        return sandbox.run(function, job, large=large, waited=waited)
 
     def cancel(self, experiment_id: str) -> Experiment:
         return self.store.cancel(experiment_id)

@@ -48,6 +48,9 @@ def _create_tables() -> None:
         of_a_dataset("parts", "CASCADE"),
         sa.PrimaryKeyConstraint("dataset_id", "number", name=op.f("pk_parts")),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Compressing the parts would take most of an upload's time.
+        op.execute("ALTER TABLE parts ALTER COLUMN content SET STORAGE EXTERNAL")
     op.create_table(
         "uploads",
         sa.Column("position", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

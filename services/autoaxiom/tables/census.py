@@ -9,6 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
+import numpy as np
+
 _PIECE_BYTES = 2**20
 # What ends a worksheet's row, or a shared string. The reader frees its memory only there.
 _RECORD_END = re.compile(rb"(?:row|si)>")
@@ -27,22 +29,22 @@ class Census(NamedTuple):
 
 def count_text(data: bytes, delimiter: str) -> Iterator[Census]:
     """Running counts for a CSV file, so that the caller can stop at a limit."""
-    mark = delimiter.encode()
-    outline = bytes(
-        ord(",") if byte == mark[0] else ord("\n") if byte in b"\r\n" else ord("x") for byte in range(256)
-    )
-    blanks = b" \t".replace(mark, b"")
     rows = cells = widest = run = 0
     quoted = False
     for start in range(0, len(data), _PIECE_BYTES):
-        piece = data[start : start + _PIECE_BYTES]
-        # One letter stands for whatever is in quotation marks.
-        stretches = piece.replace(b'""', b"").split(b'"')
-        shape = b"x".join(stretches[quoted::2]).translate(outline, blanks)
-        quoted ^= len(stretches) % 2 == 0
-        cells += shape.count(b"x,") + shape.count(b"x\n")
-        rows += shape.translate(None, b",").count(b"x\n")
-        run = 0 if b"\n" in piece or b"\r" in piece else run + piece.count(mark)
+        piece = np.frombuffer(data, np.uint8, min(_PIECE_BYTES, len(data) - start), start)
+        quotes, marks = piece == ord('"'), piece == ord(delimiter)
+        breaks = (piece == ord("\n")) | (piece == ord("\r"))
+        run = 0 if breaks.any() else run + int(np.count_nonzero(marks))
+        # A cell that holds something ends in a visible character, or in a quotation mark after one.
+        ends = (piece > ord(" ")) & ~marks & ~quotes
+        if quoted or quotes.any():
+            inside = np.logical_xor.accumulate(quotes) ^ quoted
+            ends[1:] |= ends[:-1] & quotes[1:]
+            marks, breaks, quoted = marks & ~inside, breaks & ~inside, bool(inside[-1])
+        cells += int(np.count_nonzero(ends[:-1] & (marks | breaks)[1:]))
+        ends[1:] |= ends[:-1] & marks[1:]  # a row may end in a delimiter
+        rows += int(np.count_nonzero(ends[:-1] & breaks[1:]))
         widest = max(widest, run)
         yield Census(rows, cells, widest)
 
