@@ -29,7 +29,9 @@ def run():
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
         patch.setenv("OPENAI_API_KEY", "hunter2")
         with closing(Sandbox()) as sandbox:
-            yield lambda function, job, large=False, waited=0: sandbox.run(function, job, large=large, waited=waited)
+            yield lambda function, job, large=False, waited=0: sandbox.run(
+                function, job, large=large, waited=waited
+            )
             started = processes()
     wait_until(lambda: all(map(has_ended, started)))
 

@@ -56,7 +56,10 @@ class Sandbox:
         """Raises `DeadlineError` if the call passes a limit."""
         arrived = time.monotonic() - waited
         with self._turns[large]:
-            supervisor, seconds = self._supervisor, max(CPU_SECONDS - (time.monotonic() - arrived), _LATE_SECONDS)
+            supervisor, seconds = (
+                self._supervisor,
+                max(CPU_SECONDS - (time.monotonic() - arrived), _LATE_SECONDS),
+            )
             try:
                 answer: Answer = _ask(supervisor.lanes[large], Call(function, job), seconds)
             except (EOFError, OSError):
