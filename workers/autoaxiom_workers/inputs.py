@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -36,10 +36,13 @@ class DomainInput:
     def is_large(self) -> bool:
         return bool(self.files) or len(self.source or "") > SMALL_TEXT
 
-    def load(self) -> Domain:
+    @property
+    def key(self) -> Hashable:
         files = tuple((name, file.id) for name, file in self.files.items())
-        key = self.name, self.source, files, tuple(self.params.items())
-        return _parsed.get(key, self._parse, lambda domain: footprint(domain) + len(self.source or ""))
+        return self.name, self.source, files, tuple(self.params.items())
+
+    def load(self) -> Domain:
+        return _parsed.get(self.key, self._parse, lambda domain: footprint(domain) + len(self.source or ""))
 
     def _parse(self) -> Domain:
         if self.source is not None:

@@ -12,8 +12,9 @@ from autoaxiom_api.settings import Settings
 from autoaxiom_api.text import duration
 from autoaxiom_workers.examination import Workload
 
-# An experiment that is estimated at no more than this goes ahead of larger ones.
-SMALL_SECONDS = 30.0
+# An experiment that is estimated at no more than this goes ahead of larger ones. It is also about the longest
+# that one small experiment holds up the next, so a search of the usual length must not count.
+SMALL_SECONDS = 5.0
 # For the domains of running evolutions, and the figures of running simulations. Small ones need not ask.
 HELD_BYTES, _UNCOUNTED_BYTES = 128 * 2**20, 2 * 2**20
 

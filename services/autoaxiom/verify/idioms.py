@@ -6,8 +6,8 @@ Rounding keeps order, so each bound holds for doubles as well as for the reals.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 
+from autoaxiom.caching import cached
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.verify.arithmetic import Interval
 
@@ -45,7 +45,8 @@ def _share(quotient: Expr, span: Spans) -> Interval | None:
     return None
 
 
-@lru_cache(maxsize=256)
+# A sum over the longest vector holds half a megabyte.
+@cached(8 * 2**20, lambda whole: min(256 * whole.size, 2**19))
 def _holders(whole: Expr) -> dict[Expr, tuple[Expr, Expr]]:
     """Each term of nested sums and maxima, with the node that holds it and that node's other argument."""
     holders, pending = {}, [whole]

@@ -13,6 +13,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from markupsafe import Markup
 
+from autoaxiom.caching import Cache
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom.language.domain import Domain
 from autoaxiom_api.controller.controller import Controller
@@ -30,7 +31,11 @@ from autoaxiom_workers.inputs import DomainInput
 # Traces hold a request thread while they wait for a worker, even after their client has gone.
 MAX_TRACES = 6
 
+# What a parsed domain holds, by the length of its text.
+_BYTES_PER_CHARACTER = 100
+
 _tracing = BoundedSemaphore(MAX_TRACES)
+_outlines: Cache[Domain] = Cache(8 * 2**20)  # a live page is drawn again at each round
 
 
 class _PageRoute(APIRoute):
@@ -99,7 +104,8 @@ def read_report(controller: Control, id: Id) -> Response:
 
 
 def _outline(controller: Controller, domain: DomainInput) -> Domain:
-    return controller.read(examination.outline, domain, large=domain.is_large)
+    read = partial(controller.read, examination.outline, domain, large=domain.is_large)
+    return _outlines.get(domain.key, read, lambda _: _BYTES_PER_CHARACTER * len(domain.source or ""))
 
 
 def _traces(controller: Controller, experiment: Experiment) -> Markup:

@@ -137,8 +137,8 @@ class Attack:
         return min(steps, max(cells // lanes, _FEWEST_STEPS)), lanes
 
     def _choices(self, size: Size, effort: int, *, wild: bool = False) -> Choices:
-        kinds = (tuple(choices.values()) for choices in (self._runs.at_start, self._runs.each_step))
-        return hostile(*kinds, *self._shape(size, effort), wild=wild)
+        at_start, each_step = tuple(self._runs.at_start.values()), tuple(self._runs.each_step.values())
+        return hostile(at_start, each_step, *self._shape(size, effort), wild=wild)
 
     def _literally(self, choices: Choices) -> Crossing | None:
         tries = (Runs(self.dynamics, self._counted, literal=True, exact=exact) for exact in (False, True))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import partial
 
 import numpy as np
 
+from autoaxiom.caching import Cache
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.verify.falsify.runs import Choices, Noise
 
@@ -14,12 +15,20 @@ _WILD_SCALES = (3, 4, 6, 10, 30, 1e3, 1e6, 1e10)
 # One lane in this many takes values from inside the ranges.
 _ORDINARY = 8
 
+_kept: Cache[Choices] = Cache(32 * 2**20)
 
-@lru_cache(maxsize=8)
+
 def hostile(
     at_start: tuple[Noise, ...], each_step: tuple[Noise, ...], steps: int, lanes: int, *, wild: bool = False
 ) -> Choices:
     """The same for the same arguments. An unbounded draw is sampled, unless it is `wild`."""
+    arguments = at_start, each_step, steps, lanes, wild
+    return _kept.get(arguments, partial(_drawn, *arguments), lambda _: 8 * steps * len(each_step) * lanes)
+
+
+def _drawn(
+    at_start: tuple[Noise, ...], each_step: tuple[Noise, ...], steps: int, lanes: int, wild: bool
+) -> Choices:
     random = np.random.default_rng(lanes)
     start = random.integers(0, 2, (1, len(at_start), lanes)).astype(float)
     shares = _switching(random, steps, len(each_step), lanes)

@@ -6,12 +6,12 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, const, distinct, node_at, rewrite, symbols
 from autoaxiom.language.printer import show
+from autoaxiom.language.size import domain_cache
 from autoaxiom.language.validate import analyse
 from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.blame import blame, faulty_node, formula, with_formula
@@ -82,7 +82,7 @@ def _range_ends(domain: Domain) -> list[Law]:
     return ends if all(symbol.bounds for symbol in domain.with_role("control")) else ends[::-1]
 
 
-@lru_cache(maxsize=32)
+@domain_cache
 def _safe_law(domain: Domain) -> Law | None:
     laws = (domain.law, *_range_ends(domain))
     return next((law for law in laws if examine(domain, law).verdict.proved), None)
