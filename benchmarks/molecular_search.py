@@ -3,10 +3,9 @@
 import resource
 import time
 
+import autoaxiom
 from autoaxiom.domains import load_domain, simulator_for
 from autoaxiom.domains.molecular import chemistry, plant
-from autoaxiom.evolve.local import evolve_here
-from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.simulate.seeds import seed_set
 
 
@@ -30,7 +29,7 @@ def main():
 
     plant.simulate = timed
     chemistry.clear_caches()
-    result, _ = evolve_here(domain, EvolutionOptions())
+    result = autoaxiom.Study(autoaxiom.load("molecular")).run().best
     seconds, seeds = map(sum, zip(*runs, strict=True))
     print(f"within a search: {100 * seconds / seeds:.2f} s for each 100 of its {seeds} seeds")
     print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

@@ -24,10 +24,10 @@ import numpy as np
 import psutil
 from sqlalchemy import func, insert, select, true
 
-from autoaxiom.domains import parse_source
 from autoaxiom.errors import InputError
-from autoaxiom.evolve.local import evolve_here
+from autoaxiom.evolve.presets import study_for
 from autoaxiom.papers import recovery
+from autoaxiom.system import parse
 from autoaxiom_api.client import Client
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.specs import EvolutionSpec, RecoverySpec
@@ -51,7 +51,7 @@ def in_process(spec):
     if spec.kind == "recovery":
         recovery.summarize(spec, [recovery.run(run) for run in recovery.plan(spec)])
     else:
-        evolve_here(parse_source(SOURCE, "source"), spec)
+        study_for(parse(SOURCE), spec).run(spec.rounds, progress=False).conclude()
     return time.perf_counter() - started
 
 

@@ -53,3 +53,16 @@ def duration(seconds: float) -> str:
 def inert(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
+
+
+def sensitivity_rows(result: Mapping[str, Any]) -> list[tuple[str, str, str, str]]:
+    """Each constant of an evolved law, where it stands, and how the objective moves as it changes by 1%."""
+    size = abs(result["objective"]["mean"])
+
+    def move(change: float | None) -> str:
+        return "a fault" if change is None else f"{change / size:+.2%}" if size else f"{change:+.3g}"
+
+    rows = result.get("sensitivity", ())  # which a result of the first release lacks
+    return [
+        (row["formula"], f"{row['constant']:g}", move(row["smaller"]), move(row["larger"])) for row in rows
+    ]

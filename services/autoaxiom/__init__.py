@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from autoaxiom.errors import AutoAxiomError, InputError
 
 if TYPE_CHECKING:
+    from autoaxiom.evolve.proposers.search import Search
+    from autoaxiom.evolve.study import Study
     from autoaxiom.regress.estimator import SymbolicRegressor
     from autoaxiom.simulate.loop import Loop
     from autoaxiom.simulate.plant import Plant
@@ -23,6 +25,8 @@ __all__ = [
     "InputError",
     "Loop",
     "Plant",
+    "Search",
+    "Study",
     "SymbolicRegressor",
     "System",
     "generator",
@@ -34,6 +38,8 @@ __all__ = [
 _HOMES = {
     "Loop": "simulate.loop",
     "Plant": "simulate.plant",
+    "Search": "evolve.proposers.search",
+    "Study": "evolve.study",
     "SymbolicRegressor": "regress.estimator",
     "System": "system",
     "generator": "simulate.streams",

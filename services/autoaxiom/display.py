@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from io import BytesIO
 from typing import Any
 
 _COLOURS = {"proved": "#1a7f37", "unknown": "#9a6700"}
@@ -27,6 +29,19 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     head = "".join(f'<th style="text-align: left">{escape(text)}</th>' for text in heads)
     body = "".join("<tr>" + "".join(f"<td>{code(str(cell))}</td>" for cell in row) + "</tr>" for row in rows)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def staircase(points: Sequence[tuple[float, float]], x_label: str, y_label: str) -> str:
+    """A small chart of points that each hold until the next."""
+    from matplotlib.figure import Figure
+
+    figure, picture = Figure(figsize=(5, 2.6), layout="constrained"), BytesIO()
+    axes = figure.subplots()
+    axes.step([x for x, _ in points], [y for _, y in points], "o-", where="post")
+    axes.set(xlabel=x_label, ylabel=y_label)
+    figure.savefig(picture, format="png")
+    data = b64encode(picture.getvalue()).decode()
+    return f'<img alt="{escape(y_label)} against {escape(x_label)}" src="data:image/png;base64,{data}">'
 
 
 def verdict(document: Mapping[str, Any]) -> str:

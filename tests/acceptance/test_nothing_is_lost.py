@@ -14,7 +14,7 @@ import psutil
 import pytest
 from sqlalchemy import select
 
-from autoaxiom.evolve.llm.settings import ModelSettings
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 from autoaxiom_api.client import Client
 from autoaxiom_api.store.store import Store
 from autoaxiom_api.store.tables import experiments

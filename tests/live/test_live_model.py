@@ -3,8 +3,8 @@
 import pytest
 
 from autoaxiom.domains import load_domain
-from autoaxiom.evolve.llm.settings import ModelSettings
-from autoaxiom.evolve.ports import RepliesInMemory
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
+from autoaxiom.evolve.runner import RepliesInMemory
 from tests.support.evolving import evolved
 
 

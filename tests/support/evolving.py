@@ -1,8 +1,9 @@
 """A small domain, and short evolutions on it."""
 
 from autoaxiom.domains import parse_source
-from autoaxiom.evolve.local import evolve_here
 from autoaxiom.evolve.options import EvolutionOptions
+from autoaxiom.evolve.presets import study_for
+from autoaxiom.system import System
 
 # With one step's look-ahead the optimum is exact: u = 2 * level / 3 + 1 / 3.
 TANK = """
@@ -24,6 +25,8 @@ def tank(extra=""):
     return parse_source(TANK + extra, "tank.axiom")
 
 
-def evolved(domain, *, model=None, replies=None, **options):
+def evolved(domain, *, model=None, replies=None, runner=None, **options):
     options = EvolutionOptions(**{"rounds": 2, "seeds": 16, "effort": 0.05, **options})
-    return evolve_here(domain, options, model, replies)
+    study = study_for(System(domain), options, runner, replies, model)
+    rounds = list(study.advance(options.rounds, options.time_limit))
+    return study.best, rounds

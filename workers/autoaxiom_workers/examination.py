@@ -86,14 +86,13 @@ def simulation(job: tuple[Simulation, bool]) -> Workload:
 
 def evolution(job: tuple[DomainInput, EvolutionOptions, bool]) -> Workload:
     from autoaxiom.domains import simulator_for
-    from autoaxiom.evolve.budget import round_seconds
-    from autoaxiom.evolve.loop import Evolution
-    from autoaxiom.evolve.ports import InProcess, RepliesInMemory
+    from autoaxiom.evolve.presets import round_seconds, study_for
+    from autoaxiom.system import System
 
     source, options, brief = job
     domain, exact, setup = _load(source, brief=brief)
     if exact:
-        Evolution(domain, options, InProcess(), RepliesInMemory())
+        study_for(System(domain), options)
     cost = simulator_for(domain).cost if exact else _rough_cost(domain)
     each_round = round_seconds(cost, options)
     searching = min(options.rounds * each_round, (options.time_limit or float("inf")) + each_round)

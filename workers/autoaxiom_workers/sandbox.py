@@ -38,7 +38,7 @@ _LIMITS = Limits(seconds=30, megabytes=512)
 # Small requests have a lane of their own, so that they never wait for a large one.
 LANES = 2
 _PRELOADED = (
-    *("autoaxiom_workers.examination", "autoaxiom.system.shards", "autoaxiom.evolve.loop"),
+    *("autoaxiom_workers.examination", "autoaxiom.system.shards", "autoaxiom.evolve.presets"),
     *("autoaxiom.regress.fit", "openpyxl"),
 )
 

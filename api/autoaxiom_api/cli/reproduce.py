@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from autoaxiom.errors import InputError
-from autoaxiom.evolve.llm.settings import ModelSettings
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.backend import Backend, Embedded, connect
 from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress, say, table

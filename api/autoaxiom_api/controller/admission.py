@@ -111,7 +111,7 @@ def continued(store: Reader, spec: WithLaw) -> WithLaw:
 def _evolution(store: Reader, settings: Settings, spec: EvolutionSpec, read: Reading) -> Admitted:
     spec = _replayed(store, spec, spec.replay) if spec.replay else continued(store, spec)
     if spec.proposer == "llm" and not spec.replay:
-        from autoaxiom.evolve.llm.settings import ModelSettings
+        from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 
         ModelSettings.from_environment()
     job = domain_input(store, spec), options_of(spec, EvolutionOptions), True

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from autoaxiom.evolve.llm.settings import ModelSettings
-from autoaxiom.evolve.loop import Evolution
 from autoaxiom.evolve.options import EvolutionOptions
-from autoaxiom.evolve.ports import Replies, Runner
+from autoaxiom.evolve.presets import study_for
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
+from autoaxiom.evolve.runner import Replies, Runner
+from autoaxiom.evolve.state import State
+from autoaxiom.evolve.study import Study
 from autoaxiom.language.domain import Domain
+from autoaxiom.system import System
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.inputs import domain_of
 from autoaxiom_api.controller.specs import EvolutionSpec, options_of
@@ -23,24 +25,27 @@ Value = TypeVar("Value")
 _PAID = {"llm_seconds", "tokens", "usd"}
 
 
-def build(domain: Domain, spec: EvolutionSpec, runner: Runner, replies: Replies) -> Evolution:
+def build(
+    domain: Domain, spec: EvolutionSpec, runner: Runner | None = None, replies: Replies | None = None
+) -> Study:
     """A replay gets no model, so it can never call one."""
     model = ModelSettings.from_environment() if spec.proposer == "llm" and not spec.replay else None
-    return Evolution(domain, options_of(spec, EvolutionOptions), runner, replies, model)
+    return study_for(System(domain), options_of(spec, EvolutionOptions), runner, replies, model)
 
 
 def evolve(execution: Execution, spec: EvolutionSpec) -> None:
     replies = StoredReplies(execution, spec.replay or execution.id)
-    evolution = build(domain_of(execution.store, spec), spec, execution.share, replies)
+    study = build(domain_of(execution.store, spec), spec, execution.share, replies)
     unpaid = _PAID if spec.replay else None
-    state = execution.store.checkpoint(execution.id) or evolution.start()
-    while not evolution.finished(state):
-        round_, state = evolution.step(state)
+    if stored := execution.store.checkpoint(execution.id):
+        study.state = State.model_validate(stored)
+    for round_ in study.advance(spec.rounds, spec.time_limit):
         cost = execution.cost(**round_.cost.model_dump(exclude=unpaid))
-        execution.lease.add_round(Round(**round_.model_dump(exclude={"cost"}), cost=cost), state)
+        stored = study.state.model_dump(mode="json")
+        execution.lease.add_round(Round(**round_.model_dump(exclude={"cost"}), cost=cost), stored)
         # The next round starts from just what a resumed run would read.
-        state = json.loads(json.dumps(state))
-    result, final = evolution.result(state)
+        study.state = State.model_validate(stored)
+    result, final = study.conclude()
     execution.lease.succeed(result.model_dump(), execution.cost(**final.model_dump(exclude=unpaid)))
 
 

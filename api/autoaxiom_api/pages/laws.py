@@ -17,6 +17,7 @@ from autoaxiom_api.pages.charts import Series, chart
 from autoaxiom_api.pages.mathml import expression, typeset
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.store.tallies import TIMED, Tally
+from autoaxiom_api.text import sensitivity_rows
 from autoaxiom_api.views import Axiom, Experiment, Round, every
 
 MAX_REFUTED = 20
@@ -38,6 +39,7 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
     return {
         **_law(experiment, domain, law or None),
         "rounds": rounds,
+        "sensitivity": sensitivity_rows(result) if result else [],
         "best": axioms.get(key or ""),
         "ancestry": ancestry,
         "milestones": _milestones(ancestry),

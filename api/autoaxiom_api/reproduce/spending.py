@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from autoaxiom.evolve.llm.settings import ModelSettings
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 from autoaxiom_api.reproduce.archive import Job
 
 # A guess at one call. The caps do not depend on it.

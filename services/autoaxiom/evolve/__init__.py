@@ -1,1 +1,1 @@
-"""The AutoAxiom loop and its proposers."""
+"""The search for a law: a `Study`, and the proposers, tuning and selection that it is made of."""

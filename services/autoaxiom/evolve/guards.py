@@ -1,46 +1,21 @@
-"""A law as a core, which the search changes and tunes, inside a guard, which keeps the red lines.
-
-A child inherits its parent's guard, so most children need no repair, and the tuner never moves
-the constants that a proof rests on.
-"""
+"""Finding the guard in a law, and making it thicker or thinner."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
+from autoaxiom.evolve.candidate import HOLE, Candidate
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.ir import Expr, call, const, distinct, rewrite, substitute, sym, walk
+from autoaxiom.language.ir import Expr, call, const, distinct, replaced, substitute, walk
 
-# Where a guard holds its core.
-HOLE = sym("the_guarded_core")
-
-
-@dataclass(frozen=True)
-class Guarded:
-    core: Law
-    guard: Law
-
-    @property
-    def law(self) -> Law:
-        rules = {
-            name: substitute(self.guard.rules.get(name, HOLE), {HOLE.name: expr})
-            for name, expr in self.core.rules.items()
-        }
-        return Law(rules, self.core.states, self.core.nexts)
-
-    def around(self, core: Law) -> Guarded:
-        return Guarded(core, self.guard)
+_LIMITERS = ("clamp", "min", "max")
 
 
-def bare(law: Law) -> Guarded:
-    return Guarded(law, Law({}))
-
-
-def saturated(domain: Domain, guarded: Guarded) -> Guarded:
+def saturated(domain: Domain, candidate: Candidate) -> Candidate:
     """With each control clamped to its range, unless its guard already does more."""
-    guards = dict(guarded.guard.rules)
+    guards = dict(candidate.guard.rules)
     for control in domain.with_role("control"):
         if control.bounds is None:
             continue
@@ -48,41 +23,66 @@ def saturated(domain: Domain, guarded: Guarded) -> Guarded:
         guard = guards.get(control.name, HOLE)
         if guard == HOLE or guard in _thinner(clamp):
             guards[control.name] = clamp
-    return Guarded(guarded.core, Law(guards))
+    return replace(candidate, guard=Law(guards))
 
 
-def split(domain: Domain, law: Law, core: Law | None = None) -> Guarded:
+def split(domain: Domain, law: Law, core: Law | None = None) -> Candidate:
     """Take a law apart: around `core` where that is still in it, and else at its range's bounds."""
-    cores, guards = dict(law.rules), {}
+    cores = {}
     for control in domain.with_role("control"):
         expr = law.rules[control.name]
-        inner = core.rules[control.name] if core else None
+        inner = core.rules.get(control.name) if core else None
         if inner is None or inner.size == 1 or inner not in distinct(expr):
             inner = _within_bounds(expr, control.bounds or ())
-        if inner.op != "const":
-            cores[control.name], guards[control.name] = inner, _hollow(expr, inner)
-    return Guarded(Law(cores, law.states, law.nexts), Law(guards))
+        cores[control.name] = inner
+    return _around(law, cores)
 
 
-def apart(domain: Domain, law: Law) -> Guarded:
+def apart(domain: Domain, law: Law) -> Candidate:
     """`split`, for a law that Tier I may yet reject."""
-    return bare(law) if check_law(domain, law) else split(domain, law)
+    return Candidate(law) if check_law(domain, law) else split(domain, law)
 
 
-def thinner_guards(guarded: Guarded) -> Iterator[Guarded]:
+def thicker_guards(domain: Domain, candidate: Candidate) -> Iterator[Candidate]:
+    """The same law, with one more of its outer limits counted to the guard each time."""
+    law, cores = candidate.law, {name: candidate.core.rules[name] for name in domain.controls}
+    while (inner := {name: _limited(core) for name, core in cores.items()}) != cores:
+        cores = inner
+        yield _around(law, cores)
+
+
+def thinner_guards(candidate: Candidate) -> Iterator[Candidate]:
     """The same core under each guard that has one piece fewer, the shortest first."""
-    for name, guard in guarded.guard.rules.items():
+    for name, guard in candidate.guard.rules.items():
         for thinner in sorted(_thinner(guard), key=lambda expr: expr.size):
-            yield Guarded(guarded.core, Law({**guarded.guard.rules, name: thinner}))
+            yield replace(candidate, guard=Law({**candidate.guard.rules, name: thinner}))
+
+
+def _around(law: Law, cores: dict[str, Expr]) -> Candidate:
+    # A number may stand in a rule for other reasons too, so it cannot mark the hole.
+    cores = {name: core for name, core in cores.items() if core.op != "const"}
+    guards = {name: _hollow(law.rules[name], core) for name, core in cores.items()}
+    return Candidate(replace(law, rules={**law.rules, **cores}), Law(guards))
 
 
 def _hollow(expr: Expr, core: Expr) -> Expr:
-    return rewrite(expr, lambda node: HOLE if node == core else node)
+    return replaced(expr, core, HOLE)
+
+
+def _limited(expr: Expr) -> Expr:
+    """What the outermost limit or override acts on. Without one, `expr`."""
+    if expr.op == "clamp":
+        return expr.args[0]
+    if expr.op in _LIMITERS and len(expr.args) == 2:
+        return max(expr.args, key=lambda arg: arg.size)
+    if expr.op == "if":
+        return max(expr.args[1:], key=lambda arg: arg.size)
+    return expr
 
 
 def _within_bounds(expr: Expr, bounds: tuple[float, ...]) -> Expr:
     limits = [const(bound) for bound in bounds]
-    while expr.op in ("clamp", "min", "max") and len(expr.args) > 1:
+    while expr.op in _LIMITERS and len(expr.args) > 1:
         free = [arg for arg in expr.args if arg not in limits]
         if len(free) != 1:
             break
@@ -97,7 +97,9 @@ def _thinner(guard: Expr) -> list[Expr]:
         if node.op == "clamp" and pieces:
             inner, low, high = node.args
             pieces += [call("max", inner, low), call("min", inner, high)]
-        if node.op in ("clamp", "min", "max", "if"):
+        if node.op == "if" and not pieces:
+            options += [replaced(guard, node, branch) for branch in node.args[1:]]
+        elif node.op in (*_LIMITERS, "if"):
             usable = pieces if node.op != "if" else [piece for piece in pieces if piece is not node.args[0]]
             options += [substitute(_hollow(guard, node), {HOLE.name: piece}) for piece in usable]
     return [option for option in options if option.size < guard.size]

@@ -2,81 +2,88 @@
 
 from __future__ import annotations
 
-from autoaxiom.evolve.annealing import LOWEST, annealed, bounded, diversity
-from autoaxiom.evolve.lab import Trial, Work
-from autoaxiom.evolve.options import EvolutionOptions
-from autoaxiom.evolve.proposer import Proposal, Proposals
+from autoaxiom.evolve.candidate import Proposal, Step
+from autoaxiom.evolve.examiner import Work
+from autoaxiom.evolve.finishing import Finished, Scored
+from autoaxiom.evolve.options import LoopOptions
+from autoaxiom.evolve.proposers.base import Proposals
 from autoaxiom.evolve.records import Axiom, Cost, Round
-from autoaxiom.evolve.selection import by_annealed, steering
+from autoaxiom.evolve.selection.base import Selection
 from autoaxiom.evolve.state import Improvement, Lesson, Member, State
-from autoaxiom.evolve.tasks import Finished
-from autoaxiom.language.domain import Domain
 from autoaxiom.language.printer import show_law
 from autoaxiom.system.estimates import estimate, metric_estimates
 
+_NOTABLE_GAIN = 0.002  # of the difference that matters
+_LARGEST_LOSS = 1e150  # whose square is still finite
+
 
 class Ledger:
-    """Changes `state` in place."""
+    """Opens the round after `state`, on a copy of it."""
 
-    def __init__(self, domain: Domain, options: EvolutionOptions, state: State) -> None:
-        self.state, self.work = state, Work()
-        self._domain, self._options = domain, options
+    def __init__(self, state: State, options: LoopOptions, selection: Selection) -> None:
+        growing = {name: list(getattr(state, name)) for name in ("members", "history", "improvements")}
+        self.state = state.model_copy(update=growing)
+        self.number = state.round + 1
+        self.work = Work()
+        self._options, self._selection = options, selection
         self._axioms: list[Axiom] = []
         self._cost, self._candidates = Cost(), 0
+
+    def continued(self) -> Ledger:
+        """A copy, so that an interrupt leaves this one as it is."""
+        copy = Ledger(self.state, self._options, self._selection)
+        copy._axioms = list(self._axioms)
+        copy.work.add(self.work)
+        return copy
+
+    def found(self, finished: Finished) -> Member | None:
+        """Take in a law that the study begins with. None if it did not pass the verifier."""
+        return next(iter(self._admit(finished, 0)[1]), None)
 
     def receive(self, proposals: Proposals) -> None:
         state = self.state
         self._cost, self._candidates = proposals.cost, len(proposals.items)
-        self.work.add(proposals.work)
         state.tokens += proposals.cost.tokens
         state.usd += proposals.cost.usd
-        state.models |= proposals.models
-        state.notes = list(dict.fromkeys(state.notes + proposals.notes))
+        state.models = state.models | proposals.models
+        state.note(*proposals.notes)
         if proposals.capped:
             state.stopped = "cap"
         for proposal in proposals.items:
-            if proposal.guarded is None:
+            if proposal.candidate is None:
                 state.proposals += 1
                 state.violations += 1
                 self._learn(self._write_lineage(proposal))
 
-    def admit(self, finished: Finished, *, seeded: bool = False) -> None:
-        state, trial = self.state, finished.trial
-        self.work.add(finished.work)
-        lineage = self._write_lineage(finished.proposal)
-        if trial is not None:
-            member = self._member(finished, trial, lineage[-1])
-            if seeded and not self._axioms[: -len(lineage)]:
-                state.start = member
-            if member.objective:
-                self._note_improvement(finished.proposal, member)
-            state.members += [member] if all(member.law != other.law for other in state.members) else []
-            member.annealed = self._annealed(member, trial, 0 if seeded else state.round)
-            last = lineage[-1]
-            last.objective, last.metrics, last.failure = member.objective, member.metrics, member.failure
-            last.annealed = member.annealed if member.objective else None
-        if not seeded and finished.proposal.steps[0].role != "tuner":
-            # With the verifier off, a violation shows only when a simulation runs into it.
-            unchecked = self._options.ablation == "no-verifier" and trial is not None and not trial.eligible
-            state.proposals += 1
-            state.violations += finished.violated or unchecked
-            state.repairs += finished.repaired
-            self._learn(lineage)
+    def admit(self, finished: Finished) -> None:
+        state = self.state
+        bar = state.best.rank.plus(-_NOTABLE_GAIN * state.scale.difference)
+        lineage, members = self._admit(finished, self.number)
+        if state.best.rank < bar:
+            state.last_gain = self.number
+        if finished.proposal.steps[0].role == "tuner":
+            return  # a member that was tuned again is no proposal
+        # Without a verdict, a violation shows only when a simulation runs into it.
+        unchecked = lineage[-1].verdict is None and any(member.failure for member in members)
+        state.proposals += 1
+        state.violations += finished.violated or unchecked
+        state.repairs += finished.violated and bool(members)
+        self._learn(lineage)
 
     def close(self) -> Round:
         state, work = self.state, self.work
+        state.round = self.number
         state.simulations += work.simulations
         state.overran |= work.overran
-        state.trim()
-        best = None
-        if state.eligible:
-            best = by_annealed(state) if self._options.faithful else min(state.eligible, key=lambda m: m.rank)
+        leader = self._selection.best(state)
+        state.trim(leader)
+        best = None if leader.failure else leader
         seconds = {"smt_seconds": work.smt_seconds, "simulation_seconds": work.simulation_seconds}
         return Round(
-            number=state.round,
+            number=self.number,
             axioms=self._axioms,
             best=best.key if best else None,
-            best_law=best.law if best else None,
+            best_law=show_law(best.law) if best else None,
             objective=best.objective if best else None,
             metrics=best.metrics if best else {},
             candidates=self._candidates,
@@ -84,74 +91,84 @@ class Ledger:
             cost=self._cost.model_copy(update=seconds),
         )
 
+    def _admit(self, finished: Finished, round_: int) -> tuple[list[Axiom], list[Member]]:
+        state, proposal = self.state, finished.proposal
+        lineage, members = self._write_lineage(proposal), []
+        for place, scored in finished.scored.items():
+            axiom = lineage[place]
+            member = self._member(scored, axiom, round_, proposal.family or lineage[0].key, finished.violated)
+            member.annealed = self._selection.annealed(member, scored.trial, state)
+            axiom.objective, axiom.metrics, axiom.failure = member.objective, member.metrics, member.failure
+            axiom.annealed = member.annealed if member.objective else None
+            self._note_improvement(proposal, member)
+            if all(member.law != other.law for other in state.members):
+                state.members.append(member)
+            members.append(member)
+        return lineage, members
+
     def _write_lineage(self, proposal: Proposal) -> list[Axiom]:
         parent, first = proposal.parent, len(self._axioms)
         for step in proposal.steps:
-            key = f"{self.state.round}.{len(self._axioms) + 1}"
-            self._axioms.append(Axiom(key=key, parent=parent, **vars(step)))
+            key = f"{self.number}.{len(self._axioms) + 1}"
+            self._axioms.append(_axiom(key, parent, step))
             parent = key
         return self._axioms[first:]
 
-    def _member(self, finished: Finished, trial: Trial, axiom: Axiom) -> Member:
-        guarded = finished.proposal.guarded
-        assert guarded is not None
-        too_long = axiom.size > self._options.max_size and axiom.role != "start"
-        failure = trial.failure or (None if trial.scored else "its objective is undefined")
+    def _member(self, scored: Scored, axiom: Axiom, round_: int, family: str, violated: bool) -> Member:
+        trial = scored.trial
+        failure = (
+            trial.failure or scored.objection or (None if trial.scored else "its objective is undefined")
+        )
+        if axiom.size > self._options.max_size and axiom.role != "start":
+            failure = failure or f"it has {axiom.size} nodes, past the size limit"
         return Member(
             key=axiom.key,
-            round=self.state.round if finished.proposal.parent else 0,
-            law=axiom.law,
-            core=show_law(guarded.core),
-            guard=show_law(guarded.guard),
+            round=round_,
+            family=family,
+            core=scored.candidate.core,
+            guard=scored.candidate.guard,
             size=axiom.size,
             loss=trial.loss if trial.scored else 0.0,
-            variance=float(trial.losses.clip(-1e150, 1e150).var()) if trial.scored else 0.0,
+            fragility=scored.fragility,
+            variance=float(trial.losses.clip(-_LARGEST_LOSS, _LARGEST_LOSS).var()) if trial.scored else 0.0,
             excess=trial.excess,
-            violated=finished.violated,
-            failure=failure or (f"it has {axiom.size} nodes, past the size limit" if too_long else None),
+            violated=violated,
+            failure=failure,
             objective=estimate(trial.outcome.objective) if trial.scored else None,
             metrics=metric_estimates(trial.outcome),
-        )
-
-    def _annealed(self, member: Member, trial: Trial, number: int) -> float:
-        options = self._options
-        if not trial.scored:
-            return 2 * LOWEST
-        if not options.faithful:
-            return steering(member, self.state, options)
-        # The paper guides its loop by a domain's reward, where it has one.
-        performance = trial.outcome.metrics["reward"] if "reward" in member.metrics else -trial.losses
-        if options.ablation == "no-iteration":
-            return bounded(float(performance.mean()))
-        novelty = diversity(len(member.law), len(show_law(self._domain.law)))
-        return bounded(
-            annealed(
-                float(performance.mean()),
-                float(performance.var()),
-                violated=member.violated,
-                novelty=novelty,
-                number=number,
-                rounds=options.rounds,
-            )
         )
 
     def _note_improvement(self, proposal: Proposal, member: Member) -> None:
         for parent in self.state.members:
             if parent.key == proposal.parent and member.failure is None and member.loss < parent.loss:
-                gain = parent.loss - member.loss
-                self.state.improvements.append(Improvement(before=parent.law, after=member.law, gain=gain))
+                before, after = show_law(parent.law), show_law(member.law)
+                self.state.improvements.append(
+                    Improvement(before=before, after=after, gain=parent.loss - member.loss)
+                )
 
     def _learn(self, lineage: list[Axiom]) -> None:
-        verdicts = (axiom.verdict for axiom in lineage if axiom.verdict)
-        troubles = [verdict["message"] for verdict in verdicts if verdict["verdict"] != "proved"]
+        troubles = [axiom.verdict.message for axiom in lineage if axiom.verdict and not axiom.verdict.proved]
         troubles += [axiom.failure for axiom in lineage if axiom.failure]
         last = lineage[-1]
         self.state.history.append(
             Lesson(
-                round=self.state.round,
+                round=self.number,
                 law=last.law,
                 objective=last.objective.mean if last.objective else None,
                 annealed=last.annealed,
                 trouble="; ".join(dict.fromkeys(troubles)) or None,
             )
         )
+
+
+def _axiom(key: str, parent: str | None, step: Step) -> Axiom:
+    return Axiom(
+        key=key,
+        parent=parent,
+        role=step.role,
+        operator=step.operator,
+        law=step.text,
+        size=step.law.size if step.law else 0,
+        verdict=step.verdict,
+        failure=step.failure,
+    )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PrivateAttr
 
-from autoaxiom.system.reports import Estimate as Estimate
-
-Agent = Literal["start", "radical", "guardian", "consensus", "repair", "tuner"]
+from autoaxiom import display
+from autoaxiom.evolve.candidate import Agent
+from autoaxiom.system import System
+from autoaxiom.system.reports import Estimate, Proof
 
 
 class Cost(BaseModel):
@@ -30,7 +31,7 @@ class Axiom(BaseModel):
     operator: str | None
     law: str
     size: int
-    verdict: dict[str, Any] | None = None  # Verdict.to_json(); None when it never reached the verifier
+    verdict: Proof | None = None  # None when it never reached the verifier
     objective: Estimate | None = None  # on the search seeds
     metrics: dict[str, Estimate] = {}
     annealed: float | None = None  # the paper's J
@@ -60,13 +61,49 @@ class Score(BaseModel):
     metrics: dict[str, Estimate] = {}
     advantage: Estimate | None = None  # how much better the result is, paired by seed
 
+    @property
+    def objective(self) -> Estimate | None:
+        return None if self.mean is None or self.ci95 is None else Estimate(mean=self.mean, ci95=self.ci95)
 
-class FrontPoint(BaseModel):
-    """A proved law that no shorter one beats, with its objective on the choice seeds."""
+
+class FoundLaw(BaseModel):
+    """A law that a study hands over."""
 
     law: str
     size: int
     objective: Estimate
+    _system: System = PrivateAttr()
+
+    def export(self, to: str) -> str:
+        """As source text: python, c, latex, sympy, smtlib, axiom or json."""
+        return self._system.export(to, self.law)
+
+    def of(self, system: System) -> Self:
+        self._system = system
+        return self
+
+    def _repr_html_(self) -> str:
+        return display.code(self.law) + display.paragraph(f"Size {self.size}, objective {self.objective}")
+
+
+class Front(list[FoundLaw]):
+    """The proved laws that no shorter one beats, shortest first, scored on the choice seeds."""
+
+    def _repr_html_(self) -> str:
+        rows = [(point.size, point.objective, point.law) for point in self]
+        points = [(point.size, point.objective.mean) for point in self]
+        return display.staircase(points, "nodes", "objective") + display.table(
+            ("nodes", "objective", "law"), rows
+        )
+
+
+class Sensitivity(BaseModel):
+    """How the objective moves when one constant is made 1% smaller, and 1% larger. None is a fault."""
+
+    formula: str
+    constant: float
+    smaller: float | None
+    larger: float | None
 
 
 class Rates(BaseModel):
@@ -79,27 +116,39 @@ class Rates(BaseModel):
     iterations: int  # the round that found the result
 
 
-class Result(BaseModel):
+class Result(FoundLaw):
     """The law chosen, and its scores on the test seeds."""
 
-    law: str
     key: str
     sympy: dict[str, str]
-    size: int
+    sympy_memory: dict[str, dict[str, str]]  # the `initial` and `next` value of each of the law's own states
     verdict: str
-    proof: dict[str, Any] | None  # Verdict.to_json(); None with the verifier off
+    proof: Proof | None  # None with the verifier off
+    fallback: str | None  # what the law is, if the search found none of its own that is better
     proposer: str
     models: dict[str, str]  # by role; empty for the search proposer
     sense: Literal["minimize", "maximize"]
-    objective: Estimate
     metrics: dict[str, Estimate]
     start: Score
     baselines: dict[str, Score]
     sra: float | None
     sra_ci95: float | None
     improved: bool  # better than the starting law, by a paired 95% interval
-    front: list[FrontPoint]
+    sensitivity: list[Sensitivity]
+    front: list[FoundLaw]
     rates: Rates
     simulations: int
     repeatable: bool
     notes: list[str]
+
+    def _repr_html_(self) -> str:
+        rivals = {"starting law": self.start} | {f"baseline {name}": s for name, s in self.baselines.items()}
+        rows: list[tuple[str, object, str]] = [("this law", self.objective, self.verdict)]
+        rows += [(name, rival.objective or rival.failure, rival.verdict) for name, rival in rivals.items()]
+        return (
+            (display.paragraph(f"Only a fallback: {self.fallback}.") if self.fallback else "")
+            + display.code(self.law)
+            + display.table(("on the test seeds", f"objective, to {self.sense}", "verdict"), rows)
+            + (self.proof._repr_html_() if self.proof else "")
+            + display.bullets("Notes", self.notes)
+        )

@@ -1,47 +1,79 @@
-"""All that an evolution remembers between rounds. It is stored as JSON with each of them."""
+"""All that a study remembers between rounds. The controller stores it as JSON with each of them."""
 
 from __future__ import annotations
 
-from typing import Literal
+import math
+from collections.abc import Iterable
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, PlainSerializer, PlainValidator
 
-from autoaxiom.evolve.guards import Guarded
-from autoaxiom.evolve.racing import pareto_front
-from autoaxiom.evolve.records import Estimate
+from autoaxiom.evolve.candidate import Candidate
+from autoaxiom.evolve.examiner import Rank
 from autoaxiom.language.domain import Law
 from autoaxiom.language.parser import parse_law
+from autoaxiom.language.printer import show_law
+from autoaxiom.system.reports import Estimate
 
+Item = TypeVar("Item")
+
+VERSION: Literal[2] = 2
 HISTORY_ROUNDS = 5
-_ELITE, _PAST_BEST = 10, 12
+FAMILIES = 4
+_ELITE, _PAST_BEST, _IMPROVEMENTS = 8, 6, 3
+# A score with a large offset is judged by its lead over the start, but never by less than this share.
+_LEAST_SHARE = 0.05
+
+
+def _as_law(given: Law | str) -> Law:
+    return given if isinstance(given, Law) else parse_law(given) if given else Law({})
+
+
+StoredLaw = Annotated[Law, PlainValidator(_as_law), PlainSerializer(show_law, str)]
+
+
+class Scale(NamedTuple):
+    """What differences in score are measured against."""
+
+    best: float = 0.0  # the size of the best score
+    lead: float = 0.0  # its distance from the starting law's
+
+    @property
+    def difference(self) -> float:
+        """The size of a difference that matters: the best score, or its lead if that is smaller."""
+        return min(self.best, max(self.lead, _LEAST_SHARE * self.best)) or self.lead or 1.0
 
 
 class Member(BaseModel):
     """A law with its score on the search seeds. Only one without a `failure` can win."""
 
     key: str
-    round: int
-    law: str
-    core: str
-    guard: str
+    round: int  # 0 for a law that the study began with
+    family: str = ""  # the law that it began with, or the key of the new shape that it descends from
+    core: StoredLaw
+    guard: StoredLaw
     size: int
     loss: float
+    fragility: float = 0.0  # what it is charged for collapsing when a constant changes by 1%
     variance: float
     excess: float
     violated: bool  # whether it needed a repair
     failure: str | None
     objective: Estimate | None
     metrics: dict[str, Estimate]
-    annealed: float = 0.0
-    polished: int = 0  # how often tuning it again has gained nothing
+    annealed: float | None = None  # the paper's J, where the selection uses it
 
     @property
-    def guarded(self) -> Guarded:
-        return Guarded(parse_law(self.core), parse_law(self.guard) if self.guard else Law({}))
+    def candidate(self) -> Candidate:
+        return Candidate(self.core, self.guard)
 
     @property
-    def rank(self) -> tuple[bool, float, bool, float, int]:
-        return self.objective is None, self.excess, self.failure is not None, self.loss, self.size
+    def law(self) -> Law:
+        return self.candidate.law
+
+    @property
+    def rank(self) -> Rank:
+        return Rank(self.objective is None, self.excess, self.failure is not None, self.loss + self.fragility)
 
 
 class Lesson(BaseModel):
@@ -61,10 +93,15 @@ class Improvement(BaseModel):
 
 
 class State(BaseModel):
-    version: Literal[1] = 1
+    """A new field needs a default. The members of an earlier `version` were proved by an earlier prover."""
+
+    version: Literal[1, 2] = VERSION
     round: int = 0
+    last_gain: int = 0  # the last round that improved the best score by much
     members: list[Member] = []
+    # The starting law and the given one, or their repairs.
     start: Member | None = None
+    given: Member | None = None
     history: list[Lesson] = []
     improvements: list[Improvement] = []
     proposals: int = 0
@@ -80,8 +117,12 @@ class State(BaseModel):
     stopped: Literal["clock", "cap"] | None = None
 
     @property
+    def ranked(self) -> list[Member]:
+        return sorted(self.members, key=lambda member: (member.rank, member.size))
+
+    @property
     def best(self) -> Member:
-        return min(self.members, key=lambda member: member.rank)
+        return self.ranked[0]
 
     @property
     def eligible(self) -> list[Member]:
@@ -89,24 +130,42 @@ class State(BaseModel):
 
     @property
     def front(self) -> list[Member]:
-        return pareto_front(
-            (member.size, member.loss, member) for member in self.eligible if not member.excess
-        )
+        return pareto_front((m.size, m.rank.loss, m) for m in self.eligible if not m.excess)
 
     @property
-    def scale(self) -> float:
-        """The size of a difference that matters: the best score, or its lead over the start if smaller."""
-        best = self.best.loss
-        lead = abs(self.start.loss - best) if self.start and self.start.objective else 0.0
-        return min(abs(best), max(lead, abs(best) / 20)) or lead or 1.0
+    def heads(self) -> list[Member]:
+        """The best member of each of the best families."""
+        heads: dict[str, Member] = {}
+        for member in self.ranked:
+            heads.setdefault(member.family, member)
+        return list(heads.values())[:FAMILIES]
 
-    def trim(self) -> None:
+    @property
+    def scale(self) -> Scale:
+        if not self.members:
+            return Scale()
+        best = self.best.loss
+        return Scale(abs(best), abs(self.start.loss - best) if self.start and self.start.objective else 0.0)
+
+    def note(self, *notes: str) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, *notes]))
+
+    def trim(self, leader: Member) -> None:
         """Keep the front, the elite, and the best of past rounds in case later ones are overfitted."""
-        ranked = sorted(self.members, key=lambda member: member.rank)
+        ranked = self.ranked
         past = pareto_front((member.round, place, member) for place, member in enumerate(ranked))
-        by_annealed = max(self.members, key=lambda member: member.annealed)
-        kept = (*ranked[:_ELITE], *self.front, *past[:2], *past[-_PAST_BEST:], by_annealed)
+        kept = (leader, *ranked[:_ELITE], *self.front, *self.heads, *past[-_PAST_BEST:])
         keys = {member.key for member in kept}
         self.members = [member for member in self.members if member.key in keys]
         self.history = [lesson for lesson in self.history if lesson.round > self.round - HISTORY_ROUNDS]
-        self.improvements = sorted(self.improvements, key=lambda improvement: -improvement.gain)[:3]
+        self.improvements = sorted(self.improvements, key=lambda step: -step.gain)[:_IMPROVEMENTS]
+
+
+def pareto_front(points: Iterable[tuple[int, float, Item]]) -> list[Item]:
+    """The items of (size, loss, item) that nothing as short beats, the shortest first."""
+    front, lowest = [], math.inf
+    for _, loss, item in sorted(points, key=lambda point: point[:2]):
+        if loss < lowest:
+            front.append(item)
+            lowest = loss
+    return front

@@ -48,7 +48,7 @@ def expand(expr: Expr, spread: Spread = Spread.PRODUCTS) -> Polynomial:
     """Equal to `expr` wherever that is defined. The arguments of functions are left as they are."""
     if expr.op not in _ARITHMETIC:
         if math.isfinite(value := constant_value(expr)):
-            return plus({}, {(): Fraction(repr(value))})
+            return {(): _as_written(value)} if value else {}
         return _power(expr) if expr.op == "^" and spread == Spread.POWERS else {(expr,): Fraction(1)}
     *others, last = (expand(arg, spread) for arg in expr.args)
     first = others[0] if others else {}
@@ -114,6 +114,12 @@ def _decided(node: Expr) -> Expr:
     return node if math.isnan(value) else const(value)
 
 
+@lru_cache(maxsize=4096)
+def _as_written(value: float) -> Fraction:
+    """0.1 is a tenth, and not the double that is nearest to it."""
+    return Fraction(repr(value))
+
+
 def _single(polynomial: Polynomial) -> Polynomial:
     """As one term: a sum becomes an atom."""
     return polynomial if len(polynomial) <= 1 else {(collect(polynomial),): Fraction(1)}
@@ -168,7 +174,8 @@ def _term(monomial: Monomial, coefficient: Fraction) -> Expr:
     over = [_raised(atom, power) for atom, power in powers if atom.op != "/"]
     under = [_raised(_reciprocal(atom), power) for atom, power in powers if atom.op == "/"]
     # `t / 95` is exact, where 0.010526315789473684 * t is neither exact nor short.
-    if monomial and _digits(1 / coefficient) < _digits(coefficient) - _DIGITS_SAVED:
+    spare = _digits(coefficient) - _DIGITS_SAVED
+    if monomial and spare > 0 and _digits(1 / coefficient) < spare:
         under.append(const(float(1 / abs(coefficient))))
         coefficient /= abs(coefficient)
     if not over or abs(coefficient) != 1:

@@ -62,6 +62,11 @@ def flatten(domain: Domain, law: Law) -> Domain:
     )
 
 
+def lowering_for(domain: Domain, law: Law) -> Lowering:
+    """Writes out expressions over the domain's names and the law's own states."""
+    return Lowering(law_scope(domain, law, Inference(), baseline=True), _plant(domain).known)
+
+
 def elements(domain: Domain, expr: Expr) -> tuple[Expr, ...]:
     """The scalar elements of an expression over the domain's names: one for a scalar."""
     return Lowering(analyse(domain).scope, _plant(domain).known).elements(expr)

@@ -148,3 +148,8 @@ def rewrite(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
 
 def substitute(expr: Expr, values: Mapping[str, Expr]) -> Expr:
     return rewrite(expr, lambda node: values.get(node.name, node) if node.op == "sym" else node)
+
+
+def replaced(expr: Expr, old: Expr, new: Expr) -> Expr:
+    """With `new` wherever `old` stood."""
+    return rewrite(expr, lambda node: new if node == old else node)

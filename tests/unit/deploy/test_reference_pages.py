@@ -4,7 +4,7 @@ import re
 
 from pydantic import TypeAdapter
 
-from autoaxiom.evolve.llm.settings import ModelSettings
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 from autoaxiom_api.cli.app import COMMANDS
 from autoaxiom_api.settings import Settings
 from autoaxiom_workers.cluster import RAY_DEFAULTS

@@ -1,16 +1,15 @@
 """The llm proposer against a scripted server."""
 
+import asyncio
 import json
 import threading
 
 import pytest
 
 from autoaxiom.errors import InputError, ModelError
-from autoaxiom.evolve.llm.prompts import estimate_tokens
-from autoaxiom.evolve.llm.settings import ModelSettings
-from autoaxiom.evolve.loop import Evolution
-from autoaxiom.evolve.options import EvolutionOptions
-from autoaxiom.evolve.ports import InProcess, RepliesInMemory
+from autoaxiom.evolve.proposers.llm.prompts import estimate_tokens
+from autoaxiom.evolve.proposers.llm.settings import ModelSettings
+from autoaxiom.evolve.runner import InProcess, RepliesInMemory
 from tests.support.evolving import evolved, tank
 from tests.support.scripted_model import HANG, Answer, fails, proposes, role_of, says, scripted_model
 
@@ -206,9 +205,27 @@ def test_a_run_can_be_stopped_while_the_model_hangs():
             raise InterruptedError
 
     with scripted_model(HANG) as server, pytest.raises(InterruptedError):
-        options = EvolutionOptions(proposer="llm", seeds=4)
-        evolution = Evolution(tank(), options, Cancelled(), RepliesInMemory(), settings(server))
-        evolution.step(evolution.start())
+        evolved(tank(), model=settings(server), runner=Cancelled(), proposer="llm")
+
+
+def test_a_reply_may_hold_memory_and_is_scored_as_given_before_it_is_polished():
+    law = "state mean = 5\nu = clamp(0.6 * level + 0.1 * mean, 0, 20)\nnext mean = 0.9 * mean + 0.1 * level"
+    with scripted_model(proposes(law)) as server:
+        _, (round_,) = evolved(
+            tank(), model=settings(server), proposer="llm", proposals=1, rounds=1, effort=0.2
+        )
+    given = next(axiom for axiom in round_.axioms if axiom.role == "consensus")
+    polished = next(axiom for axiom in round_.axioms if axiom.parent == given.key)
+    assert given.law == law
+    assert polished.objective.mean <= given.objective.mean
+
+
+def test_a_model_can_be_asked_from_inside_an_event_loop():
+    async def as_in_a_notebook(server):
+        return one_question(server)
+
+    with scripted_model(proposes(GOOD)) as server:
+        assert asyncio.run(as_in_a_notebook(server))[1].law == GOOD
 
 
 def test_settings_name_what_is_wrong(monkeypatch):

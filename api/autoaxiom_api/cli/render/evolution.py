@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from autoaxiom_api.cli.output import estimate, number, say, table
 from autoaxiom_api.cli.render.laws import Document, bullets, law
-from autoaxiom_api.text import baseline_sra
+from autoaxiom_api.text import baseline_sra, sensitivity_rows
 
 
 def result(document: Document) -> None:
@@ -15,7 +15,10 @@ def result(document: Document) -> None:
     proved = document["verdict"] == "proved"
     heading = "Proved law" if proved else f"Law NOT proved ({document['verdict']})"
     size = f"{document['size']} node{'s' * (document['size'] != 1)}"
-    say(f"{heading}, {size}, from {proposer}:", style="green" if proved else "red")
+    if fallback := document.get("fallback"):
+        say(f"Only a fallback: {fallback}. {heading}, {size}:", style="yellow" if proved else "red")
+    else:
+        say(f"{heading}, {size}, from {proposer}:", style="green" if proved else "red")
     law(document["law"])
     _scores(document)
     table(
@@ -24,6 +27,9 @@ def result(document: Document) -> None:
         title="Score against size, on the choice seeds",
         right=("nodes",),
     )
+    if rows := sensitivity_rows(document):
+        heads = ("in", "constant", "1% smaller", "1% larger")
+        table(heads, rows, title="How the objective moves with each constant", right=heads[1:])
     bullets("Notes", document["notes"])
 
 

@@ -1,1 +1,0 @@
-"""The `search` proposer: typed mutation of the IR, with no model."""

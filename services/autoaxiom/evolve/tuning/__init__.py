@@ -1,0 +1,1 @@
+"""Fitting, pruning and rounding the constants of a law, within a budget."""
