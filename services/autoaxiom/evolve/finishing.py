@@ -145,7 +145,7 @@ class _Finishing:
         candidate, trial = tune(examiner, template, directions, self._seeds, stage, self._rng)
         if not trial.scored:
             return secured
-        standard = Standard(trial, self._seeds[: stage.judging_seeds], scale.difference)
+        standard = Standard(trial, self._seeds[: stage.judging_seeds], stage.seeds, scale.difference)
         candidate = prune(examiner, candidate, sample, standard, tries=stage.settings // _SETTINGS_FOR_A_CUT)
         return self._sturdier(round_constants(examiner, candidate, standard), standard)
 

@@ -183,7 +183,7 @@ def test_pruning_and_rounding_drop_only_what_does_not_pay():
         examiner, "state f = 5; next f = 0.5 * (f + level); u = 0.66671234 * level + 0.00001 * f + 0.3331234"
     )
     trial = examiner.run(candidate.law, SEEDS)
-    standard = Standard(trial, SEEDS, trial.loss)
+    standard = Standard(trial, SEEDS, 4, trial.loss)
     pruned = prune(examiner, candidate, sample, standard, tries=20)
     assert show_law(round_constants(examiner, pruned, standard).law) == "u = 0.67 * level + 0.3"
 

@@ -37,7 +37,14 @@ class Standard:
 
     reference: Trial
     seeds: Sequence[int]
+    first: int  # this many of them weed out the clear failures
     scale: float
+
+    def may_be_met(self, trial: Trial) -> bool:
+        """Judged on the first seeds."""
+        gap = trial.losses - self.reference.losses[: self.first]
+        noise = gap.std() / math.sqrt(len(gap))
+        return trial.scored and bool(gap.mean() <= (_FREE + _WITHIN_NOISE) * self.scale + noise)
 
     def is_met(self, trial: Trial) -> bool:
         ours, theirs = trial.rank._replace(loss=0), self.reference.rank._replace(loss=0)
@@ -46,6 +53,10 @@ class Standard:
         gap = trial.losses - self.reference.losses
         noise = gap.std() / math.sqrt(len(gap))
         return bool(gap.mean() <= _FREE * self.scale + min(noise, _WITHIN_NOISE * self.scale))
+
+    def admits(self, examiner: Examiner, law: Law) -> bool:
+        early = examiner.run(law, self.seeds[: self.first])
+        return self.may_be_met(early) and self.is_met(examiner.run(law, self.seeds))
 
 
 def cuts(core: Law, sample: Sample) -> list[Law]:
@@ -89,7 +100,7 @@ def prune(
             tries -= 1
             shorter = tidied(examiner.domain, candidate.around(cut))
             saves = shorter is not None and shorter.law.size < candidate.law.size
-            if shorter and saves and standard.is_met(examiner.run(shorter.law, standard.seeds)):
+            if shorter and saves and standard.admits(examiner, shorter.law):
                 candidate = shorter
                 break
         else:
@@ -102,9 +113,15 @@ def round_constants(examiner: Examiner, candidate: Candidate, standard: Standard
     template = template_of(candidate, examiner.conventions)
     law, values = template.candidate.law, template.values.tolist()
 
+    def meets(option: list[float]) -> bool:
+        return standard.is_met(examiner.sweep(law, template.columns(np.array([option])), standard.seeds)[0])
+
     def first_that_holds(options: list[list[float]]) -> list[float] | None:
-        for option in options:
-            if standard.is_met(examiner.sweep(law, template.columns(np.array([option])), standard.seeds)[0]):
+        if not options:
+            return None
+        early = examiner.sweep(law, template.columns(np.array(options)), standard.seeds[: standard.first])
+        for option, trial in zip(options, early, strict=True):
+            if standard.may_be_met(trial) and meets(option):
                 return option
         return None
 
