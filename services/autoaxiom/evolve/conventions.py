@@ -34,6 +34,8 @@ class Conventions:
     # Whether a law may read `t` as it likes. In a long run, one that can tell when the run ends scores
     # better for it, say by draining a tank, and is then wrong for ever after.
     clock_matters: bool
+    # Whether the file itself reads it.
+    clock_is_read: bool
     # Whether the present readings leave something out, which is when memory usually pays.
     partly_observed: bool
 
@@ -74,13 +76,15 @@ def conventions_of(domain: Domain) -> Conventions:
     phases = tuple(dict.fromkeys(p for p in waves if set(symbols(p)) - params - {"dt"} == {TIME.name}))
     short = domain.horizon is not None and domain.horizon.steps <= _EPISODE
     summed = any(metric.aggregate in ("total", "final") for metric in metrics)
+    clock_is_read = reads_clock(*plant, *laws)
     return Conventions(
         set_points=set_points,
         deviations=tuple(dict.fromkeys([*(a - b for a, b in aims), *charged])),
         phases=phases,
         features=tuple(dict.fromkeys(_features(domain, plant, laws))),
         gains=gains,
-        clock_matters=short or summed or reads_clock(*plant, *laws),
+        clock_matters=short or summed or clock_is_read,
+        clock_is_read=clock_is_read,
         partly_observed=_is_partly_observed(domain, plant),
     )
 

@@ -178,7 +178,7 @@ class Signals:
         position = [index for index in position if self._sample.length(index) == self._length]
         weights = dict.fromkeys([*self.statistics, *position, *[TIME] * self.clocked], _RARE_WEIGHT)
         weights |= dict.fromkeys([*self.features, *self.cycles], _FEATURE_WEIGHT)
-        weights |= dict.fromkeys([*self.readings, *self.own], 1.0)
+        weights |= dict.fromkeys([*self.readings, *self.own, *[TIME] * self.conventions.clock_is_read], 1.0)
         weights |= dict.fromkeys(self.errors, _ERROR_WEIGHT)
         return {
             x: weight * (1.0 if self._sample.moves(x) else _STILL_WEIGHT) for x, weight in weights.items()
