@@ -85,15 +85,15 @@ def simulation(job: tuple[Simulation, bool]) -> Workload:
 
 
 def evolution(job: tuple[DomainInput, EvolutionOptions, bool]) -> Workload:
-    from autoaxiom.domains import simulator_for
     from autoaxiom.evolve.presets import round_seconds, study_for
     from autoaxiom.system import System
 
     source, options, brief = job
     domain, exact, setup = _load(source, brief=brief)
-    if exact:
-        study_for(System(domain), options)
-    cost = simulator_for(domain).cost if exact else _rough_cost(domain)
+    system = System(domain) if exact else System(domain).priced(_rough_cost(domain), robust=options.robust)
+    # The checks are the same for any proposer, and importing a model's client would take the whole second.
+    study_for(system, options.model_copy(update={"proposer": "search"}))
+    cost = system.cost(robust=options.robust)
     each_round = round_seconds(cost, options)
     searching = min(options.rounds * each_round, (options.time_limit or float("inf")) + each_round)
     # Judging the finalists takes about as long as a round.
@@ -124,7 +124,8 @@ def _load(source: DomainInput, *, brief: bool) -> _Loaded:
         files = {name: opened or source.files[name] for name, (_, opened) in samples.items()}
         source = replace(source, files=files)
     domain = source.load()
-    exact = not brief or (not cut and flat_size(domain) <= BRIEF_NODES)
+    # One without a horizon is refused before anything is compiled.
+    exact = not brief or domain.horizon is None or (not cut and flat_size(domain) <= BRIEF_NODES)
     return _Loaded(domain, exact, size * READ_SECONDS + flat_size(domain) * COMPILE_SECONDS)
 
 

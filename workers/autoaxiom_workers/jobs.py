@@ -52,6 +52,14 @@ class Comparison:
     seed: int
 
 
+def priced(job: tuple[DomainInput, bool]) -> tuple[Domain, float]:
+    """What a study's loop needs: the domain, and the cost of a seed, `robust` or not."""
+    from autoaxiom.system import System
+
+    domain = job[0].load()
+    return domain, System(domain).cost(robust=job[1])
+
+
 def verification(job: tuple[DomainInput, str | None]) -> dict[str, Any]:
     from autoaxiom.verify import verify
 

@@ -9,33 +9,32 @@ from typing import Any, TypeVar
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.evolve.presets import study_for
 from autoaxiom.evolve.proposers.llm.settings import ModelSettings
-from autoaxiom.evolve.runner import Replies, Runner
 from autoaxiom.evolve.state import State
 from autoaxiom.evolve.study import Study
-from autoaxiom.language.domain import Domain
 from autoaxiom.system import System
 from autoaxiom_api.controller.execution import Execution
-from autoaxiom_api.controller.inputs import domain_of
+from autoaxiom_api.controller.inputs import domain_input
 from autoaxiom_api.controller.specs import EvolutionSpec, options_of
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.views import Round
+from autoaxiom_workers import jobs
 
 Value = TypeVar("Value")
 
 _PAID = {"llm_seconds", "tokens", "usd"}
 
 
-def build(
-    domain: Domain, spec: EvolutionSpec, runner: Runner | None = None, replies: Replies | None = None
-) -> Study:
-    """A replay gets no model, so it can never call one."""
+def _study(execution: Execution, spec: EvolutionSpec) -> Study:
+    """A worker parses and compiles the domain. A replay gets no model, so it can never call one."""
+    share, replies = execution.share, StoredReplies(execution, spec.replay or execution.id)
     model = ModelSettings.from_environment() if spec.proposer == "llm" and not spec.replay else None
-    return study_for(System(domain), options_of(spec, EvolutionOptions), runner, replies, model)
+    ((domain, cost),) = share.map(jobs.priced, [(domain_input(execution.store, spec), spec.robust)])
+    system = System(domain).priced(cost, robust=spec.robust)
+    return study_for(system, options_of(spec, EvolutionOptions), share, replies, model)
 
 
 def evolve(execution: Execution, spec: EvolutionSpec) -> None:
-    replies = StoredReplies(execution, spec.replay or execution.id)
-    study = build(domain_of(execution.store, spec), spec, execution.share, replies)
+    study = _study(execution, spec)
     unpaid = _PAID if spec.replay else None
     if stored := execution.store.checkpoint(execution.id):
         study.state = State.model_validate(stored)

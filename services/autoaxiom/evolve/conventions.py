@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 
 from autoaxiom.language.check import readable
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain
 from autoaxiom.language.ir import Expr, call, const, distinct, rewrite, sym, symbols
+from autoaxiom.language.size import domain_cache
 
 TIME = sym("t")
 WAVES = ("sin", "cos")
@@ -46,7 +46,7 @@ class Conventions:
         return node.op == "-" and any(a in self.set_points and is_reading(b) for a, b in _both_ways(node))
 
 
-@lru_cache(maxsize=4)
+@domain_cache
 def conventions_of(domain: Domain) -> Conventions:
     metrics = [metric for metric in domain.metrics.values() if metric]
     laws = [expr for law in (domain.law, *domain.baselines.values()) for expr in law.formulas]

@@ -74,7 +74,7 @@ class Study:
         self._proposer, self._selection = proposer or Search(), selection or Racing()
         self._verifier, self._runner = verifier or Verifier(), runner or InProcess()
         self._founders = founding_laws(domain.domain, self._options, self._selection)
-        self._cost = domain.simulator(robust=robust).cost
+        self._cost = domain.cost(robust=robust)
         self.rounds: list[Round] = []
         self.state = State(notes=domain.robust_notes() if robust else [])
         # The first round, once its founders are scored. An interrupt in that round then leaves those.

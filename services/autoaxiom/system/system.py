@@ -53,6 +53,7 @@ class System:
         self.domain = domain
         self._plant = None if plant is None else checked_plant(plant, f"'{domain.plant}'")
         self._simulators: dict[bool, Simulator] = {}
+        self._costs: dict[bool, float] = {}
 
     @property
     def name(self) -> str:
@@ -171,6 +172,17 @@ class System:
         if robust not in self._simulators:
             self._simulators[robust] = Simulator(self.domain, self._plant, robust=robust)
         return self._simulators[robust]
+
+    def cost(self, *, robust: bool) -> float:
+        """About the seconds that one seed takes. Internal."""
+        if robust not in self._costs:
+            self._costs[robust] = self.simulator(robust=robust).cost
+        return self._costs[robust]
+
+    def priced(self, cost: float, *, robust: bool) -> System:
+        """This system, told its `cost`, so that a study's loop need not compile it. Internal."""
+        self._costs[robust] = cost
+        return self
 
     def robust_notes(self) -> list[str]:
         """What to say when `robust` is asked for. Internal."""

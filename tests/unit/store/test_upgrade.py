@@ -14,7 +14,7 @@ from autoaxiom_api.store.store import Store
 from tests.support.commands import ROOT
 from tests.support.postgres import programs
 
-FIXTURES = ROOT / "tests/fixtures/schema_0001"
+FIXTURES = ROOT / "tests/fixtures/release_1/databases"
 
 
 def unzipped(name):
