@@ -11,16 +11,16 @@ from autoaxiom.language.ir import call, const, substitute
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.language.printer import show
+from autoaxiom.regress import short_numbers
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Meter
-from autoaxiom.regress.search import short_numbers
-from autoaxiom.regress.search.convert import INDEXED, Writer, read, variable
-from autoaxiom.regress.search.form import tidy
-from autoaxiom.regress.search.program import Program
-from autoaxiom.regress.search.readable import most_readable
-from autoaxiom.regress.search.reduction import by_slopes
-from autoaxiom.regress.search.rewrite import equivalents
+from autoaxiom.regress.search.direct.reduction import by_slopes
+from autoaxiom.regress.search.direct.sparse import select
+from autoaxiom.regress.search.forms.convert import INDEXED, Writer, read, variable
+from autoaxiom.regress.search.forms.form import tidy
+from autoaxiom.regress.search.forms.program import Program
+from autoaxiom.regress.search.forms.readable import most_readable
+from autoaxiom.regress.search.forms.rewrite import equivalents
 from autoaxiom.regress.search.sample import Sample
-from autoaxiom.regress.search.sparse import select
 from autoaxiom.runtime.tape import evaluate
 
 X = np.random.default_rng(0).uniform(0.3, 0.9, (2, 9))

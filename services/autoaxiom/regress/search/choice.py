@@ -9,9 +9,9 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, const
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.form import Sum, columns_of, shape
+from autoaxiom.regress.search.forms.form import Sum, columns_of, shape
+from autoaxiom.regress.search.forms.readable import most_readable
 from autoaxiom.regress.search.pool import Pool
-from autoaxiom.regress.search.readable import most_readable
 from autoaxiom.regress.search.sample import Candidate, Sample
 from autoaxiom.regress.search.simplify import polish
 from autoaxiom.runtime.tape import evaluate

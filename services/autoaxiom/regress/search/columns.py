@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.sparse import orthonormal, outside
+from autoaxiom.regress.search.direct.sparse import orthonormal, outside
 
 MOST_COLUMNS = 12
 

@@ -13,12 +13,12 @@ from autoaxiom.language.ir import Expr, distinct, substitute
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
 from autoaxiom.regress.search.choice import choose, error_models, looks_like_noise
 from autoaxiom.regress.search.columns import choose_columns, choose_rows
-from autoaxiom.regress.search.convert import Writer, read, variable
+from autoaxiom.regress.search.direct.reduction import Reduction, by_dimensions, by_slopes
 from autoaxiom.regress.search.explore import Explorer
-from autoaxiom.regress.search.form import columns_of
+from autoaxiom.regress.search.forms.convert import Writer, read, variable
+from autoaxiom.regress.search.forms.form import columns_of
+from autoaxiom.regress.search.forms.program import Program
 from autoaxiom.regress.search.pool import Pool
-from autoaxiom.regress.search.program import Program
-from autoaxiom.regress.search.reduction import Reduction, by_dimensions, by_slopes
 from autoaxiom.regress.search.sample import Sample
 from autoaxiom.runtime.tape import evaluate
 

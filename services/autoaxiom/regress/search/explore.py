@@ -9,14 +9,14 @@ from itertools import chain, repeat
 import numpy as np
 
 from autoaxiom.language.ir import Expr
-from autoaxiom.regress.search import linear
-from autoaxiom.regress.search.convert import read
-from autoaxiom.regress.search.enumeration import Enumeration
-from autoaxiom.regress.search.growth import Screen
-from autoaxiom.regress.search.library import ADDENDS, FACTORS, Library, Terms, Z
-from autoaxiom.regress.search.mutation import Mutator
+from autoaxiom.regress.search.direct import linear
+from autoaxiom.regress.search.direct.enumeration import Enumeration
+from autoaxiom.regress.search.direct.library import ADDENDS, FACTORS, Library, Terms, Z
+from autoaxiom.regress.search.forms.convert import read
+from autoaxiom.regress.search.moves.growth import Screen
+from autoaxiom.regress.search.moves.mutation import Mutator
+from autoaxiom.regress.search.moves.replacement import replacements
 from autoaxiom.regress.search.pool import Pool
-from autoaxiom.regress.search.replacement import replacements
 from autoaxiom.regress.search.sample import Candidate
 
 _TRANSFORMS = (*linear.POWERS[:3], *linear.FUNCTIONS)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import heapq
 import math
 
-from autoaxiom.regress.search.convert import Writer
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress.search.forms.convert import Writer
+from autoaxiom.regress.search.forms.form import (
     Shape,
     Sum,
     Term,

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autoaxiom.regress import short_numbers
 from autoaxiom.regress.problem import Floats, Meter
-from autoaxiom.regress.search import short_numbers
-from autoaxiom.regress.search.form import GROUP, Sum, complexity, is_settled, places, tidy
-from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.forms.form import GROUP, Sum, complexity, is_settled, places, tidy
+from autoaxiom.regress.search.forms.program import Program
 
 EXACT = 1e-12  # a relative error this small is rounding
 NATS_PER_PART = 2.5  # to write down one unit of `complexity`

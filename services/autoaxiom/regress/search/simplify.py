@@ -8,11 +8,11 @@ from itertools import islice
 
 import numpy as np
 
+from autoaxiom.regress import short_numbers
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search import short_numbers
-from autoaxiom.regress.search.form import GROUP, Place, Sum, complexity, places, shape, tidy
-from autoaxiom.regress.search.program import Program
-from autoaxiom.regress.search.rewrite import equivalents
+from autoaxiom.regress.search.forms.form import GROUP, Place, Sum, complexity, places, shape, tidy
+from autoaxiom.regress.search.forms.program import Program
+from autoaxiom.regress.search.forms.rewrite import equivalents
 from autoaxiom.regress.search.sample import Candidate, Sample
 
 _TRIES = 3

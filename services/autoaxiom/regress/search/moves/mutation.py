@@ -8,7 +8,8 @@ import numpy as np
 
 from autoaxiom.language.operators import apply
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress.search.direct.library import Library
+from autoaxiom.regress.search.forms.form import (
     COLUMN,
     GROUP,
     ONE,
@@ -25,9 +26,8 @@ from autoaxiom.regress.search.form import (
     with_factor,
     with_term,
 )  # fmt: skip
-from autoaxiom.regress.search.growth import NUDGE
-from autoaxiom.regress.search.library import Library
-from autoaxiom.regress.search.rewrite import equivalents
+from autoaxiom.regress.search.forms.rewrite import equivalents
+from autoaxiom.regress.search.moves.growth import NUDGE
 
 _LIKE_IDENTITY = ("sin", "tanh", "asin", "sinh", "tan")  # f(z) is z near zero
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from autoaxiom.language.ir import Expr, call, const
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.library import Library, Terms, Z, applied, values_of
+from autoaxiom.regress.search.direct.library import Library, Terms, Z, applied, values_of
 
 Ints = NDArray[np.int64]
 ROWS = 32

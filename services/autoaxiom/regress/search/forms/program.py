@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from autoaxiom.language.operators import apply
+from autoaxiom.regress import short_numbers
 from autoaxiom.regress.levenberg import minimize, reverse
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search import short_numbers
-from autoaxiom.regress.search.form import COLUMN, GROUP, Factor, Place, Sum, Term, is_settled
+from autoaxiom.regress.search.forms.form import COLUMN, GROUP, Factor, Place, Sum, Term, is_settled
 from autoaxiom.runtime.machine import ADD, DIV, MUL, OPCODES, POWER, SQRT, SQUARE, execute
 
 

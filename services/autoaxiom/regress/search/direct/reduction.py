@@ -10,11 +10,11 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, const
 from autoaxiom.regress.problem import Dimension, Floats
-from autoaxiom.regress.search.convert import variable
-from autoaxiom.regress.search.form import Sum
-from autoaxiom.regress.search.library import cheapest_exponents, monomial
+from autoaxiom.regress.search.direct.library import cheapest_exponents, monomial
+from autoaxiom.regress.search.direct.sparse import orthonormal, outside
+from autoaxiom.regress.search.forms.convert import variable
+from autoaxiom.regress.search.forms.form import Sum
 from autoaxiom.regress.search.sample import Sample
-from autoaxiom.regress.search.sparse import orthonormal, outside
 
 _ALIKE = 0.04  # the share by which two slopes may differ, on three rows in four
 

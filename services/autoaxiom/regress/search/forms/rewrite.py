@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from itertools import chain, combinations
 
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress.search.forms.form import (
     GROUP,
     Factor,
     Sum,

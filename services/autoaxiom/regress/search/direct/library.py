@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from autoaxiom.language.ir import Expr, call, const, substitute
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.convert import INDEXED, Writer, read, variable
-from autoaxiom.regress.search.form import Sum, Term, alone, places, with_round_exponents
+from autoaxiom.regress.search.forms.convert import INDEXED, Writer, read, variable
+from autoaxiom.regress.search.forms.form import Sum, Term, alone, places, with_round_exponents
 from autoaxiom.regress.search.sample import Sample
 from autoaxiom.runtime.machine import Code, execute
 from autoaxiom.runtime.tape import Tape

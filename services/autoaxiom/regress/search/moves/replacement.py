@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress.search.forms.form import (
     GROUP,
     Factor,
     Place,
@@ -26,8 +26,8 @@ from autoaxiom.regress.search.form import (
     scaled,
     with_term,
 )
-from autoaxiom.regress.search.growth import Screen
-from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.forms.program import Program
+from autoaxiom.regress.search.moves.growth import Screen
 
 _LEAST_COMPLEXITY = 3.5
 # Where a part stands, how to put a sum in its stead, its values, and the prediction's derivative by it.

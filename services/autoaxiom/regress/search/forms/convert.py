@@ -8,7 +8,7 @@ from functools import cache, lru_cache, reduce
 
 from autoaxiom.language.ir import Expr, call, const, sym
 from autoaxiom.regress.problem import SEARCH_OPERATORS
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress.search.forms.form import (
     COLUMN,
     GROUP,
     Factor,

@@ -12,9 +12,9 @@ import numpy as np
 from autoaxiom.language.ir import Expr
 from autoaxiom.language.operators import apply
 from autoaxiom.language.template import parametrize
-from autoaxiom.regress.search import short_numbers
-from autoaxiom.regress.search.convert import Writer
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress import short_numbers
+from autoaxiom.regress.search.forms.convert import Writer
+from autoaxiom.regress.search.forms.form import (
     GROUP,
     Factor,
     Sum,
@@ -27,7 +27,7 @@ from autoaxiom.regress.search.form import (
     with_factor,
     with_term,
 )
-from autoaxiom.regress.search.rewrite import divided, equivalents, expanded
+from autoaxiom.regress.search.forms.rewrite import divided, equivalents, expanded
 from autoaxiom.regress.search.sample import Sample
 
 _STEPS = 12  # spellings to rewrite further, since the last gain

@@ -14,8 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.convert import read
-from autoaxiom.regress.search.form import (
+from autoaxiom.regress.search.direct.library import Terms
+from autoaxiom.regress.search.direct.sparse import orthonormal, outside
+from autoaxiom.regress.search.forms.convert import read
+from autoaxiom.regress.search.forms.form import (
     GROUP,
     ONE,
     Factor,
@@ -29,10 +31,8 @@ from autoaxiom.regress.search.form import (
     with_factor,
     with_term,
 )  # fmt: skip
-from autoaxiom.regress.search.library import Terms
-from autoaxiom.regress.search.program import Program
+from autoaxiom.regress.search.forms.program import Program
 from autoaxiom.regress.search.sample import Sample
-from autoaxiom.regress.search.sparse import orthonormal, outside
 
 _MOST_SITES = 12
 NUDGE = 1e-6  # takes an exponent off the halves, which frees it

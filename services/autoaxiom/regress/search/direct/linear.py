@@ -11,8 +11,8 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, call, const
 from autoaxiom.regress.problem import Floats
-from autoaxiom.regress.search.library import Library, Terms, Z, applied, monomials, values_of
-from autoaxiom.regress.search.sparse import orthonormal, outside, select, solve, squares
+from autoaxiom.regress.search.direct.library import Library, Terms, Z, applied, monomials, values_of
+from autoaxiom.regress.search.direct.sparse import orthonormal, outside, select, solve, squares
 
 _ONE = const(1)
 # Each g, with its inverse: where g(y) is simple, y is the inverse of something simple.

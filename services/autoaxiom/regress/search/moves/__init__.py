@@ -1,0 +1,1 @@
+"""The steps of the local search, from one fitted formula to its neighbours."""
