@@ -11,18 +11,29 @@ from typing import Annotated, Any
 import typer
 
 from autoaxiom.errors import InputError
+from autoaxiom.language.printer import show
 from autoaxiom.regress.fit import Fit, FitOptions, fit_table
+from autoaxiom.regress.fit.options import FIT_OPERATORS
 from autoaxiom.regress.fit.result import ExportTarget
-from autoaxiom.regress.problem import DEFAULT_OPERATORS, SEARCH_OPERATORS
+from autoaxiom.regress.fit.run import stopped_by_signal
+from autoaxiom.regress.problem import ALL_OPERATORS, Watch
 from autoaxiom.regress.tables import Decimal, read_table
 from autoaxiom.tables.cells import MAX_BYTES
+from autoaxiom.tables.sheets import find_column
 from autoaxiom_api.cli.arguments import checked, options_of
-from autoaxiom_api.cli.output import JsonFlag, note, number, print_json, say, table
-from autoaxiom_api.text import inert, r_squared
+from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress
+from autoaxiom_api.cli.render.fits import show_fit
+from autoaxiom_api.text import inert
 
 _EXPORTS: dict[str, ExportTarget] = {".py": "python", ".c": "c", ".tex": "latex", ".sympy": "sympy"}
 _PLOTS = (".png", ".svg", ".pdf")
+# These have options of their own, or none: the others are made from the fields.
+_SPELLED_OUT = {
+    "target", "inputs", "ignore", "units", "guess", "bounds", "fix", "monotone", "sigma", "operators",
+    "earlier",
+}  # fmt: skip
 
+Texts = list[str] | None
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, TSV or xlsx file; - is standard input.")
 ]
@@ -32,134 +43,154 @@ DecimalOption = Annotated[
 SheetOption = Annotated[str | None, typer.Option(help="A workbook's sheet. Default: the first with numbers.")]
 
 
-@options_of(FitOptions, without={"inputs", "ignore", "units", "operators"})
+def _repeated(name: str, metavar: str, about: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=f"{about} Repeat it.")
+
+
+@options_of(FitOptions, without=_SPELLED_OUT)
 def fit(
     file: FileArgument,
-    inputs: Annotated[
-        list[str] | None, typer.Option("--input", metavar="COLUMN", help="Read only these. Repeat it.")
+    target: Annotated[
+        Texts, _repeated("--target", "COLUMN", "The column to explain. Default: the last.")
     ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Leave these out. Repeat it.")
+    inputs: Annotated[Texts, _repeated("--input", "COLUMN", "Read only these.")] = None,
+    ignore: Annotated[Texts, _repeated("--ignore", "COLUMN", "Leave these out.")] = None,
+    unit: Annotated[Texts, _repeated("--unit", "COLUMN=UNIT", "Such as v=m/s.")] = None,
+    guess: Annotated[Texts, _repeated("--guess", "NAME=NUMBER", "A first value for a constant.")] = None,
+    bound: Annotated[Texts, _repeated("--bound", "NAME=LOW..HIGH", "Either end may be left out.")] = None,
+    fix: Annotated[Texts, _repeated("--fix", "NAME=NUMBER", "Hold a constant at this value.")] = None,
+    monotone: Annotated[
+        Texts, _repeated("--monotone", "COLUMN[=WAY]", "Prove it increasing, decreasing or either in this.")
     ] = None,
-    unit: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN=UNIT", help="Such as v=m/s. Repeat it.")
+    sigma: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The known standard errors: a column, or one number.")
     ] = None,
-    operators: Annotated[str, typer.Option(help=f"Any of: {' '.join(SEARCH_OPERATORS)}")] = " ".join(
-        DEFAULT_OPERATORS
+    operators: Annotated[str, typer.Option(help=f"Any of: {' '.join(ALL_OPERATORS)}")] = " ".join(
+        FIT_OPERATORS
     ),
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
+    resume: Annotated[Path | None, typer.Option(help="Go on from this saved fit, with its options.")] = None,
     save: Annotated[Path | None, typer.Option(help="Write the fit to this JSON file, for `predict`.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the fit in a .png, .svg or .pdf file.")] = None,
     export: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Write the formula to a .py, .c, .tex or .sympy file. Repeat it."),
+        _repeated("--export", "FILE", "Write the formula to a .py, .c, .tex or .sympy file."),
     ] = None,
     as_json: JsonFlag = False,
     **given: Any,
 ) -> None:
-    """Find the formula behind a table."""
+    """Find the formula behind a table, or fit a model of your own."""
+    given |= {
+        "target": target[0] if target and len(target) == 1 else target or None,
+        "inputs": tuple(inputs or ()),
+        "ignore": tuple(ignore or ()),
+        "units": _pairs(unit, "--unit takes COLUMN=UNIT, such as v=m/s"),
+        "guess": _pairs(guess, "--guess takes NAME=NUMBER, such as b1=500"),
+        "bounds": _bounds(bound),
+        "fix": _pairs(fix, "--fix takes NAME=NUMBER, such as b1=500"),
+        "monotone": _pairs([way if "=" in way else f"{way}=either" for way in monotone or ()], ""),
+        "sigma": sigma,
+        "operators": tuple(operators.replace(",", " ").split()),
+    }
+    if resume:
+        defaults = FitOptions()
+        changed = {name: value for name, value in given.items() if value != getattr(defaults, name)}
+        given = Fit.load(_read(resume), str(resume)).continuation() | changed
     with checked():
-        options = FitOptions(
-            inputs=inputs or (), ignore=ignore or (), units=_units(unit or []), operators=operators, **given
-        )
+        options = FitOptions(**given)
     _check_output(save, file, "--save")
     _check_output(plot, file, "--plot", _PLOTS)
     for path in export or ():
         _check_output(path, file, "--export", tuple(_EXPORTS))
     data = read_table(_read(file), str(file), decimal=decimal, sheet=sheet)
-    result = fit_table(data, options)
-    for text in result.notes:
-        note(f"note: {text}")
+    with progress("fit") as advance:
+        watch = Watch(lambda share, leader: advance(round(100 * share), 100, show(leader)))
+        with stopped_by_signal(watch):
+            result = fit_table(data, options, watch)
+    # Files come first, so that a closed pipe cannot cost them.
+    _write(result, save, export or [], plot)
+    for each in (result, *result.others):
+        for text in each.notes:
+            note(f"note: {f'{each.target}: ' * bool(result.others)}{text}")
     if as_json:
         print_json(result.model_dump())
     else:
         show_fit(result)
+    if watch.stopped:
+        raise KeyboardInterrupt
+    if not result.meets_requirements:
+        raise typer.Exit(1)
+
+
+def _write(result: Fit, save: Path | None, exports: list[Path], plot: Path | None) -> None:
+    """The second target's picture and source go to NAME-2.png and the like."""
     if save:
         save.write_text(result.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    for path in export or ():
-        path.write_text(result.export(_EXPORTS[path.suffix.lower()]).rstrip() + "\n", encoding="utf-8")
-    if plot:
-        from autoaxiom.regress.fit.plot import plot as draw
+    for count, each in enumerate((result, *result.others), 1):
+        ending = f"-{count}" * (count > 1)
+        for path in exports:
+            source = each.export(_EXPORTS[path.suffix.lower()]).rstrip() + "\n"
+            path.with_stem(path.stem + ending).write_text(source, encoding="utf-8")
+        if plot:
+            from autoaxiom.regress.fit.plot import plot as draw
 
-        plot.write_bytes(draw(result, plot.suffix[1:].lower()))
+            plot.with_stem(plot.stem + ending).write_bytes(draw(each, plot.suffix[1:].lower()))
 
 
 def predict(
     saved: Annotated[Path, typer.Argument(metavar="FIT", help="What `fit --save` wrote.")],
     file: FileArgument,
+    target: Annotated[str | None, typer.Option(help="Of a fit with several. Default: the first.")] = None,
     size: Annotated[int | None, typer.Option(help="Use the front's formula of this size instead.")] = None,
+    band: Annotated[
+        bool, typer.Option("--band", help="Add where 95% of new measurements should lie.")
+    ] = False,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compute a saved fit on new rows, and print them as CSV."""
     result = Fit.load(_read(saved), str(saved))
+    fits = {each.target: each for each in (result, *result.others)}
+    result = fits[find_column(target, fits, str(saved))] if target else result
+    if band and size is not None:
+        raise InputError("only the chosen formula has a band, so give --band or --size")
     data = read_table(_read(file), str(file), decimal=decimal, sheet=sheet)
-    columns = {name: data.column(name) for name in result.columns(size)}
+    columns: dict[str, Any] = {name: data.column(name).tolist() for name in result.columns(size)}
+    columns |= {result.group: data.labels(result.group)} if result.group else {}
     # A constant formula reads no column, and takes the number of rows from any.
-    values, outside, warnings = result.predict(columns or {"line": data.lines}, size)
+    inputs = columns or {"line": data.lines}
+    values, outside, warnings = result.predict(inputs, size)
+    ends = {end: each.tolist() for end, each in result.band(inputs)._asdict().items()} if band else {}
     for text in data.notes:
         note(f"note: {text}")
     for text in warnings:
         note(f"warning: {text}", style="yellow")
     if as_json:
-        rows = {"lines": data.lines, "predictions": values.tolist(), "outside": outside.tolist()}
+        rows = {"lines": data.lines, "predictions": values.tolist(), **ends, "outside": outside.tolist()}
         print_json({"target": result.target, **rows, "warnings": warnings})
         return
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow([*map(inert, columns), f"predicted {result.target}", "outside"])
-    for *numbers, beyond in zip(*(c.tolist() for c in (*columns.values(), values, outside)), strict=True):
-        writer.writerow([*("" if math.isnan(value) else value for value in numbers), int(beyond)])
-
-
-def show_fit(result: Fit) -> None:
-    say(f"{result.target} = {result.formula}", style="bold")
-    used = result.columns()
-    for symbol, column in result.variables.items():
-        if symbol != column and column in used:
-            say(f"  {symbol} is the column '{column}'")
-    say()
-    say(f"R² {r_squared(result.r2)}, RMSE {number(result.rmse)} on {result.rows:,} rows")
-    if held := result.held_out:
-        scores = f"R² {r_squared(held.r2)}, RMSE {number(held.rmse)}"
-        say(f"{scores} on the {held.rows:,} that the search never saw")
-    say(f"{result.evaluations:,} evaluations in {result.seconds:.1f} s")
-    if result.constants:
-        table(
-            ["constant", "95% interval", ""],
-            [
-                (
-                    f"{c.value:.8g}",
-                    "not fixed by the data" if c.low is None else f"{c.low:.8g} to {c.high:.8g}",
-                    "snapped" * c.snapped,
-                )
-                for c in result.constants
-            ],
-            right=["constant"],
+    writer.writerow([*map(inert, columns), f"predicted {result.target}", *ends, "outside"])
+    for row in zip(*columns.values(), values.tolist(), *ends.values(), map(int, outside), strict=True):
+        writer.writerow(
+            [inert(cell) if isinstance(cell, str) else "" if math.isnan(cell) else cell for cell in row]
         )
-    table(
-        ["", "size", "R²", "held-out R²", "RMSE", "formula"],
-        [
-            (
-                ">" * (e.size == result.size),
-                e.size,
-                r_squared(e.r2),
-                r_squared(e.held_out_r2),
-                number(e.rmse),
-                e.formula,
-            )
-            for e in result.front
-        ],
-        title="Accuracy against size",
-        right=["size", "R²", "held-out R²", "RMSE"],
-    )
 
 
-def _units(pairs: list[str]) -> dict[str, str]:
-    if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise InputError(f"--unit takes COLUMN=UNIT, such as v=m/s, not '{wrong[0]}'")
-    return {column.strip(): unit.strip() for column, unit in (pair.rsplit("=", 1) for pair in pairs)}
+def _pairs(texts: Texts, form: str) -> dict[str, str]:
+    if wrong := [text for text in texts or () if "=" not in text]:
+        raise InputError(f"{form}, not '{wrong[0]}'")
+    return {name.strip(): value.strip() for name, value in (text.rsplit("=", 1) for text in texts or ())}
+
+
+def _bounds(texts: Texts) -> dict[str, list[str | None]]:
+    form = "--bound takes NAME=LOW..HIGH, such as b1=0..10 or b1=0.."
+    spans = _pairs(texts, form)
+    if wrong := [span for span in spans.values() if span.count("..") != 1 or "..." in span]:
+        raise InputError(f"{form}, not '{wrong[0]}'")
+    return {name: [end.strip() or None for end in span.split("..")] for name, span in spans.items()}
 
 
 def _read(file: Path) -> bytes:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 from autoaxiom.errors import InputError
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.papers.recovery import planned
 from autoaxiom.papers.studies import parts
-from autoaxiom.regress.fit import FitOptions
+from autoaxiom.regress.fit import Fit, FitOptions
 from autoaxiom.tables.cells import MAX_BYTES
 from autoaxiom_api.controller import workloads
 from autoaxiom_api.controller.inputs import domain_input, simulation_of, table_input
@@ -24,6 +24,7 @@ from autoaxiom_api.controller.specs import (
     StudySpec,
     VerifySpec,
     options_of,
+    parse_spec,
 )
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.columns import storable
@@ -68,7 +69,7 @@ def admit(store: Reader, settings: Settings, spec: Spec, read: Reading) -> Admit
             runs = sum(1 for _ in planned(spec))
             return Admitted(spec, spec.suite, workloads.recovery_seconds(spec, runs), runs)
         case RegressionSpec():
-            return _regression(store, spec, read)
+            return _regression(store, _resumed(store, spec), read)
         case StudySpec():
             return Admitted(spec, spec.study, workloads.study_seconds(spec, len(parts(spec))))
 
@@ -144,6 +145,17 @@ def _with_domain(
         return Admitted(spec, spec.domain or "source", None)
     workloads.check_workload(workload, settings)
     return Admitted(spec, workload.subject, workload.seconds, builtin=spec.source is None)
+
+
+def _resumed(store: Reader, spec: RegressionSpec) -> RegressionSpec:
+    """The spec with the formulas of its `from_experiment`, and with that one's options where it has none."""
+    if spec.from_experiment is None:
+        return spec
+    earlier = store.experiment(spec.from_experiment)
+    if earlier.kind != "regression" or earlier.result is None:
+        raise InputError(f"{_describe(earlier)}: only a regression that succeeded has formulas to go on from")
+    options = Fit.model_validate(earlier.result).continuation() | spec.model_dump(exclude_defaults=True)
+    return cast(RegressionSpec, parse_spec(options | {"kind": spec.kind}))
 
 
 def _regression(store: Reader, spec: RegressionSpec, read: Reading) -> Admitted:

@@ -87,6 +87,7 @@ class RegressionSpec(FitOptions):
     filename: Name | None = Field(None, description="What to call it. Default: its latest upload's name.")
     decimal: Literal["point", "comma"] | None = Field(None, description="The table's decimal mark.")
     sheet: Name | None = Field(None, description="The worksheet of an xlsx file.")
+    from_experiment: Name | None = Field(None, description="Go on from this finished regression.")
 
 
 class StudySpec(StudyOptions):

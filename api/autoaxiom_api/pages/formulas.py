@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, Literal
 
 from markupsafe import Markup
 
-from autoaxiom.language.ir import const, substitute, symbols
+from autoaxiom.language.ir import Expr, const, substitute, symbols
 from autoaxiom.language.operators import constant_value
 from autoaxiom.papers.recovery import RecoveryOptions, RunRecord, summarize
 from autoaxiom.regress.fit import Fit
+from autoaxiom.regress.fit.reporting.summary import findings, listings
 from autoaxiom_api.controller.recovery import records
 from autoaxiom_api.controller.specs import options_of, parse_spec
 from autoaxiom_api.pages.charts import Series, chart, meter
@@ -20,17 +22,24 @@ from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
 
 CURVE_POINTS = 300
+MOST_CURVES = 12  # of groups
 
 
 def regression(_: Reader, experiment: Experiment) -> dict[str, Any]:
     if experiment.result is None:
-        return {"fit": None}
-    fit = Fit.model_validate(experiment.result)
+        return {"fits": []}
+    first = Fit.model_validate(experiment.result)
+    return {"fits": [_shown(fit) for fit in (first, *first.others)]}
+
+
+def _shown(fit: Fit) -> dict[str, Any]:
     used = fit.columns()
     return {
         "fit": fit,
         "typeset": typeset_formula(fit.target, fit.formula),
         "renamed": {s: column for s, column in fit.variables.items() if s != column and column in used},
+        "findings": list(findings(fit)),
+        "listings": list(listings(fit)),
         "fit_charts": _fit_charts(fit),
         "front_chart": _front_chart(fit),
     }
@@ -39,30 +48,52 @@ def regression(_: Reader, experiment: Experiment) -> dict[str, Any]:
 def _fit_charts(fit: Fit) -> list[Markup]:
     points = fit.points
     across = points.predicted if points.x is None else points.x
-    low, high = min(across), max(across)
     if points.x is None:
-        label, curve = f"predicted {fit.target}", Series("formula", [low, high], [low, high], colour="grey")
+        ends = [min(across), max(across)]
+        label, curves = f"predicted {fit.target}", [Series("formula", ends, ends, colour="grey")]
     else:
-        expr, (label,) = fit.expression(), fit.columns()
-        grid = [low + (high - low) * step / CURVE_POINTS for step in range(CURVE_POINTS + 1)]
-        values = [constant_value(substitute(expr, {symbols(expr)[0]: const(x)})) for x in grid]
-        # A pole between two rows must not flatten the data.
-        bottom, top = min(points.observed), max(points.observed)
-        near = [y if 2 * bottom - top <= y <= 2 * top - bottom else None for y in values]
-        curve = Series("formula", grid, near, colour="grey")
+        (label,), curves = fit.columns(), _curves(fit, points.x)
 
     def rows(values: Sequence[float]) -> list[Series]:
-        groups = {"searched": [not held for held in points.held_out], "held out": points.held_out}
         return [
             Series(name, list(compress(across, chosen)), list(compress(values, chosen)), "dots")
-            for name, chosen in groups.items()
+            for name, chosen in points.kinds().items()
         ]
 
     residuals = [seen - predicted for seen, predicted in zip(points.observed, points.predicted, strict=True)]
     return [
-        chart([*rows(points.observed), curve], title=fit.target, x_label=label),
+        chart([*rows(points.observed), *curves], title=fit.target, x_label=label),
         chart(rows(residuals), title="observed − predicted", x_label=label),
     ]
+
+
+def _curves(fit: Fit, x: Sequence[float]) -> list[Series]:
+    """The formula and its rivals, as far beyond the data as they were compared, and the prediction band."""
+    points, (symbol,) = fit.points, symbols(fit.expression())
+    ends = [*x, *(each.at for each in fit.beyond)]
+    grid = [min(ends) + (max(ends) - min(ends)) * step / CURVE_POINTS for step in range(CURVE_POINTS + 1)]
+    bottom, top = min(points.observed), max(points.observed)
+
+    def drawn(name: str, exprs: Sequence[Expr], mark: Literal["line", "dashes"]) -> Series:
+        """One series for all, with a gap after each. A curve that runs away must not flatten the data."""
+        across = [*grid, math.nan] * len(exprs)
+        values = [
+            y
+            for expr in exprs
+            for y in (*(constant_value(substitute(expr, {symbol: const(u)})) for u in grid), math.nan)
+        ]
+        near = [y if 2 * bottom - top <= y <= 2 * top - bottom else None for y in values]
+        return Series(name, across, near, mark, colour="grey")
+
+    own = [fit.expression(group=label) for label in list(fit.groups)[:MOST_CURVES]] or [fit.expression()]
+    curves = [drawn("formula", own, "line")]
+    if rivals := fit.rivals_in(symbol):
+        curves.append(drawn("as good", rivals, "dashes"))
+    if points.high and None not in points.high and not fit.groups:
+        at, middle, high = zip(*sorted(zip(x, points.predicted, points.high, strict=True)), strict=True)
+        spread = [end - y for end, y in zip(high, middle, strict=True)]
+        curves.append(Series("95% band", at, middle, spread=spread, colour="grey"))
+    return curves
 
 
 def _front_chart(fit: Fit) -> Markup:

@@ -12,14 +12,20 @@ from autoaxiom.runtime.machine import (
     ABS,
     ADD,
     ASIN,
+    ATAN,
+    CLAMP,
     COS,
     COSH,
     DIV,
     EXP,
+    IF,
     LOG,
+    MAX,
+    MIN,
     MUL,
     NEG,
     POWER,
+    SIGMOID,
     SIN,
     SINH,
     SQRT,
@@ -55,6 +61,10 @@ def _slope(op: int, x: float, y: float, result: float) -> float:
         return 1 - result * result
     if op == ASIN:
         return float(1 / np.sqrt(1 - x * x))
+    if op == ATAN:
+        return 1 / (1 + x * x)
+    if op == SIGMOID:
+        return result * (1 - result)
     if op == SINH:
         return math.cosh(x)
     if op == COSH:
@@ -70,7 +80,10 @@ def _slope(op: int, x: float, y: float, result: float) -> float:
 
 @kernel
 def reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats) -> None:
-    """Fill `d` with the weighted output's derivative by each register that depends on a constant."""
+    """Fill `d` with the weighted output's derivative by each register that depends on a constant.
+
+    A branch that was not taken may be undefined, and passes nothing on.
+    """
     n = np.uint64(len(w))
     for register in range(len(active)):
         if active[register]:
@@ -81,6 +94,7 @@ def reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats)
     for row in range(code.shape[0] - 1, -1, -1):
         op = code[row, 0]
         o, a, b = np.uint64(code[row, 1]), np.uint64(code[row, 2]), np.uint64(code[row, 3])
+        c = np.uint64(code[row, 4])
         if op in (ADD, SUB):
             sign = 1.0 if op == ADD else -1.0
             for i in range(n):
@@ -90,14 +104,20 @@ def reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats)
         elif op in (MUL, SQUARE):
             b = a if op == SQUARE else b
             for i in range(n):
-                d[a, i] += d[o, i] * r[b, i]
+                d[a, i] += d[o, i] * r[b, i] if d[o, i] else 0.0
             for i in range(n):
-                d[b, i] += d[o, i] * r[a, i]
+                d[b, i] += d[o, i] * r[a, i] if d[o, i] else 0.0
         elif op == DIV:
             for i in range(n):
                 share = d[o, i] / r[b, i]
-                d[a, i] += share
-                d[b, i] -= share * r[o, i]
+                d[a, i] += share if d[o, i] else 0.0
+                d[b, i] -= share * r[o, i] if d[o, i] else 0.0
+        elif op == IF:
+            for i in range(n):
+                d[b if r[a, i] else c, i] += d[o, i]
+        elif op in (MIN, MAX, CLAMP):
+            for i in range(n):
+                d[a if r[o, i] == r[a, i] else b if r[o, i] == r[b, i] else c, i] += d[o, i]
         else:
             if active[a]:
                 for i in range(n):
@@ -105,7 +125,7 @@ def reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats)
                     d[a, i] += d[o, i] * slope if math.isfinite(slope) else 0.0
             if op >= POWER and active[b]:
                 for i in range(n):
-                    d[b, i] += d[o, i] * r[o, i] * math.log(r[a, i]) if r[a, i] > 0 else 0.0
+                    d[b, i] += d[o, i] * r[o, i] * math.log(r[a, i]) if r[a, i] > 0 and d[o, i] else 0.0
 
 
 @kernel
@@ -190,7 +210,7 @@ def minimize(
         active[slots[j]] = 1
     moving, count = np.empty_like(code), 0
     for row in range(code.shape[0]):
-        if active[code[row, 2]] or active[code[row, 3]]:
+        if active[code[row, 2]] or active[code[row, 3]] or active[code[row, 4]]:
             active[code[row, 1]] = 1
             for column in range(5):
                 moving[count, column] = code[row, column]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +17,45 @@ from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.ir import Expr, symbols
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Loss = Literal["auto", "absolute", "relative", "robust"]
 # The exponent of each base dimension, such as {"[length]": 1, "[time]": -2}. Empty is dimensionless.
 Dimension = Mapping[str, float]
 
 DEFAULT_OPERATORS = ("+", "-", "*", "/", "^", "sqrt", "exp", "log", "sin", "cos")
-SEARCH_OPERATORS = (*DEFAULT_OPERATORS, "tan", "tanh", "asin", "sinh", "cosh", "abs")
+SEARCH_OPERATORS = (*DEFAULT_OPERATORS, "tan", "tanh", "asin", "atan", "sinh", "cosh", "abs")
+# These join whole formulas, so the searches' own grammars leave them out.
+PIECEWISE_OPERATORS = ("min", "max", "if")
+ALL_OPERATORS = (*SEARCH_OPERATORS, *PIECEWISE_OPERATORS)
+EXACT = 1e-12  # a relative error this small is rounding
+
+
+class Bounds(NamedTuple):
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What a formula must be proved to do. `monotone` has 1 for an input to rise with, and -1 to fall."""
+
+    monotone: Mapping[str, int] = field(default_factory=dict)
+    positive: bool = False
+    strict_units: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.monotone) or self.positive or self.strict_units
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     """All that a search sees. Formulas use the symbols `names`, numbers, `operators` and negation.
 
-    `weights` multiply the squared errors. `dimensions` has an entry for each column and then one for
-    the target, None where it is not known. `start` is a formula to improve on.
+    `weights` multiply the squared errors; with `sigma`, the known errors, they are in proportion to
+    1/sigma². `dimensions` has an entry for each column and then one for the target, None where it is not
+    known. `start` is a formula to improve on, and `earlier` those of a search to go on from. `groups`
+    numbers each row's group from 0, if every group has constants of its own.
     """
 
     x: Floats
@@ -37,6 +66,11 @@ class Task:
     weights: Floats | None = None
     dimensions: tuple[Dimension | None, ...] | None = None
     start: Expr | None = None
+    earlier: tuple[Expr, ...] = ()
+    loss: Loss = "auto"
+    sigma: Floats | None = None
+    groups: Ints | None = None
+    requirements: Requirements = field(default_factory=Requirements)
 
     def __post_init__(self) -> None:
         rows, columns = len(self.y), len(self.names)
@@ -45,8 +79,8 @@ class Task:
         if rows == 0 or not (np.isfinite(self.x).all() and np.isfinite(self.y).all()):
             raise InputError("the data need at least one row, and only finite numbers")
         for op in self.operators:
-            if op not in SEARCH_OPERATORS:
-                hint = did_you_mean(op, SEARCH_OPERATORS) or f"choose from {' '.join(SEARCH_OPERATORS)}"
+            if op not in ALL_OPERATORS:
+                hint = did_you_mean(op, ALL_OPERATORS) or f"choose from {' '.join(ALL_OPERATORS)}"
                 raise InputError(f"'{op}' is not an operator that the search can use ({hint})")
         if self.max_size < 1:
             raise InputError("the size limit must be at least 1")
@@ -59,10 +93,43 @@ class Task:
         if self.start is not None and (unknown := [s for s in symbols(self.start) if s not in self.names]):
             raise InputError(f"the starting formula reads '{unknown[0]}', which is not an input column")
 
-    @property
+    @cached_property
     def columns(self) -> dict[str, Floats]:
         """The inputs by name, as `runtime.tape.evaluate` takes them."""
         return dict(zip(self.names, self.x.T, strict=True))
+
+    @cached_property
+    def root_weights(self) -> Floats:
+        """These multiply the errors themselves."""
+        return np.ones(len(self.y)) if self.weights is None else np.sqrt(self.weights, dtype=np.float64)
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """The rows of each group. Without groups, all rows are one."""
+        if self.groups is None:
+            return [np.arange(len(self.y))]
+        return [np.flatnonzero(self.groups == group) for group in range(self.groups.max() + 1)]
+
+    def rows(self, chosen: Mask | Ints) -> Task:
+        return replace(
+            self,
+            x=self.x[chosen],
+            y=self.y[chosen],
+            weights=None if self.weights is None else self.weights[chosen],
+            sigma=None if self.sigma is None else self.sigma[chosen],
+            groups=None if self.groups is None else self.groups[chosen],
+        )
+
+
+@dataclass
+class Watch:
+    """How a caller follows a search. Once it sets `stopped`, the search ends with the best so far.
+
+    `report` is given the share of the budget that is spent, and the leading formula.
+    """
+
+    report: Callable[[float, Expr], None] | None = None
+    stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +142,7 @@ class Budget:
     evaluations: int | None = None
     seconds: float | None = None
     clock: Literal["wall", "cpu"] = "wall"
+    watch: Watch | None = None
 
 
 @dataclass(frozen=True)
@@ -94,9 +162,12 @@ class Meter:
         self.limit = default_evaluations if budget.evaluations is None else budget.evaluations
         self.evaluations = 0
         self.timed_out = False
+        self.watch = budget.watch or Watch()
         # The thread's clock leaves out whatever else the process is doing.
         self._now = time.thread_time if budget.clock == "cpu" else time.perf_counter
-        self._deadline = None if budget.seconds is None else self._now() + budget.seconds
+        self._started = self._now()
+        self._all_evaluations, self._all_seconds = self.limit, budget.seconds or math.inf
+        self._deadline = self._started + self._all_seconds
 
     def spend(self, evaluations: int) -> None:
         self.evaluations += int(evaluations)
@@ -107,8 +178,29 @@ class Meter:
 
     @property
     def exhausted(self) -> bool:
-        if not self.left:
+        if not self.left or self.watch.stopped:
             return True
-        if self._deadline is not None and self._now() >= self._deadline:
-            self.timed_out = True
-        return self.timed_out
+        late = self._now() >= self._deadline
+        self.timed_out |= late
+        return late
+
+    @contextmanager
+    def portion(self, share: float, most: float = math.inf) -> Iterator[None]:
+        """Within, only this share of what is left may be spent, and at most `most` evaluations."""
+        whole, now = (self.limit, self._deadline), self._now()
+        self.limit = self.evaluations + int(min(share * self.left, most))
+        self._deadline = now + share * (self._deadline - now)
+        try:
+            yield
+        finally:
+            self.limit, self._deadline = whole
+
+    @property
+    def spent(self) -> float:
+        """The share of the whole budget, by evaluations or by the clock."""
+        shares = self.evaluations / self._all_evaluations, (self._now() - self._started) / self._all_seconds
+        return min(1.0, max(shares))
+
+    def report(self, leader: Expr) -> None:
+        if self.watch.report:
+            self.watch.report(self.spent, leader)

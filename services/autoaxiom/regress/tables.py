@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal
 
 import numpy as np
@@ -21,6 +23,7 @@ class Table:
     """`names` are all the columns in order, and `columns` those read as numbers, with NaN for a gap.
 
     `faults` says why a column of mostly numbers could not be read. It matters only if the column is used.
+    `texts` are the other columns, which can name groups.
     """
 
     file: str
@@ -29,6 +32,7 @@ class Table:
     faults: dict[str, str]
     lines: tuple[int, ...]
     notes: tuple[str, ...]
+    texts: dict[str, tuple[str, ...]]
 
     @property
     def rows(self) -> int:
@@ -49,6 +53,16 @@ class Table:
             )
         return self.columns[name]
 
+    def labels(self, name: str) -> list[str]:
+        name = self.find(name)
+        return labels_of(self.columns[name] if name in self.columns else self.texts[name])
+
+
+def labels_of(values: Iterable[object]) -> list[str]:
+    """Each value as a group's name, or "" for a gap. 2 and 2.0 are one group."""
+    texts = (str(value).removesuffix(".0") if isinstance(value, Real) else str(value) for value in values)
+    return ["" if text in ("nan", "None") else text for text in texts]
+
 
 def read_table(
     data: bytes, filename: str, *, decimal: Decimal | None = None, sheet: str | None = None
@@ -61,6 +75,7 @@ def read_table(
             columns[name] = cells.numbers(name)
         except InputError as error:
             faults[name] = str(error)
+    texts = {name: column for name, column in cells.columns.items() if name not in columns}
     names, notes = tuple(cells.columns), cells.notes
     if "column 1" in columns and len(columns) > 2 and _is_index(columns["column 1"]):
         del columns["column 1"]
@@ -68,7 +83,7 @@ def read_table(
             names[1:],
             (*notes, "left out the first column, which has no name and numbers the rows"),
         )
-    return Table(filename, names, columns, faults, cells.lines, notes)
+    return Table(filename, names, columns, faults, cells.lines, notes, texts)
 
 
 def _is_index(values: Floats) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ from autoaxiom.tables.numerals import Mark, is_gap, is_number
 _SUMMARY = re.compile(
     r"(grand )?(totals?|sum|mean|average|avg|median|std|stdev|min|max|count):?", re.IGNORECASE
 )
+_LABEL = re.compile(r".*[:=]|[#%!;*/]+")  # before the names, as in `Data:  y  x`
+_MOST_PROSE_LINES = 1000
 _UNIT = re.compile(
     r"[\[(].*[\])]|([-%1]|°[CF]?|deg[CF]?|min|h|d|ppm|atm|psi|rpm|"
     r"[nuµμmckMG]?(m|s|g|A|K|mol|Hz|N|Pa|J|W|V|L|l|bar|rad|Ω))(\^?-?[1-4]|[²³])?([/*· ]\S+)?"
@@ -104,11 +106,16 @@ def find_column(name: str, columns: Collection[str], file: str) -> str:
 def read_sheet(data: bytes, file: str, *, decimal: Mark | None = None, worksheet: str | None = None) -> Sheet:
     """Read CSV, TSV or xlsx. Titles, blank rows, repeated headers and closing remarks are left out."""
     rows, delimiter, notes = read_grid(data, file, worksheet)
-    numeric = _numeric_columns(rows[:SAMPLE_ROWS])
+    table = rows[_end_of_prose(rows) :] if delimiter == " " else rows
+    numeric = _numeric_columns(table[:SAMPLE_ROWS])
     if not numeric:
         raise InputError(f"{file} has no column of numbers" if rows else f"{file} holds no table")
-    header, start = _find_header(rows, numeric, file)
-    body = _body(rows[start:], header, numeric)
+    header, start = _find_header(table, numeric, file)
+    body = _body(table[start:], header, numeric)
+    if header and body:
+        header = _aligned(header, body, numeric, delimiter, file)
+        if all(len(row.cells) > len(header.cells) for row in body):
+            notes.append("every row is wider than the header: check that each name stands over its column")
     width = max(len(header.cells), numeric[-1] + 1) if header else max(len(row.cells) for row in body)
     for row in body:
         if any(map(is_number, row.cells[width:])):
@@ -188,6 +195,49 @@ def _find_header(rows: list[Row], numeric: list[int], file: str) -> tuple[Row | 
         return rows[last - 1], last + 1
     below = rows[last + 1 : last + 2]
     return rows[last], last + 1 + any(_is_units(row) and not has_number(row) for row in below)
+
+
+def _end_of_prose(rows: list[Row]) -> int:
+    """Spaces split sentences into cells too, so the table starts at words over a block of numbers."""
+
+    def is_data(row: Row) -> bool:
+        return len(row.cells) > 1 and all(is_number(cell) or is_gap(cell) for cell in row.cells)
+
+    pairs = enumerate(pairwise(rows[:_MOST_PROSE_LINES]))
+    first = next((i for i, (a, b) in pairs if is_data(a) and is_data(b) and len(a.cells) == len(b.cells)), 0)
+    # Names of one letter look like units, so the line above must be as wide to count as their header.
+    has_units = (
+        first > 1 and _is_units(rows[first - 1]) and len(rows[first - 2].cells) == len(rows[first].cells)
+    )
+    header = first - 1 - has_units
+    if header < 0 or any(map(is_number, rows[header].cells)):
+        return 0
+    has_data_above = any(is_data(row) and len(row.cells) == len(rows[first].cells) for row in rows[:header])
+    return 0 if has_data_above else header
+
+
+def _aligned(header: Row, body: list[Row], numeric: list[int], delimiter: str, file: str) -> Row:
+    """The header with one name for each column. Where spaces leave that in doubt, the file is refused."""
+    names, width = header.cells, max(len(row.cells) for row in body)
+    if len(names) > width and delimiter == " ":
+        names = re.findall(r"\S+(?: [(\[][^)\]]*[)\]])?", " ".join(names))  # a unit stays with its name
+    labels = names[: max(0, len(names) - width)]
+    if labels and _LABEL.fullmatch(labels[-1]):
+        names = names[len(labels) :]
+    if delimiter == " ":
+        advice = "separate the cells with tabs or commas"
+        if len(names) > width:
+            raise InputError(
+                f"{file}, line {header.line}: {len(names)} names over {width} columns; "
+                f"write each name as one word, or {advice}"
+            )
+        for row in body:
+            if 1 < len(row.cells) <= numeric[-1] and any(map(is_number, row.cells)):
+                raise InputError(
+                    f"{file}, line {row.line}: {len(row.cells)} cells under a header of {len(names)}, so "
+                    f"it is unclear which is missing; write NA in the gap, or {advice}"
+                )
+    return Row(header.line, names)
 
 
 def _has_like_labels(row: Row, data: Row, numeric: list[int]) -> bool:

@@ -1,7 +1,10 @@
 import json
+import math
+import signal
 
 import pytest
 
+from autoaxiom.regress.problem import Meter
 from autoaxiom_api.cli import main
 
 ROWS = [(1 + i / 4, 2 + (7 * i % 11) / 2) for i in range(30)]
@@ -67,3 +70,55 @@ def test_one_row_is_enough_to_predict(run, tmp_path):
 def test_bad_input_is_one_message(run, arguments, message):
     status, out, err = run(*arguments)
     assert (status, out) == (2, "") and message in err
+
+
+def test_a_model_with_its_options_and_a_band(run):
+    model = ["--model", "k*mass^p*v^q + c", "--guess", "k=1", "--bound", "p=0..", "--fix", "c=0"]
+    status, out, _ = run("fit", "data.csv", *model, "--save", "f.json", "--plot", "f.svg")
+    assert status == 0 and "Constants of k * mass^p * v^q + c" in out and "fixed" in out
+    shown = json.loads(run("predict", "f.json", "data.csv", "--band", "--json")[1])
+    assert shown["low"] + shown["high"] == pytest.approx([m * v * v / 2 for m, v in ROWS] * 2)
+
+
+def test_a_requirement_that_fails_is_a_no(run):
+    status, _, err = run(
+        "fit", "data.csv", "--model", "k*v", "--target", "energy", "--monotone", "v=decreasing"
+    )
+    assert status == 1 and "is not decreasing in v" in err
+
+
+def test_several_targets_get_a_formula_each(run, tmp_path):
+    (tmp_path / "two.csv").write_text("x,a,b\n" + "".join(f"{x},{2 * x},{x * x}\n" for x in range(1, 9)))
+    _, out, _ = run(
+        "fit", "two.csv", "--target", "a", "--target", "b", "--save", "f.json", "--export", "f.tex"
+    )
+    assert "a = 2 * x\n" in out and "b = x^2\n" in out and (tmp_path / "f-2.tex").exists()
+    assert run("predict", "f.json", "two.csv", "--target", "b")[1].splitlines()[3] == "3.0,9.0,0"
+
+
+def test_files_are_written_before_anything_is_printed(run, tmp_path, monkeypatch):
+    def closed(_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("autoaxiom_api.cli.fit.show_fit", closed)
+    run("fit", "data.csv", "--save", "f.json")
+    assert json.loads((tmp_path / "f.json").read_text())["r2"] == 1
+
+
+def test_ctrl_c_saves_the_best_so_far_and_the_fit_goes_on_from_it(run, tmp_path, monkeypatch):
+    def interrupt(meter, leader):
+        report(meter, leader)
+        signal.raise_signal(signal.SIGINT)
+
+    rows = "".join(f"{m},{v},{m * v + math.sin(9 * m * v)}\n" for m, v in ROWS)
+    (tmp_path / "hard.csv").write_text("m,v,y\n" + rows)
+    report = Meter.report
+    with monkeypatch.context() as patch:
+        patch.setattr(Meter, "report", interrupt)
+        status, out, err = run(
+            "fit", "hard.csv", "--save", "f.json", "--operators", "+ *", "--evaluations", "200000"
+        )
+    saved = json.loads((tmp_path / "f.json").read_text())
+    assert status == 130 and saved["interrupted"] and saved["formula"] in out and "/100" in err
+    again = json.loads(run("fit", "hard.csv", "--resume", "f.json", "--evaluations", "100", "--json")[1])
+    assert again["r2"] >= saved["r2"] - 1e-9 > 0.99 and again["options"]["operators"] == ["+", "*"]

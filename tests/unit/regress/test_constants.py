@@ -12,7 +12,7 @@ from autoaxiom.runtime.tape import evaluate
 X = {"x": np.linspace(0.1, 1, 30)}
 
 
-@pytest.mark.parametrize("op", [*SEARCH_OPERATORS, "neg"])
+@pytest.mark.parametrize("op", [*SEARCH_OPERATORS, "neg", "sigmoid"])
 def test_a_constant_is_fitted_through_every_operator(op):
     def formula(a, b):
         return call(op, *[sym("x") * a, call("exp", sym("x") * b)][: len(OPERATORS[op].takes)])

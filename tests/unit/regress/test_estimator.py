@@ -37,3 +37,30 @@ def test_a_pickled_model_keeps_its_formula_and_warns_outside_its_data():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         SymbolicRegressor(**parameters).fit([[1], [2], [3]], [1, 2, 3])
+
+
+def test_a_model_with_groups_known_errors_and_bands():
+    x, groups = np.tile(np.arange(1.0, 7.0), 2)[:, None], np.repeat([1, 2], 6)
+    model = SymbolicRegressor(model="k*x0").fit(x, groups * x[:, 0], sigma=0.1, groups=groups)
+    assert model.predict([[2], [2]], groups=[2.0, 1.0]) == pytest.approx([4, 2])
+    low, high = model.predict_band([[2]], groups=[2], of_mean=True)
+    assert high - low == pytest.approx(2 * 1.959964 * 2 * 0.1 / np.sqrt(91))
+    assert str(model.expression_) == "k*x0"
+
+
+def test_several_targets_and_a_display_in_which_names_stay_text():
+    frame = pd.DataFrame({"<b>": np.arange(1.0, 9.0)})
+    y = np.column_stack([2 * frame["<b>"], frame["<b>"] ** 2])
+    model = SymbolicRegressor().fit(frame, y)
+    np.testing.assert_allclose(model.predict(frame), y)
+    assert model._repr_mimebundle_()["text/plain"] == "y0 = 2 * b\ny1 = b^2"
+    assert "<b>y1</b>" in model._repr_mimebundle_()["text/html"]
+
+
+def test_a_warm_start_goes_on_from_the_last_fit():
+    x = np.linspace(1, 3, 30)[:, None]
+    y = np.sin(2.3 * np.exp(0.7 * x[:, 0]))
+    model = SymbolicRegressor(start="sin(2.29*exp(0.71*x0))", evaluations=2000).fit(x, y)
+    assert model.set_params(start=None, evaluations=10, warm_start=True).fit(x, y).score(
+        x, y
+    ) == pytest.approx(1)

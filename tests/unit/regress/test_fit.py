@@ -6,25 +6,14 @@ import sympy
 
 from autoaxiom.errors import InputError
 from autoaxiom.language.ir import distinct
-from autoaxiom.language.parser import parse_expr
-from autoaxiom.regress.fit import Fit, FitOptions, check_fit, fit_table
+from autoaxiom.regress.fit import Fit, FitOptions, check_fit
 from autoaxiom.regress.fit.data import name_symbols, select
 from autoaxiom.regress.fit.plot import plot
-from autoaxiom.regress.fit.scores import intervals, refit
-from autoaxiom.regress.problem import Task
 from autoaxiom.regress.tables import read_table
+from tests.support.fitting import fit_of, table_of
 
 A, B = np.random.default_rng(0).uniform(1, 5, (2, 60))
 NOISE = np.random.default_rng(1).standard_normal(60)
-
-
-def table_of(columns):
-    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
-    return read_table("\n".join(",".join(map(str, row)) for row in [columns, *rows]).encode(), "t.csv")
-
-
-def fit_of(columns, **options):
-    return fit_table(table_of(columns), FitOptions(**{"evaluations": 30_000} | options))
 
 
 def by_sympy(fit, columns):
@@ -96,28 +85,6 @@ def test_held_out_rows_do_not_reach_the_search(noisy):
     assert fit.formula == "2 * a / b" and fit.held_out.rmse == pytest.approx(50)
 
 
-def test_intervals_equal_those_of_linear_regression():
-    from scipy import stats
-
-    y = 1.3 * A + 4 + 0.2 * NOISE
-    task, line = Task(A[:, None], y, ("a",)), stats.linregress(A, y)
-    slope, offset = intervals(refit(parse_expr("1.1234567891*a + 3.1234567891"), task), task)
-    t = stats.t.ppf(0.975, 58)
-    assert (slope.value, slope.high - slope.value) == pytest.approx((line.slope, t * line.stderr), rel=1e-5)
-    assert offset.value - offset.low == pytest.approx(t * line.intercept_stderr, rel=1e-5)
-
-
-def test_constants_that_can_trade_off_have_no_interval():
-    task = Task(A[:, None], 6 * A + 1 + 0.1 * NOISE, ("a",))
-    assert [c.low is None for c in intervals(parse_expr("2*(3*a) + 1"), task)] == [True, True, False]
-
-
-def test_refitting_leaves_snapped_constants_alone():
-    task = Task(A[:, None], 0.5 * A + np.pi * A**2 + 0.1 * NOISE, ("a",))
-    expr = parse_expr(f"0.5*a + {np.pi}*a^2 + 0.1234567891234")
-    assert refit(expr, task).args[0] == expr.args[0] and refit(expr, task) != expr
-
-
 def test_a_saved_fit_predicts_and_warns(noisy):
     saved = Fit.load(noisy.model_dump_json().encode())
     assert saved == noisy
@@ -147,7 +114,7 @@ def test_a_damaged_or_newer_file_is_refused(noisy, change, message):
 
 def test_gaps_text_and_a_row_index_are_left_out_aloud():
     text = ",site,a,y,remark\n0,p,1,2,ok\n1,q,,4,ok\n2,r,3,NA,\n3,s,4,8,ok\n4,t,5,10,ok\n"
-    data = select(read_table(text.encode(), "t.csv"), FitOptions())
+    (data,) = select(read_table(text.encode(), "t.csv"), FitOptions())
     assert (data.target, data.variables, data.y.tolist()) == ("y", {"a": "a"}, [2, 8, 10])
     assert (data.dropped_rows, data.dropped_columns) == (2, ("site", "remark"))
     assert "dropped 2 rows of 5 for gaps: 1 in 'a', 1 in 'y'" in data.notes
@@ -155,7 +122,7 @@ def test_gaps_text_and_a_row_index_are_left_out_aloud():
 
 def test_an_unreadable_column_matters_only_if_it_is_used():
     table = read_table(b"a,b,y\n1,<5,2\n2,7,4\n3,8,6\n", "t.csv")
-    assert select(table, FitOptions(ignore=["b"])).variables == {"a": "a"}
+    assert select(table, FitOptions(ignore=["b"]))[0].variables == {"a": "a"}
     with pytest.raises(InputError, match="line 2, column 'b'"):
         check_fit(table, FitOptions())
 

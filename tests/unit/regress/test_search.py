@@ -124,8 +124,6 @@ def test_a_starting_formula_has_its_constants_fitted():
     target = "sin(2.1*exp(x/y) + 0.7*log(x + z))"
     start = parse_expr("sin(2.09*exp(x/y) + 0.72*log(x + z))")
     recovers(target, task_for(target, "xyz", low=1.5, start=start), Budget(evaluations=3000))
-    with pytest.raises(InputError, match="'min'"):
-        search(task_for("x", start=parse_expr("min(x, 2)")), QUICK, 0)
 
 
 def test_units_reduce_the_problem():

@@ -43,6 +43,9 @@ def workbook(**sheets):
         "Rate,10\nAuthor,Lab\n\na,b\n1.5,1000.5\n2.25,20\n-3,0.125\nTotal,1020.625\n",
         "2024\na,b\ns,m/s\n1.5,1000.5\na,b\n2.25,20\n# paused\n(3),0.125\n",
         "# a b\n  1.5   1000.5\n 2.25   20\n-3  0.125\n",
+        "Data:  a  b\n  1.5   1000.5\n 2.25   20\n-3  0.125\n",
+        "% a b\n  1.5   1000.5\n 2.25   20\n-3  0.125\n",
+        "Run 7 of 12\nb1 = 500 250 2 2.7\nb2 = 1 5 5.5 7.2\nRows: 3\nData: a b\n1.5 1000.5\n2.25 20\n-3 .125",
         "note,a,b\nx; y,1.5,$1000.5\nx; z,2.25,20\nx; w,-3,.125\n",
         pytest.param(
             workbook(
@@ -63,6 +66,11 @@ def workbook(**sheets):
 )
 def test_the_ways_people_save_a_table_read_alike(text):
     assert read(text) == EXPECTED
+
+
+def test_a_unit_stays_with_its_name_and_a_short_header_gets_a_note():
+    assert read("t (s)  h [m]\n1 2\n3 4\n") == {"t (s)": [1, 3], "h [m]": [2, 4]}
+    assert "wider than the header" in read_sheet(b"a,b\n1,2,ok\n2,4,no\n", "t.csv").notes[0]
 
 
 def test_one_column_with_decimal_commas_is_not_split():
@@ -95,6 +103,8 @@ def test_gaps_are_nan_and_keep_their_lines():
         ("a,b\n1,<0.1\n2,3\n4,5\n", "line 2, column 'b': '<0.1' is not a number"),
         ("day,b\n2024-03-01,about 9\n2024-03-02,3\n2024-03-03,5\n", "line 2, column 'b': 'about 9'"),
         ("a,b\n1,5,2,5\n2,5,3,5\n", "line 2: 4 cells under a header of 2"),
+        ("flow rate head\n1 2\n3 4\n", "line 1: 3 names over 2 columns"),
+        ("a b c\n1 2 3\n4 5 6\n7   9\n1 2 3\n", "line 4: 2 cells .* which is missing"),
         ("a,a\n1,2\n3,4\n", "two columns named 'a'"),
         ("a,b\n", "no column of numbers"),
         ("", "holds no table"),

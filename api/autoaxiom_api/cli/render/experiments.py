@@ -35,7 +35,7 @@ def _recovery(document: Document) -> None:
 
 def _regression(document: Document) -> None:
     from autoaxiom.regress.fit import Fit
-    from autoaxiom_api.cli.fit import show_fit
+    from autoaxiom_api.cli.render.fits import show_fit
 
     show_fit(Fit.model_validate(document))
     laws.bullets("Notes", document["notes"])

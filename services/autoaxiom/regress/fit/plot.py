@@ -5,15 +5,21 @@ from __future__ import annotations
 import io
 import textwrap
 import warnings
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
+from autoaxiom.regress.fit.prediction import compute
 from autoaxiom.regress.fit.result import Fit
 
-_FITTED, _HELD_OUT, _FORMULA = "#0072B2", "#E69F00", "#222222"
+_FITTED, _FORMULA, _OUTLIER, _RIVAL = "#0072B2", "#222222", "#D55E00", "#999999"
+_COLOURS = (_FITTED, "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#7F7F00")
+_CURVE_POINTS = 400
+_MOST_IN_LEGEND = 8
 
 
 def plot(fit: Fit, kind: str = "png") -> bytes:
@@ -23,21 +29,21 @@ def plot(fit: Fit, kind: str = "png") -> bytes:
     # Column names are the user's text, so a dollar sign in one is not mathematics.
     figure.suptitle(textwrap.fill(f"{fit.target} = {fit.formula}", 150), fontsize=10, parse_math=False)
     observed, predicted = np.array(fit.points.observed), np.array(fit.points.predicted)
+    across = predicted if fit.points.x is None else np.array(fit.points.x)
+    for (name, chosen), colour in zip(fit.points.kinds().items(), cycle(_COLOURS)):
+        marker, colour = ("x", _OUTLIER) if name == "outliers" else ("o", colour)
+        data.scatter(across[chosen], observed[chosen], s=14, color=colour, marker=marker, label=name)
+        residuals.scatter(across[chosen], (observed - predicted)[chosen], s=14, color=colour, marker=marker)
     if fit.points.x is None:
-        across, label = predicted, f"predicted {fit.target}"
-        ends = [predicted.min(), predicted.max()]
+        label, ends = f"predicted {fit.target}", [predicted.min(), predicted.max()]
         data.plot(ends, ends, color=_FORMULA, linewidth=1, label="formula")
     else:
-        across, (label,) = np.array(fit.points.x), fit.columns()
-        grid = np.linspace(across.min(), across.max(), 400)
-        data.plot(grid, fit.predict({label: grid}).values, color=_FORMULA, linewidth=1, label="formula")
-    held = np.array(fit.points.held_out)
-    for chosen, colour, name in ((~held, _FITTED, "searched"), (held, _HELD_OUT, "held out")):
-        if chosen.any():
-            data.scatter(across[chosen], observed[chosen], s=12, color=colour, label=name)
-            residuals.scatter(across[chosen], (observed - predicted)[chosen], s=12, color=colour)
+        (label,) = fit.columns()
+        _curves(data, fit, label)
     residuals.axhline(0, color=_FORMULA, linewidth=1)
-    data.legend(frameon=False)
+    if len(fit.groups) <= _MOST_IN_LEGEND:
+        for text in data.legend(frameon=False).get_texts():
+            text.set_parse_math(False)
     _label(data, label, fit.target)
     _label(residuals, label, "observed - predicted")
     _front(front, fit)
@@ -46,6 +52,28 @@ def plot(fit: Fit, kind: str = "png") -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(file, format=kind, dpi=130)
     return file.getvalue()
+
+
+def _curves(axes: Axes, fit: Fit, column: str) -> None:
+    """The formula in its prediction band, and its rivals, as far beyond the data as they were compared."""
+    (symbol,) = (symbol for symbol, name in fit.variables.items() if name == column)
+    ends = [*fit.ranges[symbol], *(each.at for each in fit.beyond)]
+    grid, (bottom, top) = np.linspace(min(ends), max(ends), _CURVE_POINTS), axes.get_ylim()
+    # A label that starts with _ stays out of the legend.
+    for number, rival in enumerate(fit.rivals_in(symbol)):
+        values = compute(rival, {symbol: grid}, len(grid))
+        axes.plot(grid, values, color=_RIVAL, linewidth=0.6, label="_" * bool(number) + "as good")
+    for number, group in enumerate(fit.groups or [""]):
+        rows: dict[str, ArrayLike] = {column: grid, fit.group or "": [group] * len(grid)}
+        hidden = "_" * bool(number)
+        axes.plot(grid, fit.predict(rows).values, color=_FORMULA, linewidth=1, label=hidden + "formula")
+        if fit.noise:
+            axes.fill_between(
+                grid, *fit.band(rows), color=_FORMULA, alpha=0.1, linewidth=0, label=hidden + "95% band"
+            )
+    # A curve that runs away must not flatten the data.
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, 2 * bottom - top), min(high, 2 * top - bottom))
 
 
 def _front(axes: Axes, fit: Fit) -> None:

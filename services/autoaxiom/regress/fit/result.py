@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from autoaxiom.errors import InputError
-from autoaxiom.language.ir import Expr, distinct, symbols
-from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.ir import Expr, symbols
+from autoaxiom.regress.fit.options import MAX_EARLIER
+from autoaxiom.regress.fit.text import PI, parse, parse_formula
 from autoaxiom.regress.problem import Floats
 
 FORMAT = 1
@@ -20,7 +21,14 @@ ExportTarget = Literal["python", "c", "latex", "sympy"]
 
 
 class Record(BaseModel):
+    """A field added since the first release has a default, so that what was stored before still opens."""
+
     model_config = ConfigDict(frozen=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fields = type(self).model_fields.items()
+        defaults = {name: field.get_default(call_default_factory=True) for name, field in fields}
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
 
 class Constant(Record):
@@ -32,6 +40,21 @@ class Constant(Record):
     snapped: bool
 
 
+class Parameter(Constant):
+    """A named constant. One that the user `fixed` has no error."""
+
+    stderr: float | None
+    fixed: bool = False
+
+
+class Constants(Record):
+    """Two constants' covariance is the dot product of their `error_factors`."""
+
+    parameters: dict[str, Parameter] = {}
+    correlations: dict[str, dict[str, float]] = {}
+    error_factors: dict[str, list[float]] = {}
+
+
 class Score(Record):
     """`r2` is None where it has no meaning: the target is constant, and the formula is not that constant."""
 
@@ -40,8 +63,13 @@ class Score(Record):
     rmse: float
 
 
+class Group(Constants, Score):
+    formula: str
+    sympy: str
+
+
 class Entry(Record):
-    """A formula on the front of accuracy against size."""
+    """A formula on the front of accuracy against size. `groups` has it with each group's constants."""
 
     size: int
     formula: str
@@ -49,15 +77,79 @@ class Entry(Record):
     r2: float | None
     rmse: float
     held_out_r2: float | None
+    start: bool = False
+    groups: dict[str, str] = {}
+
+
+class Outlier(Record):
+    """`line` is in the file, or for an estimator the row's index."""
+
+    line: int
+    observed: float
+    predicted: float
+
+
+class Noise(Record):
+    """The one model of the errors behind the choice, the constants and the intervals.
+
+    A standard error is `size`, or if relative, `size` times (`floor` + the prediction's size). `quantile`
+    of them make a 95% interval. `inliers` scores the rows that are not outliers, if any is one.
+    """
+
+    kind: Literal["absolute", "relative", "known"]
+    robust: bool
+    description: str
+    size: float | None
+    floor: float
+    quantile: float | None
+    freedom: int
+    outliers: list[Outlier]
+    inliers: Score | None
+    chi2: float | None
+    chi2_p: float | None
+
+
+class Claim(Record):
+    """What the prover said of the formula over `ranges`. A refuted claim fails at `counterexample`."""
+
+    claim: str
+    verdict: str
+    ranges: dict[str, tuple[float, float]]
+    counterexample: dict[str, float] | None
+
+
+class Beyond(Record):
+    """With one column past its data and the others at their medians: the formula, and its rivals' range."""
+
+    column: str
+    at: float
+    value: float | None
+    low: float | None
+    high: float | None
 
 
 class Points(Record):
-    """A sample of the rows, for a plot. `x` is there if the formula reads exactly one column."""
+    """A sample of the rows, for a plot. `x` is there if the formula reads exactly one column.
+
+    `low` and `high` are the 95% prediction band at each.
+    """
 
     observed: list[float]
     predicted: list[float]
     held_out: list[bool]
     x: list[float] | None
+    outlier: list[bool] = []
+    low: list[float | None] = []
+    high: list[float | None] = []
+    group: list[str] = []
+
+    def kinds(self) -> dict[str, list[bool]]:
+        """The rows of each kind that a plot tells apart."""
+        outlier = self.outlier or [False] * len(self.observed)
+        own = self.group or ["held out" if held else "searched" for held in self.held_out]
+        kinds = ["outliers" if out else kind for out, kind in zip(outlier, own, strict=True)]
+        names = sorted(set(kinds), key=lambda name: (name == "outliers", name != "searched", name))
+        return {name: [kind == name for kind in kinds] for name in names}
 
 
 class Prediction(NamedTuple):
@@ -68,11 +160,17 @@ class Prediction(NamedTuple):
     warnings: list[str]
 
 
-class Fit(Record):
-    """`formula` is the model: predictions and exports are made from that text.
+class Band(NamedTuple):
+    low: Floats
+    high: Floats
 
-    `r2` and `rmse` are over all the rows fitted. `held_out` scores the formula as it was before its
-    constants had seen the held-out rows.
+
+class Fit(Constants):
+    """`formula` is what predictions and exports are made from, and `model` is it with named constants.
+
+    `r2` and `rmse` are over all the rows fitted. `held_out` scores the formula with constants that had not
+    seen the held-out rows. With a `group` column, `formula` is the model, and `groups` has the constants.
+    `others` are the fits of any further targets.
     """
 
     format: int = FORMAT
@@ -98,6 +196,18 @@ class Fit(Record):
     repeatable: bool
     seconds: float
     points: Points
+    model: str | None = None
+    rss: float | None = None
+    noise: Noise | None = None
+    proofs: list[Claim] = []
+    start: Entry | None = None
+    rivals: list[str] = []
+    beyond: list[Beyond] = []
+    group: str | None = None
+    groups: dict[str, Group] = {}
+    others: list[Fit] = []
+    interrupted: bool = False
+    options: dict[str, Any] = {}
 
     @classmethod
     def load(cls, data: bytes, file: str = "the file") -> Fit:
@@ -120,77 +230,84 @@ class Fit(Record):
                 f"{file} is damaged at {'.'.join(map(str, fault['loc']))}: {fault['msg']}"
             ) from None
 
-    def expression(self, size: int | None = None) -> Expr:
-        """The chosen formula, or the front's formula of that size."""
-        by_size = {entry.size: entry.formula for entry in self.front}
+    @property
+    def meets_requirements(self) -> bool:
+        """Whether all that the user asked to be proved is. The first claim, to be defined, is only ours."""
+        is_proved = all(claim.verdict == "proved" for claim in self.proofs[1:])
+        return is_proved and all(other.meets_requirements for other in self.others)
+
+    def continuation(self) -> dict[str, Any]:
+        """The options with which a fit goes on from this one."""
+        if self.options.get("model") is not None:
+            raise InputError("a model of your own is fitted whole, so there is no search to go on with")
+        entries = [entry for fit in (self, *self.others) for entry in fit.front]
+        earlier = [next(iter(entry.groups.values()), entry.formula) for entry in entries]
+        # The same seed would take the same steps again.
+        seed = (self.seed + self.evaluations) % 2**32
+        return {"target": self.target, **self.options, "earlier": earlier[-MAX_EARLIER:], "seed": seed}
+
+    def expression(self, size: int | None = None, group: str | None = None) -> Expr:
+        """The chosen formula, or the front's formula of that size. Of a group, with its constants."""
+        chosen = [entry for entry in self.front if entry.formula == self.formula]
+        by_size = {entry.size: entry for entry in (*self.front, *chosen)}
         if size is not None and size not in by_size:
             raise InputError(
                 f"the front has no formula of size {size}; it has {', '.join(map(str, by_size))}"
             )
-        known = [symbol for symbol in self.variables if symbol in self.ranges]
-        return parse_formula(self.formula if size is None else by_size[size], known)
+        if self.groups:
+            label = next(iter(self.groups)) if group is None else group
+            return self.parse(self.groups[label].formula if size is None else by_size[size].groups[label])
+        return self.parse(self.formula if size is None else by_size[size].formula)
+
+    def parse(self, text: str, constants: Iterable[str] = ()) -> Expr:
+        """A formula over this fit's inputs."""
+        return parse_formula(text, [*(name for name in self.variables if name in self.ranges), *constants])
+
+    def rivals_in(self, symbol: str) -> list[Expr]:
+        """Those that read no other input, and so can be drawn along it."""
+        return [rival for rival in map(self.parse, self.rivals) if set(symbols(rival)) <= {symbol}]
+
+    def symbolic(self) -> Expr:
+        """The formula as one expression. Constants that differ between groups are symbols in it."""
+        return self.parse(self.formula, next(iter(self.groups.values())).parameters if self.groups else ())
 
     def columns(self, size: int | None = None) -> list[str]:
-        """The columns that a prediction needs."""
+        """The columns of numbers that a prediction needs."""
         read = symbols(self.expression(size))
         return [column for symbol, column in self.variables.items() if symbol in read]
 
     def predict(self, columns: Mapping[str, ArrayLike], size: int | None = None) -> Prediction:
         """The formula on new rows, which are given by column name, as in a data frame."""
-        from autoaxiom.regress.fit.scores import compute
+        from autoaxiom.regress.fit.prediction import predict
 
-        expr = self.expression(size)
-        if absent := [column for column in self.columns(size) if column not in columns]:
-            raise InputError(f"the formula needs the column '{absent[0]}'")
-        inputs = {
-            symbol: np.atleast_1d(np.asarray(columns[self.variables[symbol]], dtype=np.float64))
-            for symbol in symbols(expr)
-        }
-        lengths = {len(values) for values in inputs.values()} or {
-            max((np.size(columns[c]) for c in columns), default=1)
-        }
-        if len(lengths) > 1:
-            raise InputError("the columns differ in length")
-        (rows,) = lengths
-        values = compute(expr, inputs, rows)
-        outside, gaps, warnings = np.zeros(rows, bool), np.zeros(rows, bool), []
-        for symbol, column in inputs.items():
-            low, high = self.ranges[symbol]
-            beyond = (column < low) | (column > high)
-            outside |= beyond
-            gaps |= np.isnan(column)
-            if beyond.any():
-                warnings.append(
-                    f"{beyond.sum():,} of {rows:,} rows lie outside the data fitted: "
-                    f"'{self.variables[symbol]}' ran from {low:g} to {high:g} there"
-                )
-        if gaps.any():
-            warnings.append(f"{gaps.sum():,} of {rows:,} rows have a gap, and so no prediction")
-        if undefined := int((np.isnan(values) & ~gaps).sum()):
-            warnings.append(f"the formula is undefined on {undefined:,} of {rows:,} rows")
-        return Prediction(values, outside, warnings)
+        return predict(self, columns, size)
+
+    def band(self, columns: Mapping[str, ArrayLike], *, of_mean: bool = False) -> Band:
+        """Where 95% of new measurements should lie; or, `of_mean`, where the true curve does."""
+        from autoaxiom.regress.fit.prediction import band
+
+        return band(self, columns, of_mean)
 
     def export(self, to: ExportTarget, size: int | None = None) -> str:
+        """With groups, the constants are further arguments."""
         from autoaxiom.export import export_formula
 
-        expr = self.expression(size)
+        if size is None and to in ("latex", "sympy"):
+            return (self.latex if to == "latex" else self.sympy) + "\n"
+        expr = self.symbolic() if size is None else self.expression(size)
         read = symbols(expr)
-        return export_formula(expr, {s: column for s, column in self.variables.items() if s in read}, to)
+        arguments = {symbol: column for symbol, column in self.variables.items() if symbol in read}
+        return export_formula(expr, arguments | {name: name for name in read if name not in arguments}, to)
 
+    def to_sympy(self) -> Any:
+        import sympy
 
-def parse_formula(text: str, names: list[str], source: str = "the formula") -> Expr:
-    """A formula over `names` that gives a number."""
-    from autoaxiom.language.parser import parse_expr
+        from autoaxiom.export import to_sympy
 
-    expr = parse_expr(text, source)
-    for node in distinct(expr):
-        if node.op == "sym" and node.name not in names:
-            raise InputError(f"the formula reads '{node.name}', but the inputs are {', '.join(names)}")
-        if node.op in ("sym", "const"):
-            continue
-        operator = OPERATORS.get(node.op)
-        if operator is None or operator.gives != "real" or "bool" in operator.takes:
-            raise InputError(f"a fitted formula cannot use '{node.op}'")
-        if len(node.args) != len(operator.takes):
-            raise InputError(f"'{node.op}' takes {len(operator.takes)} argument(s), not {len(node.args)}")
-    return expr
+        expr = to_sympy(parse(self.formula, "the formula"))
+        return expr if PI in self.variables else expr.subs(sympy.Symbol(PI), sympy.pi)
+
+    def _repr_html_(self) -> str:
+        from autoaxiom.regress.fit.reporting.summary import as_html
+
+        return as_html(self)

@@ -33,9 +33,14 @@ def load_kernels() -> None:
     refit(const(1.0), task.columns, task.y)
 
 
+def meter_for(budget: Budget) -> Meter:
+    load_kernels()
+    return Meter(budget, DEFAULT_EVALUATIONS)
+
+
 def search(
     task: Task,
-    budget: Budget,
+    budget: Budget | Meter,
     seed: int,
     *,
     ablation: Ablation | None = None,
@@ -45,8 +50,7 @@ def search(
     """Without `fitted_constants`, numbers are built from the variables, as x/x is."""
     if ablation not in (None, "A", "B", "C", "D") or settings.constant_start not in CONSTANT_STARTS:
         raise InputError("the ablation is one of A to D, and the constants' start one of 1 to 7")
-    load_kernels()
-    meter, generator = Meter(budget, DEFAULT_EVALUATIONS), np.random.default_rng(seed)
+    meter, generator = budget if isinstance(budget, Meter) else meter_for(budget), np.random.default_rng(seed)
     whole, task = task, _sample(task, settings.max_rows, generator)
     random = generator.integers(2**64, size=1, dtype=np.uint64)
     grammar = grammar_for(task, settings, fitted_constants=fitted_constants)
@@ -77,6 +81,7 @@ def search(
         # A form that has stopped paying is given up, or a wrong one would be kept for ever.
         pays = bool(formed) and formed[0].error < winners[0].error / 2
         winners = _ranked(episode(None) + (formed if pays else []))
+        meter.report(front.result()[0])
         if front.exact or meter.exhausted:
             break
     best, formulas = front.result()

@@ -1,46 +1,52 @@
-"""One search from start to finish: sampling, restarts, when to stop, and the choice of an answer."""
+"""One search from start to finish: the local search, and the shapes, pieces and outliers beside it."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import chain, zip_longest
 
 import numpy as np
 
-from autoaxiom.errors import InputError
-from autoaxiom.language.ir import Expr, distinct, substitute
-from autoaxiom.regress.problem import SEARCH_OPERATORS, Budget, Found, Meter, Task
-from autoaxiom.regress.search.choice import choose, error_models, looks_like_noise
-from autoaxiom.regress.search.columns import choose_columns, choose_rows
+from autoaxiom.language.ir import const, distinct
+from autoaxiom.regress.choice.formula import Formula, with_plain_signs
+from autoaxiom.regress.choice.noise import Estimate, pattern
+from autoaxiom.regress.choice.ranking import FINEST_SHARE, choose, likeliest, mean_of, sample_of
+from autoaxiom.regress.problem import PIECEWISE_OPERATORS, Budget, Found, Meter, Requirements, Task
 from autoaxiom.regress.search.direct.reduction import Reduction, by_dimensions, by_slopes
-from autoaxiom.regress.search.explore import Explorer
+from autoaxiom.regress.search.finalists import priced, quickly
 from autoaxiom.regress.search.forms.convert import Writer, read, variable
-from autoaxiom.regress.search.forms.form import columns_of
+from autoaxiom.regress.search.forms.form import columns_of, complexity, scaled
 from autoaxiom.regress.search.forms.program import Program
-from autoaxiom.regress.search.pool import Pool
-from autoaxiom.regress.search.sample import Sample
-from autoaxiom.runtime.tape import evaluate
+from autoaxiom.regress.search.pieces import in_pieces
+from autoaxiom.regress.search.restarts import LIKELY_PATTERN, Search
+from autoaxiom.regress.search.sample import NATS_PER_PART
+from autoaxiom.regress.search.shapes.sums import Sums
 
 EVALUATIONS = 1_500_000
 EVALUATIONS_PER_SECOND = 200_000  # more than a core does, so that a long time limit is put to use
-SEARCH_ROWS = 160
-CHOICE_ROWS = 2000
-# Evaluations without a shorter description before giving up, once the residual looks like noise.
-PATIENCE = 200_000
-_SHORT_PATIENCE = 30_000
-_SWEEPS = (6, 6, 12, 6, 6, 24)  # between restarts
-_ENUMERATED = {0: 25_000, 1: 250_000}  # formulas, by restart
+_MOST_FRESH_STARTS = 2  # each time that other rows turn out to be the outliers
+_OFFERED_SHAPES = 4  # that the local search may build on
+_REVIEWED = 6  # of each source's best formulas, that may show the outliers
+_PLAIN_PRICE = 30.0  # nats; a dearer formula may be imitating a kink
+_ANY_NUMBER = math.e  # not a short one, so it is fitted
+_PIECES_SHARE = 0.3  # of the budget left
 
 
 def search(task: Task, budget: Budget, seed: int) -> Found:
-    """The formula with the shortest description of the rows, and the front of size against error."""
-    load_kernels()
-    meter = Meter(budget, max(EVALUATIONS, int(EVALUATIONS_PER_SECOND * (budget.seconds or 0))))
+    """The likeliest formula, and the front of size against error."""
+    task, meter = task.rows(task.root_weights > 0), meter_for(budget)
     # Most candidates are undefined somewhere. That is found from their values, not from warnings.
     with np.errstate(all="ignore"):
-        front, best = _Search(task, meter, np.random.default_rng(seed)).run()
-    return Found(best, front, meter.evaluations, meter.timed_out)
+        best, front, _ = choose([mean_of(task), *propose(task, meter, np.random.default_rng(seed))], task)
+    chosen, *exprs = (with_plain_signs(each.formula.expr(), task.operators) for each in (best, *front))
+    return Found(chosen, exprs, meter.evaluations, meter.timed_out)
+
+
+def meter_for(budget: Budget) -> Meter:
+    load_kernels()
+    return Meter(budget, max(EVALUATIONS, int(EVALUATIONS_PER_SECOND * (budget.seconds or 0))))
 
 
 @cache
@@ -53,138 +59,129 @@ def load_kernels() -> None:
     program.slopes(x)
 
 
-def _is_sharp(pool: Pool) -> bool:
-    """A short formula that is right to four or five digits, as on a table that was saved rounded."""
-    return pool.best.loss < 1e-9 * pool.sample.spread and pool.best.free <= 4 and pool.best.level <= 12
+def propose(task: Task, meter: Meter, random: np.random.Generator) -> list[Formula]:
+    """The formulas worth choosing among."""
+    formulas = []
+    if task.requirements.strict_units and task.dimensions is not None:
+        # A constant will not do, so the plainest product with the right unit is the last resort.
+        reduction = by_dimensions(range(len(task.names)), task.dimensions)
+        product = scaled(read(reduction.scale), _ANY_NUMBER) if reduction else ()
+        formulas = priced([product], Writer(task.names, task.operators))
+        if reduction and not reduction.variables:
+            return formulas
+    return _Proposer(sample_of(task), meter, random).run() + formulas
 
 
-def _is_explained(pool: Pool) -> bool:
-    """A short formula leaves little, and that looks like noise, on rows enough to tell."""
-    best, sample = pool.best, pool.sample
-    is_close = sample.floor < best.loss < 0.05 * sample.spread
-    return is_close and best.level <= 12 and sample.rows >= 100 and looks_like_noise(pool, 3.5)
+class _Proposer:
+    """The local search pauses now and then. Its best formulas then show what else to try."""
 
-
-class _Search:
     def __init__(self, task: Task, meter: Meter, random: np.random.Generator) -> None:
         self.task, self.meter, self.random = task, meter, random
-        used = [node.op for node in distinct(task.start) if node.args] if task.start else []
-        if unknown := [op for op in used if op not in (*SEARCH_OPERATORS, "neg")]:
-            raise InputError(f"the starting formula uses '{unknown[0]}', which the search cannot work with")
-        self.writer = Writer(task.names, {*task.operators, *used})
-        weights = np.ones(len(task.y)) if task.weights is None else task.weights
-        counted = weights > 0
-        self.x = np.ascontiguousarray(task.x[counted].T, dtype=np.float64)
-        self.y, self.w = task.y[counted].astype(np.float64), np.sqrt(weights[counted], dtype=np.float64)
-        self.pools: list[Pool] = []
+        self.outliers = np.zeros(len(task.y), bool)
+        self.shapes: list[Formula] = []
+        self.pieces: list[Formula] = []
+        self.set_aside: list[Formula] = []
+        self._start(task)
 
-    def samples(self, count: int) -> list[Sample]:
-        """The same rows under each model of the errors. The user's weights are the only model, if given."""
-        rows = choose_rows(np.vstack([self.y, self.x]), count, self.random)
-        x, y = self.x[:, rows], self.y[rows]
-        models = error_models(y) if self.task.weights is None else [self.w[rows]]
-        return [Sample(x, y, w, self.meter) for w in models]
+    def _start(self, task: Task) -> None:
+        self.search = Search(task, self.meter, self.random)
+        self.shaped: set[Reduction] = set()
+        self.may_split = bool({*PIECEWISE_OPERATORS} & {*task.operators})
+        self.search.open()
 
-    def run(self) -> tuple[list[Expr], Expr]:
-        samples = self.samples(SEARCH_ROWS)
-        wide = samples if len(self.y) <= SEARCH_ROWS else self.samples(CHOICE_ROWS)
-        columns = choose_columns(wide[0].x, wide[0].y)
-        pool = self._pool(samples[-1])
-        if columns and not pool.finished:
-            self._explore(pool, samples, columns)
-        if columns and wide is not samples and not self.pools[-1].finished:
-            self._refine(wide, columns)
-        return choose(self.pools, wide, Sample(self.x, self.y, self.w, self.meter), self.task.weights is None)
-
-    def _pool(self, sample: Sample) -> Pool:
-        self.pools.append(Pool(sample, self.writer, self.task.max_size))
-        return self.pools[-1]
-
-    def _leader(self) -> Pool:
-        return min(self.pools, key=lambda pool: pool.best.length)
-
-    def _explore(self, pool: Pool, samples: Sequence[Sample], columns: list[int]) -> None:
-        explorer = Explorer(pool, columns, self.random)
-        if self.task.start is not None:
-            indexed = {name: variable(index) for index, name in enumerate(self.task.names)}
-            pool.offer(read(substitute(self.task.start, indexed)), iterations=100)
-        explorer.offer(explorer.direct())
-        if self.task.dimensions is not None and not pool.finished:
-            explorer.offer(self._reduced(pool.sample, by_dimensions(columns, self.task.dimensions)))
-        record, since, restart = math.inf, self.meter.evaluations, 0
-        while True:
-            if restart in _ENUMERATED and not (restart and _is_explained(self._leader())):
-                explorer.offer(explorer.enumerated(_ENUMERATED[restart]))
-            for _ in range(_SWEEPS[restart % len(_SWEEPS)]):
-                if pool.finished:
-                    return
-                explorer.sweep()
-                leader = self._leader()
-                if leader.best.length < record - 2:
-                    record, since = leader.best.length, self.meter.evaluations
-                patience = _SHORT_PATIENCE if _is_sharp(leader) else PATIENCE if restart else math.inf
-                idle = self.meter.evaluations - since
-                if idle > patience and (looks_like_noise(leader) or _is_explained(leader)):
-                    return
-            if pool.finished:
-                return
-            restart += 1
-            explorer = self._restart(restart, samples, columns)
-            pool = explorer.pool
-
-    def _restart(self, number: int, samples: Sequence[Sample], columns: list[int]) -> Explorer:
-        """In turn: afresh, and from the best so far. Mostly on only the columns that it reads."""
-        leader = self._leader()
-        explained = _is_explained(leader)
-        noisy = explained or looks_like_noise(leader)
-        if explained:
-            # The formula may be right, and the model of the errors wrong.
-            for sample in (sample for sample in samples if sample is not leader.sample):
-                self._pool(sample).offer(leader.best.form)
-            leader = self._leader()
-        pool = self._pool(
-            leader.sample if noisy and number > 2 else samples[(number // 2 + 1 + number % 2) % len(samples)]
-        )
-        needed = sorted(columns_of(leader.best.form))
-        explorer = Explorer(pool, needed if needed and number % 4 != 0 else columns, self.random)
-        if number % 3 == 2:
-            for candidate in leader.front():
-                pool.offer(candidate.form)
-        if number % 3 == 1 and not noisy:
-            explorer.offer(self._reduced(pool.sample, by_slopes(leader.sample, leader.best.form, needed)))
-        if number < 3:
-            explorer.offer(explorer.direct())
-        return explorer
-
-    def _refine(self, samples: Sequence[Sample], columns: list[int]) -> None:
-        """More rows show effects that the noise hid."""
-        leader = self._leader()
-        model = min(samples, key=lambda sample: sample.fit(leader.best.form).length)
-        pool = self._pool(model)
-        for candidate in leader.front():
-            pool.offer(candidate.form)
-        explorer = Explorer(pool, columns, self.random)
-        for _ in range(3):
-            before = pool.best.length
-            explorer.improve(pool.best)
-            if pool.best.length > before - 2:
+    def run(self) -> list[Formula]:
+        for fresh_starts in range(_MOST_FRESH_STARTS + 1):
+            if not self._search_on(may_start_again=fresh_starts < _MOST_FRESH_STARTS):
                 break
+        if self._solved_in_pieces():
+            return [*self.pieces, *self.shapes, *self._front()]
+        self.search.refine()
+        return [*self.search.finalists(), *self.pieces, *self.shapes, *self.set_aside]
 
-    def _reduced(self, sample: Sample, reduction: Reduction | None) -> list[Expr]:
-        """The front of a short search in the reduction's variables, in terms of the columns."""
-        if reduction is None:
-            return []
-        columns = {variable(index).name: values for index, values in enumerate(sample.x)}
-        scale, *rest = values = evaluate([reduction.scale, *reduction.variables], columns)
-        y = sample.y / scale
-        defined = np.isfinite(values).all(axis=0) & np.isfinite(y)
-        if 2 * defined.sum() < sample.rows:
-            return []
-        names = {str(index): expr for index, expr in enumerate(reduction.variables)}
-        x = np.reshape(rest, (-1, sample.rows)).T
-        task = Task(x[defined], y[defined], tuple(names), self.task.operators, self.task.max_size)
-        limit = self.meter.limit
-        self.meter.limit = self.meter.evaluations + min(self.meter.left // 3, PATIENCE)
-        front, _ = _Search(task, self.meter, self.random).run()
-        self.meter.limit = limit
-        return [reduction.scale * substitute(expr, names) for expr in reversed(front)]
+    def _search_on(self, may_start_again: bool) -> bool:
+        """Returns whether it started again, without other outliers."""
+        for restart in self.search.stages():
+            self._try_shapes()
+            if self.search.finished or not (best := self._review(restart)):
+                continue
+            if self.may_split and not self._is_plain(best):
+                self._try_pieces()
+                if self._solved_in_pieces():
+                    return False
+                best = self._review(restart) or best
+            # An error finer than the data's precision is a formula's own, and shows nothing about the rows.
+            is_telling = best.is_exact or best.loss > FINEST_SHARE * best.spread
+            if (
+                may_start_again
+                and is_telling
+                and (best.outliers != self.outliers).any()
+                and not self.meter.exhausted
+            ):
+                self.outliers, self.set_aside = best.outliers, self.set_aside + self._front()
+                earlier = (best.formula.expr(), *(formula.expr() for formula in self._front()))
+                self._start(replace(self.task.rows(~best.outliers), earlier=earlier))
+                return True
+            is_ours = any(best.formula.template is each.template for each in self.shapes + self.pieces)
+            self.search.outdone = is_ours and self._leaves_noise(best)
+        return False
+
+    def _front(self) -> list[Formula]:
+        front = sorted(self.search.leader.front(), key=lambda candidate: candidate.length)[:_REVIEWED]
+        return priced((candidate.form for candidate in front), self.search.writer)
+
+    def _review(self, restart: int) -> Estimate | None:
+        # After a while, gross outliers may be what keeps every formula from leaving only noise.
+        is_stuck = restart > 1 and self.task.loss == "auto" and self.task.sigma is None
+        task = replace(self.task, loss="robust") if is_stuck else self.task
+        shapes = self.shapes[: len(self.search.samples) * _REVIEWED]
+        return likeliest([*self._front(), *shapes, *self.pieces], task)
+
+    def _leaves_noise(self, best: Estimate) -> bool:
+        return best.loss > FINEST_SHARE * best.spread and pattern(best, self.task) < LIKELY_PATTERN
+
+    def _is_plain(self, best: Estimate) -> bool:
+        has_kink = any(node.op in PIECEWISE_OPERATORS for node in distinct(best.formula.template))
+        is_cheap = best.formula.price < _PLAIN_PRICE and not best.outliers.any()
+        return self._leaves_noise(best) and (is_cheap or has_kink or len(self.task.names) == 1)
+
+    def _try_shapes(self) -> None:
+        """On the one column that matters, or on the one variable that the leader's slopes show."""
+        search, task = self.search, self.search.task
+        leader = search.leader
+        needed = sorted(columns_of(leader.best.form)) or search.columns
+        reduction = (
+            Reduction(const(1), (variable(needed[0]),))
+            if len(needed) == 1
+            else by_slopes(leader.sample, leader.best.form, needed)
+        )
+        if reduction is None or len(reduction.variables) > 1 or reduction in self.shaped:
+            return
+        self.shaped.add(reduction)
+        forms = [read(expr) for expr in (reduction.scale, *reduction.variables)]
+        scale, argument = map(search.writer.write, forms)
+        if scale is None or argument is None:
+            return
+        # A block's own price covers a bare column, and a scale of 1.
+        parts = sum(map(complexity, forms)) - complexity(read(const(1))) - complexity(read(variable(0)))
+        price = NATS_PER_PART * parts + math.log(len(search.columns))
+        sums = Sums(
+            dict(zip(task.names, leader.sample.x, strict=True)), argument, scale, price, task.operators
+        )
+        ranked = [sums.formulas(sample, task.max_size) for sample in search.samples]
+        self.shapes[:0] = filter(None, chain(*zip_longest(*ranked)))  # the newest and best come first
+        search.offer(formula.expr() for formula in ranked[-1][:_OFFERED_SHAPES])
+
+    def _try_pieces(self) -> None:
+        def find(rows: Task) -> Formula | None:
+            search = Search(replace(rows, start=None, earlier=(), dimensions=None), self.meter, self.random)
+            search.open()
+            return quickly(search.leader)
+
+        self.may_split = False
+        task = replace(self.search.task, requirements=Requirements())
+        with self.meter.portion(_PIECES_SHARE):
+            self.pieces += in_pieces(task, self.search.columns, self.meter, find)
+
+    def _solved_in_pieces(self) -> bool:
+        best = likeliest((formula for formula in self.pieces if formula.exact), self.task)
+        return best is not None and best.is_exact and not self.task.requirements

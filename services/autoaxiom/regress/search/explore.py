@@ -21,8 +21,9 @@ from autoaxiom.regress.search.sample import Candidate
 
 _TRANSFORMS = (*linear.POWERS[:3], *linear.FUNCTIONS)
 
-
 _FEW_ROWS = 48
+_ADOPTED = 14
+_CLIMBED_LEVELS, _CLIMBED_PARENTS = 8, 4
 
 
 class Explorer:
@@ -82,6 +83,16 @@ class Explorer:
                     self.improve(parent, screen, edits=20 if parent in front and level < 18 else 6)
                     front = pool.front()
 
+    def climb(self) -> None:
+        """Improve only the best formula and those near its level, as suits a sample of many rows."""
+        pool, library = self.pool, self.library
+        library.adopt(candidate.form for candidate in pool.front()[-_ADOPTED:])
+        screen = self._screen(library.draw(ADDENDS, 300, self.random))
+        self.improve(pool.best, screen)
+        for below in self.random.integers(-1, _CLIMBED_LEVELS, _CLIMBED_PARENTS).tolist():
+            if parent := pool.take(pool.best.level - below):
+                self.improve(parent, screen)
+
     def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = 6) -> None:
         pool, random = self.pool, self.random
         screen = screen or self._screen(self.library.draw(ADDENDS, 300, random))
@@ -114,7 +125,10 @@ class Explorer:
         factors = library.draw(FACTORS, 5000, random, rows=_FEW_ROWS).logs()
         yield from linear.products(library, factors + drawn.first_rows(_FEW_ROWS), 4, 2)
         power = float(random.choice([1 / 2, 1 / 3, random.uniform(-1, 1)]))
-        other = _TRANSFORMS[random.integers(1, len(_TRANSFORMS))]
+        others = [(g, inverse) for g, inverse in _TRANSFORMS[1:] if library.allows(inverse)] or [
+            linear.IDENTITY
+        ]
+        other = others[random.integers(len(others))]
         yield from linear.sums(library, drawn, [linear.IDENTITY], self.constant, 2, 3)
         # Mixtures: a sum of terms of one shape, which a choice among all shapes would seldom make.
         for shape in (ADDENDS[0], ADDENDS[random.integers(1, 10)]):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import heapq
 import math
+from collections.abc import Callable, Sequence
 
+from autoaxiom.language.ir import Expr
 from autoaxiom.regress.search.forms.convert import Writer
 from autoaxiom.regress.search.forms.form import (
     Shape,
@@ -23,8 +25,12 @@ _QUEUE = 6
 
 
 class Pool:
-    def __init__(self, sample: Sample, writer: Writer, max_size: int) -> None:
-        self.sample, self.writer, self.max_size = sample, writer, max_size
+    """It keeps only formulas that pass the `tests`."""
+
+    def __init__(
+        self, sample: Sample, writer: Writer, max_size: int, tests: Sequence[Callable[[Expr], bool]] = ()
+    ) -> None:
+        self.sample, self.writer, self.max_size, self.tests = sample, writer, max_size, tests
         self.top_level = max_size * 4 // 5 + 4
         self.best = sample.fit((Term(sample.mean),))
         self.leaders: dict[int, Candidate] = {self.best.level: self.best}
@@ -93,7 +99,7 @@ class Pool:
         key = shape(form)
         if key in self.shortest and self.shortest[key].loss < 1.01 * loss:
             return
-        if self._restricted and self.writer.write(form) is None:
+        if (self._restricted or self.tests) and not self._is_allowed(self.writer.write(form)):
             return
         self.shortest[key] = candidate
         heapq.heappush(self._waiting.setdefault(level, []), (loss, form))
@@ -101,6 +107,9 @@ class Pool:
             self.leaders[level] = candidate
         if length < self.best.length:
             self.best = candidate
+
+    def _is_allowed(self, expr: Expr | None) -> bool:
+        return expr is not None and all(test(expr) for test in self.tests)
 
     def _check_exact(self, candidate: Candidate) -> None:
         sample = self.sample
@@ -112,7 +121,7 @@ class Pool:
         expr = self.writer.write(short.form)
         if expr is None or expr.size > self.max_size or short.loss > sample.floor:
             return
-        if self._is_convincing(short):
+        if self._is_convincing(short) and self._is_allowed(expr):
             self.answer = short
 
     def _is_convincing(self, exact: Candidate) -> bool:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from autoaxiom.regress import short_numbers
+from autoaxiom.regress.choice.noise import normalised, price_share, rounding_loss
 from autoaxiom.regress.problem import Floats, Meter
 from autoaxiom.regress.search.forms.form import GROUP, Sum, complexity, is_settled, places, tidy
 from autoaxiom.regress.search.forms.program import Program
 
-EXACT = 1e-12  # a relative error this small is rounding
+SEARCH_ROWS = 160  # an evaluation is on this many, so a fit to more rows counts as several
 NATS_PER_PART = 2.5  # to write down one unit of `complexity`
 
 
@@ -34,21 +35,14 @@ class Sample:
     """`x` has a row for each column. `w` multiplies the errors, and makes the target's RMS 1."""
 
     def __init__(self, x: Floats, y: Floats, w: Floats, meter: Meter) -> None:
-        self.x, self.y, self.meter, self.rows = (
-            np.ascontiguousarray(x),
-            np.ascontiguousarray(y),
-            meter,
-            len(y),
-        )
-        w = w / (np.abs(w * y).max() or 1.0)
-        self.w: Floats = w / (np.sqrt(np.mean((w * y) ** 2)) or 1.0)
-        self.floor = self.rows * EXACT**2
+        self.x, self.y = np.ascontiguousarray(x), np.ascontiguousarray(y)
+        self.meter, self.rows = meter, len(y)
+        self.w, self.floor = normalised(w, y), rounding_loss(len(y))
         self.positive = [bool(values.min() > 0) for values in x]
         self.typical = [float(np.median(np.abs(values))) or 1.0 for values in x]
         self.mean = float(np.average(y, weights=(w / w.max()) ** 2))
         self.spread = max(float(np.sum((self.w * (y - self.mean)) ** 2)), self.floor)
-        # Under ten rows, the full price would make `y = 0` the shortest description of a clear trend.
-        self.part_nats = min(NATS_PER_PART, self.rows / 4)
+        self.part_nats = NATS_PER_PART * price_share(self.rows)
         # With this term, lengths under different weights can be compared.
         self._log_weights = float(np.log(self.w).sum())
 
@@ -66,32 +60,40 @@ class Sample:
         """None unless the loss gets below `bar`, which spares most candidates the cost of tidying."""
         program = self.program(form, snapped)
         loss, used = program.fit(self.y, self.w, iterations, tolerance)
-        self.meter.spend(used)
+        self.meter.spend(used * max(1, self.rows // SEARCH_ROWS))
         return (
             self.candidate(tidy(program.with_values(program.values)), loss, snapped) if loss < bar else None
         )
 
     def candidate(self, form: Sum, loss: float, snapped: bool = False) -> Candidate:
-        free, written = 0, 0.0
-        for _, part in places(form):
-            for coefficient, factors in part:
-                for number in (coefficient, *(f.power for f in factors if not is_settled(f.power))):
-                    if not math.isfinite(number):
-                        return undefined(form)
-                    cost = short_numbers.cost(number) if snapped else None
-                    free, written = free + (cost is None), written + (cost or 0.0)
-                if not snapped:
-                    free -= sum(factor.op == GROUP for factor in factors)  # a group's scale is redundant
-        parts, error = complexity(form), max(loss, self.floor)
-        errors = self.rows / 2 * math.log(error) - self._log_weights
+        free, written = count_numbers(form, snapped)
+        if math.isnan(written):
+            return undefined(form)
+        parts = complexity(form)
         return Candidate(
-            form,
-            loss,
-            round(parts),
-            free,
-            errors + self.part_nats * parts + free * self.precision(loss) + written,
+            form, loss, round(parts), free, self.length(loss, free) + self.part_nats * parts + written
         )
+
+    def length(self, loss: float, free: int) -> float:
+        """The nats in the rows' errors and in `free` fitted constants."""
+        errors = self.rows / 2 * math.log(max(loss, self.floor)) - self._log_weights
+        return errors + free * self.precision(loss)
 
     def precision(self, loss: float) -> float:
         """The nats in a fitted constant: the closer the fit, the more digits it needs."""
         return 1 + math.log(self.rows * max(1.0, self.spread / max(loss, self.floor))) / 2
+
+
+def count_numbers(form: Sum, snapped: bool) -> tuple[int, float]:
+    """How many constants are fitted, and the nats in those that are snapped: NaN if one is undefined."""
+    free, written = 0, 0.0
+    for _, part in places(form):
+        for coefficient, factors in part:
+            for number in (coefficient, *(f.power for f in factors if not is_settled(f.power))):
+                if not math.isfinite(number):
+                    return free, math.nan
+                cost = short_numbers.cost(number) if snapped else None
+                free, written = free + (cost is None), written + (cost or 0.0)
+            if not snapped:
+                free -= sum(factor.op == GROUP for factor in factors)  # a group's scale is redundant
+    return free, written

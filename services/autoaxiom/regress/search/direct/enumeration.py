@@ -30,7 +30,7 @@ _UNARY = (
     _Unary(call("sqrt", Z), 3), _Unary(call("abs", Z), 3), _Unary(call("exp", -Z), 4, 1),
     *(_Unary(call(op, Z), 3, 1) for op in ("exp", "log")),
     *(_Unary(call(op, Z), 3, 0) for op in ("sin", "cos")),
-    *(_Unary(call(op, Z), 4, 0) for op in ("tan", "tanh", "asin", "sinh", "cosh")),
+    *(_Unary(call(op, Z), 4, 0) for op in ("tan", "tanh", "asin", "atan", "sinh", "cosh")),
 )  # fmt: skip
 _BINARY = {"*": np.multiply, "/": np.divide, "+": np.add, "-": np.subtract, "^": np.power}
 _COLUMN_COST, _BINARY_COST, _POWER_COST, _MOST_COST = 2, 1, 3, 30

@@ -36,12 +36,12 @@ ADDENDS = (
     Shape(call("sin", Z), 40, 0.3), Shape(call("cos", Z), 40, 0.3), Shape(call("exp", -(Z**2)), 5, 0.8),
     Shape(_ONE / (_ONE + _EXP), 8, 0.7), Shape(_ONE / (_ONE + Z**2), 8, 0.5), Shape(call("tanh", Z), 5, 0.3),
     Shape(call("abs", Z), 1, 0.8), Shape(call("tan", Z), 1), Shape(call("asin", Z), 1),
-    Shape(call("sinh", Z), 4), Shape(call("cosh", Z), 4),
+    Shape(call("sinh", Z), 4), Shape(call("cosh", Z), 4), Shape(call("atan", Z), 8, 0.3),
 )  # fmt: skip
 FACTORS = (
     Shape(_ONE + Z), Shape(_ONE + Z), Shape(_EXP - 1), Shape(_EXP - 1, 5, 0.6), Shape(_EXP + 1, 8, 0.3),
     Shape(call("log", _ONE + Z)), Shape(call("sin", Z)), Shape(call("cos", Z)),
-    Shape(call("tanh", Z), 3), Shape(call("asin", Z), 1),
+    Shape(call("tanh", Z), 3), Shape(call("asin", Z), 1), Shape(call("atan", Z), 5),
 )  # fmt: skip
 
 

@@ -19,7 +19,8 @@ _ONE = const(1)
 IDENTITY = (Z, Z)
 POWERS = (IDENTITY, (_ONE / Z, _ONE / Z), (Z**2, call("sqrt", Z)), (Z**-2, Z**-0.5))
 FUNCTIONS = tuple(
-    (call(g, Z), call(inverse, Z)) for g, inverse in (("log", "exp"), ("exp", "log"), ("sin", "asin"))
+    (call(g, Z), call(inverse, Z))
+    for g, inverse in (("log", "exp"), ("exp", "log"), ("sin", "asin"), ("tan", "atan"))
 )
 _MOST_DEGREE, _MOST_UNKNOWNS = 10, 140
 

@@ -42,7 +42,7 @@ Pivot = Callable[[Sum], float]
 ONE = Term(1.0)
 _POWER_COSTS = {1: 0.0, 2: 0.4, 0.5: 0.9, 3: 1.0, 4: 1.3, 1.5: 1.6, 5: 1.8, 6: 1.8, 2.5: 2.4}
 _CANCELLED = 1e-14  # what is left of like terms below this share is rounding
-_ODD = ("sin", "tan", "tanh", "asin", "sinh")
+_ODD = ("sin", "tan", "tanh", "asin", "atan", "sinh")
 _EVEN = ("cos", "cosh", "abs")
 
 

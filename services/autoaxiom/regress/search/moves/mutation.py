@@ -29,7 +29,7 @@ from autoaxiom.regress.search.forms.form import (
 from autoaxiom.regress.search.forms.rewrite import equivalents
 from autoaxiom.regress.search.moves.growth import NUDGE
 
-_LIKE_IDENTITY = ("sin", "tanh", "asin", "sinh", "tan")  # f(z) is z near zero
+_LIKE_IDENTITY = ("sin", "tanh", "asin", "sinh", "tan", "atan")  # f(z) is z near zero
 
 
 class Mutator:

@@ -1,0 +1,1 @@
+"""Fitting a form that is given, whole or in part: from many starts, and in each group."""

@@ -1,0 +1,1 @@
+"""The shapes that laboratories meet, and sums of them."""
