@@ -43,7 +43,7 @@ class Cost(BaseModel):
 
 
 class Progress(BaseModel):
-    """Counts an evolution's rounds, or a recovery's runs. The other kinds have one step."""
+    """Counts an evolution's rounds, a recovery's runs or a regression's legs. Other kinds have one step."""
 
     done: int
     total: int

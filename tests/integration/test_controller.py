@@ -128,6 +128,26 @@ def test_a_regression(controller):
     assert run(controller, "regression", dataset=table.id).result["formula"] in ("a * b", "b * a")
 
 
+def test_a_long_regression_resumes_from_its_last_leg_and_another_goes_on_from_it(controller, monkeypatch):
+    rows = "".join(f"{n},{n % 7},{n * (n % 7) + n**3 % 11 / 9}\n" for n in range(1, 41))
+    table, add_leg = controller.add_dataset(f"a,b,area\n{rows}".encode(), "areas.csv"), Lease.add_leg
+
+    def add_leg_and_cancel(lease, *leg):
+        add_leg(lease, *leg)
+        controller.cancel(lease.experiment.id)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("autoaxiom_api.controller.workloads.LEG_SECONDS", 0.25)
+        patch.setattr(Lease, "add_leg", add_leg_and_cancel)
+        id_ = submit(controller, "regression", dataset=table.id, time_limit=0.5, operators="+ *")
+        progress = finish(controller, id_, "cancelled").progress
+    assert (progress.done, progress.total) == (1, 2)
+    controller.resume(id_)
+    assert finish(controller, id_).result["r2"] > 0.999
+    again = run(controller, "regression", dataset=table.id, from_experiment=id_, evaluations=1)
+    assert again.result["r2"] > 0.999 and again.spec["operators"] == ["+", "*"]
+
+
 def test_a_cancelled_recovery_resumes_with_each_run_once(controller, monkeypatch):
     options, add_runs = {"suite": "Nguyen-1,Nguyen-8", "runs": 4}, Lease.add_runs
 

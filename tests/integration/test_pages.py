@@ -1,5 +1,8 @@
 """Pages in a browser, while the test itself plays the controller."""
 
+import json
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,6 +10,7 @@ from autoaxiom_api.controller.specs import parse_spec
 from autoaxiom_api.views import Cost
 from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
 from tests.support.commands import TANK
+from tests.support.fitting import fit_of
 from tests.support.records import make_axiom, make_round, make_run
 from tests.support.web import idle_app, listening, refusal
 
@@ -74,6 +78,21 @@ def test_an_experiment_without_a_result_has_a_page_and_a_report(http, store, kin
             assert f'class="badge {status}"' in answer.text
             assert answer.headers["Content-Security-Policy"].startswith("default-src 'none'")
         store.cancel(id)
+
+
+def test_a_regression_shows_its_groups_as_text_and_a_released_one_still_shows(http, store):
+    columns = {"x": [1, 2, 3] * 2, "kind": ["<b>"] * 3 + ["plain"] * 3, "y": [2, 4, 6.1, 3, 6, 9.1]}
+    released = Path(__file__).parents[1] / "fixtures" / "release_1" / "fit.json"
+    results = {
+        "<td>&lt;b&gt;</td><td>k</td>": fit_of(columns, model="k*x", group="kind").model_dump(mode="json"),
+        "95% band": fit_of(columns, model="k*x").model_dump(mode="json"),
+        "2.6918252 to 2.7369296": json.loads(released.read_bytes()),
+    }
+    for shown, result in results.items():
+        id = submit(store, "regression")
+        store.claim("test", 3600).succeed(result, Cost())
+        text = http.get(f"/experiments/{id}").text
+        assert shown in text and "<b>" not in text
 
 
 def test_a_running_recovery_shows_its_runs_so_far(http, store):

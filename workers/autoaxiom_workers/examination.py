@@ -111,7 +111,9 @@ def regression(job: tuple[TableInput, FitOptions]) -> float:
         check_fit(table.load(), options)
     elif opened is not None:
         columns = replace(table, file=opened).load()
-        for name in filter(None, (options.target, options.weights, *options.inputs, *options.ignore)):
+        for name in filter(
+            None, (*options.targets, options.weights, options.group, *options.inputs, *options.ignore)
+        ):
             columns.find(name)
     return size * READ_SECONDS
 

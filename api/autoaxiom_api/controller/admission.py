@@ -166,7 +166,7 @@ def _regression(store: Reader, spec: RegressionSpec, read: Reading) -> Admitted:
         reading = read(
             examination.regression, (table_input(store, spec, filename), options_of(spec, FitOptions))
         )
-    return Admitted(spec, filename, reading + workloads.fit_seconds(spec))
+    return Admitted(spec, filename, reading + workloads.fit_seconds(spec), workloads.fit_legs(spec))
 
 
 def _describe(experiment: Experiment) -> str:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.papers.studies import Row, StudyOptions, parts
-from autoaxiom.regress.fit import FitOptions
+from autoaxiom.regress.fit import Fit, FitOptions
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.inputs import domain_input, simulation_of, table_input
 from autoaxiom_api.controller.recovery import recover
@@ -77,10 +77,27 @@ def _simulate(execution: Execution, spec: SimulationSpec) -> None:
 
 
 def _regress(execution: Execution, spec: RegressionSpec) -> None:
-    table = table_input(execution.store, spec, execution.lease.experiment.subject)
-    share, job = execution.share, (table, options_of(spec, FitOptions))
-    fit = share.collect(share.submit(jobs.regression, job, extra_seconds=spec.time_limit or 0))
-    execution.lease.succeed(fit, execution.cost())
+    """Each leg goes on from the last, which is stored, so a long fit shows its progress and resumes."""
+    share, lease, progress = execution.share, execution.lease, execution.lease.experiment.progress
+    table, legs = table_input(execution.store, spec, lease.experiment.subject), progress.total
+    options = options_of(spec, FitOptions).model_dump() | {
+        "time_limit": spec.time_limit and spec.time_limit / legs
+    }
+    earlier = execution.store.checkpoint(execution.id)
+    for leg in range(progress.done + 1, legs + 1):
+        if earlier:
+            going_on = Fit.model_validate(earlier).continuation()
+            options |= {name: going_on[name] for name in ("earlier", "seed")}
+        job = table, FitOptions(**options)
+        fit = share.collect(share.submit(jobs.regression, job, extra_seconds=options["time_limit"] or 0))
+        if earlier:
+            fit |= {name: fit[name] + earlier[name] for name in ("evaluations", "seconds")}
+        # A leg that no clock stopped has found all that it can.
+        is_last = leg == legs or all(each["repeatable"] for each in (fit, *fit["others"]))
+        if is_last:
+            lease.succeed(fit | {"repeatable": fit["repeatable"] and not earlier}, execution.cost())
+            return
+        lease.add_leg(earlier := fit, execution.cost())
 
 
 def _study(execution: Execution, spec: StudySpec) -> None:

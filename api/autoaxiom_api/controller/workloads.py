@@ -19,6 +19,7 @@ SMALL_SECONDS = 5.0
 HELD_BYTES, _UNCOUNTED_BYTES = 128 * 2**20, 2 * 2**20
 
 # A search ends when it finds the formula, so these are typical and no more.
+LEG_SECONDS = 120  # long beside the few seconds that a fit takes to start and to finish
 _SEARCH_SECONDS = {"full": 15.0, "rsrm": 60.0}
 _RECOVERY_SECONDS = {"full": 0.25, "rsrm": 20.0}
 _EVALUATION_SECONDS = 1e-5
@@ -47,6 +48,12 @@ def check_workload(workload: Workload, settings: Settings) -> None:
 def fit_seconds(options: FitOptions) -> float:
     """A time limit is put to use."""
     return _budgeted(options.time_limit or _SEARCH_SECONDS[options.method], options.evaluations)
+
+
+def fit_legs(options: FitOptions) -> int:
+    """A search that only a clock limits is cut into legs. Any other is one, and so repeats exactly."""
+    is_timed = options.time_limit and options.evaluations is None and options.model is None
+    return max(1, int((options.time_limit or 0) // LEG_SECONDS)) if is_timed else 1
 
 
 def recovery_seconds(options: RecoveryOptions, runs: int) -> float:

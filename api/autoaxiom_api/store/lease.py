@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, and_, case, delete, insert, update
+from sqlalchemy import ColumnElement, Connection, and_, case, delete, insert, update
 
 from autoaxiom_api import views
 from autoaxiom_api.errors import LeaseLostError
@@ -51,15 +51,20 @@ class Lease:
             progress = {"done": round_.number, "takeovers": 0, **_plus(round_.cost)}
             row = self._must(change(connection, in_turn, progress))
             insert_round(connection, row["id"], round_)
-            save = upsert(connection, checkpoints).values(experiment_id=row["id"], state=state)
-            connection.execute(
-                save.on_conflict_do_update(
-                    index_elements=["experiment_id"], set_={"state": save.excluded.state}
-                )
-            )
+            _save_checkpoint(connection, row["id"], state)
             summary = round_.model_dump(include={"number", "best_law", "objective"})
             announce(connection, row, "round", **summary, done=row["done"], total=row["total"])
             tallies.add(connection, tallies.of_round(row["label"], round_))
+
+    def add_leg(self, fit: Mapping[str, Any], cost: views.Cost) -> None:
+        """Store a long regression's best so far, to resume from."""
+        with self.database.writing() as connection:
+            progress = {"done": _COLUMNS.done + 1, "takeovers": 0, **_plus(cost)}
+            row = self._must(change(connection, self._held, progress))
+            _save_checkpoint(connection, row["id"], dict(fit))
+            announce(
+                connection, row, "progress", done=row["done"], total=row["total"], formula=fit["formula"]
+            )
 
     def add_runs(self, finished: Sequence[views.Run], cost: views.Cost) -> None:
         with self.database.writing() as connection:
@@ -118,6 +123,13 @@ class Lease:
         if found is None:
             raise LeaseLostError(f"this controller no longer holds the experiment {self.experiment.id}")
         return found
+
+
+def _save_checkpoint(connection: Connection, experiment_id: str, state: Any) -> None:
+    save = upsert(connection, checkpoints).values(experiment_id=experiment_id, state=state)
+    connection.execute(
+        save.on_conflict_do_update(index_elements=["experiment_id"], set_={"state": save.excluded.state})
+    )
 
 
 def _plus(cost: views.Cost) -> dict[str, Any]:

@@ -106,17 +106,26 @@ def estimate(formula: Formula, task: Task) -> Estimate | None:
     """The formula under the likeliest model that `task.loss` allows. None if it is undefined on a row."""
     fitting = Fitting(formula, task)
     is_robust = task.loss == "robust" or (task.loss == "auto" and task.sigma is None)
-    estimates = []
-    for relative in kinds_of_error(task):
-        if plain := _reweighed(fitting, formula.values, relative, np.zeros(len(task.y), bool)):
-            estimates.append(plain)
-            if is_robust and (trimmed := _without_outliers(fitting, plain)):
-                estimates.append(trimmed)
+    none = np.zeros(len(task.y), bool)
+    plains = [e for kind in kinds_of_error(task) if (e := _reweighed(fitting, formula.values, kind, none))]
+    estimates = plains + [
+        e for plain in plains if is_robust and (e := _without_outliers(fitting, plain, plain))
+    ]
+    # An outlier at the edge bends the fit to itself, and may show only from the other kind of error's fit.
+    if estimates and (best := min(estimates, key=_length)).outliers.any():
+        others = (
+            _without_outliers(fitting, plain, best) for plain in plains if plain.relative != best.relative
+        )
+        estimates += filter(None, others)
     # Rounding is no evidence for relative errors, unless they show that the small rows are not exact.
     exact = [each for each in estimates if each.is_exact]
     if exact and {each.relative for each in exact} == {each.relative for each in estimates}:
         return exact[0]
-    return min(estimates, key=lambda each: each.nats + _RELATIVE_NATS * each.relative, default=None)
+    return min(estimates, key=_length, default=None)
+
+
+def _length(fitted: Estimate) -> float:
+    return fitted.nats + _RELATIVE_NATS * fitted.relative
 
 
 def estimate_like(formula: Formula, task: Task, w: Floats, relative: bool) -> Estimate | None:
@@ -187,9 +196,9 @@ def _outlier_nats(task: Task, errors: Floats, rows: Ints) -> Floats:
     return nats
 
 
-def _without_outliers(fitting: Fitting, plain: Estimate) -> Estimate | None:
+def _without_outliers(fitting: Fitting, plain: Estimate, start: Estimate) -> Estimate | None:
     """A robust fit shows the suspects. As many of them are left out as shorten the description."""
-    task, values, prediction = fitting.task, plain.formula.values, plain.prediction
+    task, values, prediction = fitting.task, start.formula.values, start.prediction
     most = min(int(_MOST_OUTLIERS * plain.rows), plain.freedom - _SPARE_ROWS)
     if most < 1 or plain.is_exact:
         return None
