@@ -40,7 +40,7 @@ class Workload(NamedTuple):
     subject: str
     seconds: float
     step_seconds: float = 0.0  # from one stored result to the next
-    seed_seconds: float = 0.0  # which no task can be shorter than
+    task_seconds: float = 0.0  # of a task that cannot be cut any shorter
     held_bytes: int = 0  # in the controller, while it runs
     seeds_per_task: int = 1
 
@@ -98,7 +98,8 @@ def evolution(job: tuple[DomainInput, EvolutionOptions, bool]) -> Workload:
     searching = min(options.rounds * each_round, (options.time_limit or float("inf")) + each_round)
     # Judging the finalists takes about as long as a round.
     seconds = setup + searching + each_round
-    return Workload(domain.name, seconds, each_round, cost * (1 + _IDLE_LANES), footprint(domain))
+    # A finalist meets all the seeds in one task.
+    return Workload(domain.name, seconds, each_round, cost * options.seeds, footprint(domain))
 
 
 def regression(job: tuple[TableInput, FitOptions]) -> float:
@@ -135,7 +136,8 @@ def _sample(file: File, name: str) -> tuple[int, File | None]:
     """A table's unpacked size, and its opening if it is long enough to have one."""
     content = file.read()
     size = check_size(content, name)
-    opened = opening(content) if size > BRIEF_BYTES and not name.endswith(".json") else None
+    is_table = not name.endswith(".json")  # the JSON form names its vocabulary as it does a series
+    opened = opening(content) if size > BRIEF_BYTES and is_table else None
     return size, None if opened is None else File(f"the opening of {file.id}", lambda: [opened])
 
 

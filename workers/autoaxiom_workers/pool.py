@@ -66,6 +66,7 @@ class Pool:
         self._sent: dict[int, _Task] = {}
         self._numbers = itertools.count()
         self._last_given = time.monotonic()  # when a regular worker last took a task
+        self._shared = address is not None
         self._crowded = False  # whether other controllers hold the workers that we do not
         # A task to send, or None to cancel the one of that number.
         self._outbox: queue.SimpleQueue[tuple[Link, int, _Task | None] | None] = queue.SimpleQueue()
@@ -209,7 +210,7 @@ class Pool:
                 if message[1] == 0 and (self.workers or not self._connected_once):
                     log.warning("The Ray cluster has no workers. Tasks wait until a node joins.")
                 self.workers, self.error, self._connected_once = message[1], None, True
-                self._crowded = message[2] == 0 and self._free() > 0
+                self._crowded = self._shared and message[2] == 0 and self._free() > 0
                 self._reported = ""
             elif message[1] in self._sent:
                 kind, number, detail = message
@@ -229,7 +230,8 @@ def _settle(task: _Task, kind: str, detail: Any, seconds: float) -> None:
         task.future.set_exception(TaskError(f"the task '{task.name}' met a bug: {last_line}"))
     elif kind == "unsent":
         task.future.set_exception(detail)
-    elif kind == "crashed" and task.deadline > task.seconds <= seconds:
+    elif kind == "crashed" and task.seconds < task.deadline and seconds >= task.seconds:
+        # It outstayed its time on the spare worker.
         task.account.small = False
         task.account.waiting.appendleft(task)
     elif kind == "crashed" and seconds >= task.deadline:

@@ -56,10 +56,8 @@ class Sandbox:
         """Raises `DeadlineError` if the call passes a limit."""
         arrived = time.monotonic() - waited
         with self._turns[large]:
-            supervisor, seconds = (
-                self._supervisor,
-                max(CPU_SECONDS - (time.monotonic() - arrived), _LATE_SECONDS),
-            )
+            supervisor = self._supervisor
+            seconds = max(CPU_SECONDS - (time.monotonic() - arrived), _LATE_SECONDS)
             try:
                 answer: Answer = _ask(supervisor.lanes[large], Call(function, job), seconds)
             except (EOFError, OSError):
@@ -169,6 +167,7 @@ def _main(descriptors: list[str]) -> NoReturn:
     load_domain("queueing")  # builds the grammar and the table of units
     gc.freeze()  # a collection would copy every page that the forks share
     lanes = [Connection(int(descriptor)) for descriptor in descriptors]
+    # Each lane gets a supervisor of its own, and this process keeps the first.
     while len(lanes) > 1 and os.fork() != 0:
         lanes.pop().close()
     own = lanes.pop()

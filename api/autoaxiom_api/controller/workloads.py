@@ -28,15 +28,15 @@ _PLAIN_FIT_SECONDS = 0.5
 
 def check_workload(workload: Workload, settings: Settings) -> None:
     """Refuse what cannot finish."""
-    if workload.seed_seconds > settings.task_seconds:
-        raise InputError(
-            f"one seed would take about {duration(workload.seed_seconds)}, and a task is ended after "
-            f"{duration(settings.task_seconds)} (AUTOAXIOM_TASK_SECONDS): use fewer steps"
-        )
     if workload.step_seconds > 3600 * settings.max_hours:
         raise InputError(
             f"this would take a worker about {workload.step_seconds / 3600:,.0f} hours before it stored a "
             f"result, and the limit is {settings.max_hours:g} (AUTOAXIOM_MAX_HOURS): use fewer seeds or steps"
+        )
+    if workload.task_seconds > settings.task_seconds:
+        raise InputError(
+            f"one of its tasks would take about {duration(workload.task_seconds)}, and is ended after "
+            f"{duration(settings.task_seconds)} (AUTOAXIOM_TASK_SECONDS): use fewer steps"
         )
     if workload.held_bytes > HELD_BYTES:
         raise InputError(

@@ -9,7 +9,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from itertools import islice
 from statistics import median_high
 from typing import NamedTuple
@@ -196,7 +196,8 @@ def _read_workbook(data: bytes, file: str, worksheet: str | None) -> Grid:
         _undamaged(file),
         warnings.catch_warnings(action="ignore"),
     ):  # about styles and dates, which go unused
-        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+        with redirect_stdout(io.StringIO()):  # openpyxl prints about a damaged style
+            book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         titles = [sheet.title for sheet in book.worksheets]
         if worksheet is not None and worksheet not in titles:
             raise InputError(f"{file} has no sheet '{worksheet}'; its sheets are {', '.join(titles)}")

@@ -124,7 +124,7 @@ def test_an_estimate_follows_the_work(controller):
         ({"source": hostile.long_vector(10**7), "seeds": 10_000}, "AUTOAXIOM_MAX_HOURS"),
         (
             {"kind": "simulation", "source": hostile.long_vector(10**7) + WIDE, "seeds": 1},
-            "one seed would take",
+            "one of its tasks would take",
         ),
         ({"kind": "simulation", "source": TANK + METRICS, "seeds": 100_000}, "MB in the controller"),
     ],
