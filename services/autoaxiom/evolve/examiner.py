@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from autoaxiom.evolve.conventions import conventions_of
 from autoaxiom.evolve.options import LoopOptions
-from autoaxiom.evolve.verifier import Verifier
+from autoaxiom.evolve.verifier import QUICK, THOROUGH, Verifier
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.runtime.machine import Floats
@@ -95,18 +95,22 @@ class Examiner:
         self.work = Work()
         self._verifier, self._full_seeds = verifier, options.seeds
 
-    def verify(self, law: Law) -> Verdict | None:
+    def verify(self, law: Law, effort: int = THOROUGH) -> Verdict | None:
         """None if the study has no verifier."""
-        if verdict := self._verifier.verify(self.domain, law):
+        if verdict := self._verifier.verify(self.domain, law, effort):
             self.work.add(Work(smt_seconds=verdict.seconds, overran=verdict.overran))
         return verdict
 
-    def proves(self, law: Law) -> bool:
-        return (verdict := self.verify(law)) is not None and verdict.proved
+    def proves(self, law: Law, resting_on: Collection[str] | None = None) -> bool:
+        """Quickly, and if `resting_on` is given, assuming the range of no other state."""
+        verdict = self.verify(law, QUICK)
+        if verdict is None or not verdict.proved:
+            return False
+        return resting_on is None or set(verdict.rests_on) <= set(resting_on)
 
-    def repair(self, law: Law, fallback: Law | None) -> Repair:
+    def repair(self, law: Law, fallback: Law | None, effort: int) -> Repair:
         started = time.perf_counter()
-        repaired = self._verifier.repair(self.domain, law, fallback)
+        repaired = self._verifier.repair(self.domain, law, fallback, effort)
         self.work.add(Work(smt_seconds=time.perf_counter() - started, overran=repaired.verdict.overran))
         return repaired
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from autoaxiom.evolve.assignment import Task
 from autoaxiom.evolve.candidate import Agent, Candidate, Proposal, Step
 from autoaxiom.evolve.examiner import Trial
 from autoaxiom.evolve.guards import saturated, split, thicker_guards, thinner_guards
-from autoaxiom.evolve.sample import clocks, observe
+from autoaxiom.evolve.sample import Sample, clocks, observe
 from autoaxiom.evolve.tuning.directions import natural_directions
 from autoaxiom.evolve.tuning.pruning import Standard, prune, round_constants
 from autoaxiom.evolve.tuning.sturdiness import Sturdiness
 from autoaxiom.evolve.tuning.template import template_of
 from autoaxiom.evolve.tuning.tuner import batch, tune
+from autoaxiom.evolve.verifier import QUICK, THOROUGH
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import const
@@ -86,6 +89,7 @@ class _Finishing:
         self._assignment, self._examiner, self._rng = task.assignment, task.examiner, task.rng
         self._proposal, self._steps = proposal, list(proposal.steps)
         self._stage, self._seeds = task.assignment.budget.polishing, task.assignment.seeds
+        self._effort = QUICK if proposal.draft else THOROUGH
         self._scored: dict[int, Scored] = {}
         self._measured: dict[Law, Sturdiness] = {}
 
@@ -103,14 +107,14 @@ class _Finishing:
     def _secure(self, candidate: Candidate, operator: str) -> Candidate | None:
         """The law itself if it passes, or else its proved repair, or else None."""
         examiner, law = self._examiner, candidate.law
-        verdict = examiner.verify(law)
+        verdict = examiner.verify(law, self._effort)
         self._record("tuner", operator, law, verdict)
         if verdict is None and (faults := check_law(examiner.domain, law)):
             self._steps[-1] = replace(self._steps[-1], failure=f"it cannot be run: {faults[0].message}")
             return None
         if verdict is None or verdict.proved:
             return candidate
-        repaired = examiner.repair(law, self._assignment.fallback)
+        repaired = examiner.repair(law, self._assignment.fallback, self._effort)
         self._record("repair", "SafeCut", repaired.law, repaired.verdict)
         if not repaired.verdict.proved:
             self._steps[-1] = replace(self._steps[-1], failure="no repair could be proved")
@@ -123,7 +127,11 @@ class _Finishing:
         if given:
             self._keep(given)
         steps = list(self._steps)
-        improved = self._secure(self._thinned(self._improved(secured)), "CMA-ES, pruning, rounding")
+        seeds = batch(self._seeds, _OBSERVED_SEEDS, self._assignment.number)
+        sample, self._effort = observe(self._examiner, secured.law, seeds), QUICK
+        improved = self._secure(
+            self._thinned(self._improved(secured, sample), sample), "CMA-ES, pruning, rounding"
+        )
         polished = improved and self._score(improved)
         if polished and (given is None or polished.trial.rank <= given.trial.rank):
             self._keep(polished)
@@ -132,13 +140,10 @@ class _Finishing:
         if given is None:
             self._keep(self._score(secured))
 
-    def _improved(self, secured: Candidate) -> Candidate:
+    def _improved(self, secured: Candidate, sample: Sample) -> Candidate:
         examiner, stage, scale = self._examiner, self._stage, self._assignment.scale
         # The tuner may take a control out of its range, unless no proof would object.
         candidate = saturated(examiner.domain, secured) if self._steps[-1].verdict else secured
-        sample = observe(
-            examiner, candidate.law, batch(self._seeds, _OBSERVED_SEEDS, self._assignment.number)
-        )
         template = template_of(candidate, examiner.conventions)
         step = self._rng.choice(_FINE_STEPS if self._proposal.draft else _COARSE_STEPS)
         directions = natural_directions(template, sample, step)
@@ -167,13 +172,18 @@ class _Finishing:
             self._measured[candidate.core] = Sturdiness.measured(self._examiner, candidate, seeds)
         return self._measured[candidate.core]
 
-    def _thinned(self, candidate: Candidate) -> Candidate:
+    def _thinned(self, candidate: Candidate, sample: Sample) -> Candidate:
         """Shed each piece of the guard that the proof does not need."""
         in_range = saturated(self._examiner.domain, Candidate(candidate.core))
         simplest = [in_range] if in_range.guard.size < candidate.guard.size else []
-        for thinner in (*simplest, *thinner_guards(candidate)):
-            if self._examiner.proves(thinner.law):
-                return self._thinned(thinner)
+        if (verdict := self._steps[-1].verdict) is None:
+            return candidate
+        controls = sample.outputs(candidate.law, limited=False)
+        for thinner in dict.fromkeys((*simplest, *thinner_guards(candidate))):
+            # A piece that acts in some run is needed, and costs no proof to find so.
+            is_idle = np.array_equal(sample.outputs(thinner.law, limited=False), controls, equal_nan=True)
+            if is_idle and self._examiner.proves(thinner.law, verdict.rests_on):
+                return self._thinned(thinner, sample)
         return candidate
 
     def _score(self, candidate: Candidate) -> Scored:

@@ -8,20 +8,24 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.verify import Verdict, verify
 from autoaxiom.verify.repair import Repair, repair
 
+# The prover's effort. A search for an invariant can take many seconds, which is spent on a law that someone
+# wrote and on the result. The search's own drafts are many, and a repair serves them as well.
+QUICK, THOROUGH = 0, 1
+
 
 @dataclass(frozen=True)
 class Verifier:
     """The prover, and repair for what it does not prove."""
 
-    def verify(self, domain: Domain, law: Law) -> Verdict | None:
-        return verify(domain, law)
+    def verify(self, domain: Domain, law: Law, effort: int) -> Verdict | None:
+        return verify(domain, law, effort=effort)
 
-    def repair(self, domain: Domain, law: Law, fallback: Law | None) -> Repair:
-        return repair(domain, law, fallback=fallback)
+    def repair(self, domain: Domain, law: Law, fallback: Law | None, effort: int) -> Repair:
+        return repair(domain, law, fallback=fallback, effort=effort)
 
 
 class NoVerifier(Verifier):
     """The paper's ablation. No law has a verdict, and so none is repaired."""
 
-    def verify(self, domain: Domain, law: Law) -> None:
+    def verify(self, domain: Domain, law: Law, effort: int) -> None:
         return None

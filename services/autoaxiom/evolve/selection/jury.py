@@ -10,6 +10,7 @@ from autoaxiom.evolve.assignment import Dispatcher, Task
 from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.conventions import reads_clock
 from autoaxiom.evolve.examiner import Trial
+from autoaxiom.evolve.founders import check
 from autoaxiom.evolve.records import FoundLaw, Rates, Result, Score, Sensitivity
 from autoaxiom.evolve.sample import clocks
 from autoaxiom.evolve.selection.base import Contender, Selection
@@ -90,7 +91,7 @@ class Jury:
             sensitivity=sensitivity,
             front=[
                 FoundLaw(law=show_law(m.law), size=m.size, objective=estimate(t.outcome.objective)).of(system)
-                for m, t in _front(contenders)
+                for m, t in self._proved_front(contenders)
             ],
             rates=_rates(state, member, trial, start.trial, s_score),
             simulations=state.simulations + self._dispatcher.work.simulations,
@@ -128,6 +129,18 @@ class Jury:
             contenders[:] = [other for other in contenders if other is not contender]
         reason = self._state.best.failure or "each finalist failed on seeds that the search had not seen"
         raise AutoAxiomError(f"no proved law passed the simulations: {reason}")
+
+    def _proved_front(self, contenders: list[Contender]) -> list[Contender]:
+        """A draft got a quick proof, so each law of the front is put to the prover in earnest."""
+        passed: set[str] = set()
+        while doubtful := [member for member, _ in _front(contenders) if member.key not in passed]:
+            verdicts = self._dispatcher.map(check, [member.law for member in doubtful])
+            failed = {
+                m.key for m, verdict in zip(doubtful, verdicts, strict=True) if verdict and not verdict.proved
+            }
+            passed |= {member.key for member in doubtful} - failed
+            contenders = [contender for contender in contenders if contender[0].key not in failed]
+        return _front(contenders)
 
     def _remark(self, member: Member, proof: Verdict | None, *, improved: bool, overran: bool) -> None:
         horizon, state, notes = self._system.domain.horizon, self._state, self._notes
