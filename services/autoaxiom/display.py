@@ -10,6 +10,7 @@ from typing import Any
 
 _COLOURS = {"proved": "#1a7f37", "unknown": "#9a6700"}
 _FAILED = "#cf222e"
+_LAST_STEPS = 6
 
 
 def code(text: str) -> str:
@@ -51,4 +52,15 @@ def verdict(document: Mapping[str, Any]) -> str:
     html = f'<p><b style="color: {colour}">{escape(status)}</b> {escape(document["message"])}</p>'
     if document["counterexample"]:
         html += table(("counter-example", "value"), document["counterexample"].items())
-    return html + bullets("Assumed", document["assumptions"]) + bullets("Monitored", document["monitored"])
+    if trace := document["trace"]:
+        html += table(
+            ("step", *trace["values"]),
+            list(zip(range(trace["step"] + 1), *trace["values"].values(), strict=True))[-_LAST_STEPS:],
+        )
+    lists = {
+        "Invariant": "invariant",
+        "Assumed": "assumptions",
+        "Monitored": "monitored",
+        "Could be proved": "provable",
+    }
+    return html + "".join(bullets(title, document[key]) for title, key in lists.items())

@@ -3,6 +3,8 @@
 from functools import cache
 from pathlib import Path
 
+import cvc5
+
 from autoaxiom.language.load import parse_domain
 from autoaxiom.language.parser import parse_law
 from autoaxiom.verify import verify
@@ -18,5 +20,17 @@ def domain_of(text):
     return parse_domain("domain test\n" + text.replace(";", "\n"))
 
 
-def verdict_of(domain, law):
-    return verify(domain_of(domain), parse_law(law))
+def verdict_of(domain, law, **options):
+    return verify(domain_of(domain), parse_law(law), **options)
+
+
+def cvc5_says(script):
+    terms = cvc5.TermManager()
+    checker = cvc5.Solver(terms)
+    checker.setOption("tlimit-per", "60000")
+    parser = cvc5.InputParser(checker)
+    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligations")
+    answers = []
+    while not (command := parser.nextCommand()).isNull():
+        answers += command.invoke(checker, parser.getSymbolManager()).split()
+    return answers

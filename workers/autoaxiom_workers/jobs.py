@@ -60,11 +60,13 @@ def priced(job: tuple[DomainInput, bool]) -> tuple[Domain, float]:
     return domain, System(domain).cost(robust=job[1])
 
 
-def verification(job: tuple[DomainInput, str | None]) -> dict[str, Any]:
+def verification(job: tuple[DomainInput, str | None, bool, int]) -> dict[str, Any]:
     from autoaxiom.verify import verify
 
-    domain, law = job[0].load(), job[1]
-    return verify(domain, domain.law if law is None else parse_law(law, "law")).to_json()
+    source, text, strict, effort = job
+    domain = source.load()
+    law = domain.law if text is None else parse_law(text, "law")
+    return verify(domain, law, strict=strict, effort=effort, monitors=True).to_json()
 
 
 def simulation(job: Simulation) -> dict[str, Any]:

@@ -67,3 +67,8 @@ def options_of(model: type[BaseModel], *, without: Collection[str] = ()) -> Call
         return with_options
 
     return decorate
+
+
+EffortOption = Annotated[
+    int, typer.Option(min=0, max=100, metavar="N", help="Allow the prover N times its usual work.")
+]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from autoaxiom.errors import InputError
-from autoaxiom_api.cli.arguments import LawOption
+from autoaxiom_api.cli.arguments import EffortOption, LawOption
 from autoaxiom_api.cli.backend import Backend, connect
 from autoaxiom_api.cli.output import JsonFlag, note, plain, print_json
 from autoaxiom_api.cli.sources import SetOption, load, result_of
@@ -33,6 +33,7 @@ def export(
     to: Annotated[Target, typer.Option(metavar="FORM", help=_FORMS)],
     law: LawOption = None,
     assignments: SetOption = None,
+    effort: EffortOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Print a law or a formula as source code. A law is verified first, and its code says if it is proved."""
@@ -44,7 +45,7 @@ def export(
             source, verdict = _formula(experiment, to), None
         else:
             domain, origin = (subject, None) if experiment is None else (None, experiment.id)
-            source, verdict = _law(*load(backend, domain, origin, assignments, law), to)
+            source, verdict = _law(*load(backend, domain, origin, assignments, law), to, effort)
     if as_json:
         print_json({"to": to, "source": source, "verdict": verdict})
     else:
@@ -71,8 +72,10 @@ def _formula(experiment: Experiment, to: Target) -> str:
     return Fit.model_validate(result_of(experiment)).export(to)
 
 
-def _law(system: System, text: str | None, to: Target) -> tuple[str, str]:
-    source, verdict = system.export(to, text), system.verify(text)
+def _law(system: System, text: str | None, to: Target, effort: int) -> tuple[str, str]:
+    source, verdict = system.exported(to, text, effort=effort)
     if not verdict.proved:
         note(f"warning: this law is not proved ({verdict.status}): {verdict.message}", style="yellow")
+    elif verdict.rests_on:
+        note(f"note: {verdict.message}", style="yellow")
     return source, verdict.status

@@ -168,7 +168,7 @@ class Controller:
         job, large = (domain_input(self.store, spec), spec.law), is_large(spec)
         with suppress(DeadlineError):  # a mistake should not have to wait for a worker
             self.read(examination.verification, job, large=large)
-        return self.compute(jobs.verification, job, seconds=120, small=not large)
+        return self.compute(jobs.verification, (*job, spec.strict, spec.effort), seconds=120, small=not large)
 
     def compute(
         self, task: Callable[[Job], Answer], job: Job, *, seconds: float = 60, small: bool = True

@@ -66,7 +66,7 @@ def _simulate(execution: Execution, spec: SimulationSpec) -> None:
         workload = _examined(execution, examination.simulation, (whole, False))
         held, per_task = workload.held_bytes, workload.seeds_per_task
     with execution.holding(held):
-        if spec.seeds <= per_task:
+        if spec.seeds <= per_task or spec.trace:
             (report,) = share.map(jobs.simulation, [whole])
         else:
             cuts = (slice(first, first + per_task) for first in range(0, spec.seeds, per_task))

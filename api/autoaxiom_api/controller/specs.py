@@ -12,9 +12,12 @@ from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.papers.recovery import RecoveryOptions
 from autoaxiom.papers.studies import StudyOptions
 from autoaxiom.regress.fit import FitOptions
+from autoaxiom.runtime.trace import Trace
 
 MAX_SOURCE = 200_000
 MAX_LAW = 20_000
+# More would not end within the two minutes that a request may take.
+MAX_EFFORT = 10
 
 Options = TypeVar("Options", bound=BaseModel)
 Name = Annotated[str, Field(min_length=1, max_length=255)]
@@ -65,6 +68,7 @@ class SimulationSpec(DomainSpec):
     engine: Literal["compiled", "simpy"] = Field("compiled", description="The kernel, or its reference.")
     robust: bool = Field(False, description="Draw each param that has a range anew for each seed.")
     anchors: bool = Field(False, description="Also run the baselines, for the SRA and the S-score.")
+    trace: Trace | None = Field(None, description="A verdict's `trace`, to replay in place of the seeds.")
 
     @model_validator(mode="after")
     def _one_law(self) -> Self:
@@ -100,6 +104,10 @@ class VerifySpec(DomainSpec):
     """Verify a law, or else the domain's starting law. It is answered at once, and not stored."""
 
     law: str | None = Field(None, max_length=MAX_LAW, description="The law, as in `u = 1.5`.")
+    strict: bool = Field(False, description="A proof that rests on a state's range is `unknown`.")
+    effort: int = Field(
+        1, ge=0, le=MAX_EFFORT, description="Allow the prover this many times its usual work."
+    )
 
 
 Spec = Annotated[

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from markupsafe import Markup
@@ -21,6 +21,7 @@ from autoaxiom_api.text import sensitivity_rows
 from autoaxiom_api.views import Axiom, Experiment, Round, every
 
 MAX_REFUTED = 20
+MAX_TRACE_CHARTS = 6
 _COSTS = dict(zip(TIMED, ("LLM", "SMT", "simulation"), strict=True))
 
 
@@ -54,7 +55,7 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
 
 
 def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict[str, Any]:
-    shown = {"law": law, "typeset": law and typeset(law), "domain": None}
+    shown = {"law": law, "typeset": law and typeset(law), "domain": None, "trace_charts": _trace_charts}
     if domain is None:
         return shown | ({"source": experiment.spec["source"]} if experiment.spec.get("source") else {})
     read = symbols(*parse_law(law).formulas) if law else []
@@ -66,6 +67,16 @@ def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict
         "red_lines": [expression(line) for line in _red_lines(domain)],
         "source": experiment.spec["source"] or show_domain(domain),
     }
+
+
+def _trace_charts(trace: dict[str, Any]) -> list[Markup]:
+    """What the crossed line is about, and then what drove it there."""
+    shown = islice((trace["values"] | trace["draws"] | trace["inputs"]).items(), MAX_TRACE_CHARTS)
+    steps, charts = range(trace["step"] + 1), []
+    for name, values in shown:
+        last = Series("the crossing", steps[-1:], values[-1:], "dots", colour=1)
+        charts.append(chart([Series(name, steps, values, colour=0), last], title=name, x_label="step"))
+    return charts
 
 
 def _red_lines(domain: Domain) -> list[Expr]:

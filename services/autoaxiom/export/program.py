@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from autoaxiom.errors import InputError
@@ -13,7 +13,7 @@ from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import Expr, const, substitute, symbols
 from autoaxiom.language.lower import element_names
 from autoaxiom.language.operators import constant_value
-from autoaxiom.language.printer import show_law, show_number
+from autoaxiom.language.printer import show_law, show_number, show_resting
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Program:
     memory: Mapping[str, tuple[float, Expr]]
 
 
-def program_of(domain: Domain, law: Law, *, proved: bool) -> Program:
+def program_of(domain: Domain, law: Law, *, proved: bool, rests_on: Sequence[str] = ()) -> Program:
     flat = flatten(domain, law)
     stated = {param.name: param.value for param in flat.with_role("param") if param.value}
     computed = _Computable(domain, law, flat)
@@ -71,7 +71,9 @@ def program_of(domain: Domain, law: Law, *, proved: bool) -> Program:
         replace(control, bounds=_limits(control) if proved else None)
         for control in domain.with_role("control")
     ]
-    return Program(f"{domain.name}_law", _description(domain, law, proved), inputs, rules, outputs, memory)
+    return Program(
+        f"{domain.name}_law", _description(domain, law, proved, rests_on), inputs, rules, outputs, memory
+    )
 
 
 class _Computable:
@@ -124,14 +126,16 @@ def _limits(control: Symbol) -> tuple[float, float] | None:
     return control.bounds
 
 
-def _description(domain: Domain, law: Law, proved: bool) -> list[str]:
-    verdict = (
-        "Proved to keep the domain's red lines, over the reals, for inputs within the ranges below."
-        if proved
-        else "NOT PROVED: this law may be undefined, leave its range or cross a red line."
-    )
+def _description(domain: Domain, law: Law, proved: bool, rests_on: Sequence[str]) -> list[str]:
+    verdict = ["NOT PROVED: this law may be undefined, leave its range or cross a red line."]
+    if proved:
+        runs = f", but {show_resting(rests_on)}" if rests_on else " on every run from the start"
+        verdict = [
+            f"Proved, over the reals, to keep the domain's red lines{runs}.",
+            "That is for the domain's model of the plant, and for inputs within the ranges below.",
+        ]
     rules = [f"    {line}" for line in show_law(law).split("\n")]
-    return [f"The control law of the domain {domain.name}, exported by AutoAxiom.", "", *rules, "", verdict]
+    return [f"The control law of the domain {domain.name}, exported by AutoAxiom.", "", *rules, "", *verdict]
 
 
 def describe(symbol: Symbol, name: str) -> str:

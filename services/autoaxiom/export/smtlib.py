@@ -7,7 +7,7 @@ from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.printer import show_law
 from autoaxiom.verify.invariants.query import whole_query
-from autoaxiom.verify.prover import examine, unproved
+from autoaxiom.verify.prover import Finding, examine, unproved
 
 _HEADER = """\
 unsat means that, over the reals, the invariant and the red lines hold at the start and at every later step,
@@ -16,11 +16,14 @@ Functions such as exp are variables held between sound linear bounds, so if the 
 sat may only mean that those bounds are too loose. Rounding and overflow are not part of this query."""
 
 
-def export_obligations(domain: Domain, law: Law, *, effort: int = 1) -> str:
+def export_obligations(domain: Domain, law: Law) -> str:
     """With the invariant that the prover finds, and assuming only the ranges that its proof rests on."""
     if faults := check_law(domain, law):
         raise InputError(f"this law has no obligations, because it is not well formed: {faults[0]}")
-    finding = examine(domain, law, effort=effort)
+    return export_finding(domain, law, examine(domain, law))
+
+
+def export_finding(domain: Domain, law: Law, finding: Finding) -> str:
     verdict = finding.verdict
     comments = [f"The obligations of this law in the domain {domain.name}:", show_law(law)]
     comments.append(f"AutoAxiom's verdict is {verdict.status}. {verdict.message}")

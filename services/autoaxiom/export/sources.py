@@ -15,7 +15,7 @@ from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law, Symbol
 from autoaxiom.language.ir import Expr, symbols
 from autoaxiom.language.jsonform.write import domain_json, vocabulary_json
-from autoaxiom.language.printer import show, show_domain
+from autoaxiom.language.printer import show, show_domain, show_resting
 
 FORMATS = ("python", "c", "latex", "sympy")
 _WRITERS = {"python": write_python, "c": write_c}
@@ -30,21 +30,24 @@ def _check_format(to: str, formats: Sequence[str] = FORMATS) -> None:
         raise InputError(f"cannot export to '{to}'; the formats are {', '.join(formats)}")
 
 
-def export_law(domain: Domain, law: Law, to: str, *, proved: bool) -> str:
-    """A law or a baseline that passes Tier I. Unless it is `proved`, the text says that it is not."""
+def export_law(domain: Domain, law: Law, to: str, *, proved: bool, rests_on: Sequence[str] = ()) -> str:
+    """A law or a baseline that passes Tier I. The text says if it is not `proved`, or `rests_on` any."""
     _check_format(to, (*FORMATS, *DOMAIN_FORMATS))
+    warning = "NOT PROVED" if not proved else f"Proved {show_resting(rests_on)}." if rests_on else ""
     if to in DOMAIN_FORMATS:
-        return DOMAIN_FORMATS[to](replace(domain, law=law))
+        # JSON has no comments.
+        header = f"# The starting law: {warning}\n" if warning and to == "axiom" else ""
+        return header + DOMAIN_FORMATS[to](replace(domain, law=law))
     if faults := check_law(domain, law, baseline=True):
         raise InputError(f"the law cannot be exported: {faults[0]}")
     if not law.rules:
         raise InputError(f"{domain.name} has no control, so there is no law to export")
     if to in _WRITERS:
-        return _WRITERS[to](program_of(domain, law, proved=proved))
+        return _WRITERS[to](program_of(domain, law, proved=proved, rests_on=rests_on))
     if to == "latex":
-        return "% NOT PROVED\n" * (not proved) + latex_law(domain, law)
+        return f"% {warning}\n" * bool(warning) + latex_law(domain, law)
     # sympify joins lines, so a comment can only come last.
-    return sympy_source(domain, law) + "  # NOT PROVED" * (not proved) + "\n"
+    return sympy_source(domain, law) + f"  # {warning}" * bool(warning) + "\n"
 
 
 def export_formula(expr: Expr, variables: Mapping[str, str] | Iterable[str], to: str) -> str:

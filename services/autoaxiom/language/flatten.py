@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from autoaxiom.language.check import law_scope
 from autoaxiom.language.domain import Domain, Law, Symbol
 from autoaxiom.language.forms import in_order, needs
-from autoaxiom.language.ir import Expr, call, const
+from autoaxiom.language.ir import Expr, call, const, rewrite
 from autoaxiom.language.lower import Elements, Lowering, element_names, fold, spread
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.shapes import Inference
@@ -65,6 +65,11 @@ def flatten(domain: Domain, law: Law) -> Domain:
 def lowering_for(domain: Domain, law: Law) -> Lowering:
     """Writes out expressions over the domain's names and the law's own states."""
     return Lowering(law_scope(domain, law, Inference(), baseline=True), _plant(domain).known)
+
+
+def ahead(flat: Domain, expr: Expr) -> Expr:
+    """A flat condition with each `next(x)` written out."""
+    return rewrite(expr, lambda n: flat.nexts.get(n.args[0].name, n.args[0]) if n.op == "next" else n)
 
 
 def elements(domain: Domain, expr: Expr) -> tuple[Expr, ...]:

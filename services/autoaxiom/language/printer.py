@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Metric, Series, Symbol
 from autoaxiom.language.ir import Expr
@@ -51,6 +51,14 @@ def _show(expr: Expr, needed: int) -> str:
 
 def show_law(law: Law) -> str:
     return "\n".join([*map(show_symbol, law.states.values()), *_rules(law.rules), *_nexts(law.nexts)])
+
+
+def show_resting(names: Sequence[str]) -> str:
+    """The clause that goes with a proof that rests on these states, wherever it is shown."""
+    subject = (
+        f"{names[0]} stays in its range" if len(names) == 1 else f"{', '.join(names)} stay in their ranges"
+    )
+    return f"only while {subject}, which could not be proved"
 
 
 def show_symbol(symbol: Symbol, series: Series | None = None) -> str:

@@ -30,6 +30,20 @@ def lenient(condition: Expr, *, wanted: bool = True) -> Expr:
     return call("<=" if wanted else ">", call("abs", left - right), _slack(right))
 
 
+def lenient_but_for_ties(condition: Expr, *, wanted: bool = True) -> Expr:
+    """As `lenient`, but a strict comparison stays as it is: a count that reaches 10 is not under 10."""
+    op = condition.op
+    if op in ("and", "or", "not"):
+        return call(
+            op, *(lenient_but_for_ties(arg, wanted=wanted != (op == "not")) for arg in condition.args)
+        )
+    return (
+        condition
+        if (op in ("<", ">")) == wanted and op not in ("==", "!=")
+        else lenient(condition, wanted=wanted)
+    )
+
+
 def _slack(side: Expr) -> Expr:
     if side.op == "const" and side.value:
         return call("abs", side) * TOLERANCE

@@ -9,25 +9,26 @@ from functools import cached_property
 from typing import NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
-from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
+from autoaxiom.language.flatten import ahead
+from autoaxiom.language.ir import Expr, call, const, sym, symbols
 from autoaxiom.runtime.tolerance import lenient, widened
+from autoaxiom.runtime.trace import given
 from autoaxiom.simulate.outcome import Kind
 from autoaxiom.simulate.stepping import LAST, PEAK, SUM
 
 # The first row of a seed's window on the recorded series.
 WINDOW = "@window"
 
-_FAULT = const(0) / 0
 _TALLIES = {"average": SUM, "total": SUM, "final": LAST, "peak": PEAK}
 
 # Each distribution, from the standard noise that `noise(kind, *args)` gives. Only Poisson's noise
 # depends on its argument, so the others' is the same under every law.
 SAMPLERS: dict[str, Callable[..., Expr]] = {
-    "normal": lambda noise, m, s: m + _given(call(">=", s, 0), s) * noise("normal"),
-    "uniform": lambda noise, a, b: a + _given(call("<=", a, b), b - a) * noise("uniform"),
-    "exponential": lambda noise, rate: noise("exponential") / _given(call(">", rate, 0), rate),
+    "normal": lambda noise, m, s: m + given(call(">=", s, 0), s) * noise("normal"),
+    "uniform": lambda noise, a, b: a + given(call("<=", a, b), b - a) * noise("uniform"),
+    "exponential": lambda noise, rate: noise("exponential") / given(call(">", rate, 0), rate),
     "bernoulli": lambda noise, p: call(
-        "<", noise("uniform"), _given(call("and", call(">=", p, 0), call("<=", p, 1)), p)
+        "<", noise("uniform"), given(call("and", call(">=", p, 0), call("<=", p, 1)), p)
     ),
     "poisson": lambda noise, rate: noise("poisson", rate),
 }
@@ -92,11 +93,8 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
     if flat.plant is not None:
         sensors += [state for state in states if state.name not in flat.nexts]  # a plant may write these
 
-    def ahead(expr: Expr) -> Expr:
-        return rewrite(expr, lambda n: flat.nexts.get(n.args[0].name, n.args[0]) if n.op == "next" else n)
-
     metrics = {name: metric for name, metric in flat.metrics.items() if metric is not None}
-    goals = [ahead(goal) for goal in flat.eventually]
+    goals = [ahead(flat, goal) for goal in flat.eventually]
     checks = [
         *(
             _assumed(state)._replace(initial=True)
@@ -106,9 +104,9 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
         *(_assumed(sensor) for sensor in sensors),
         *(_assumed(flat.symbols[name]) if name in flat.series else _ruled(flat, name) for name in rules),
         *_next_checks(flat, flat.nexts),
-        *(Check("red_line", f"always({show(line)})", lenient(ahead(line))) for line in flat.always),
-        *(Check("monitor", f"monitor({show(line)})", ahead(line)) for line in flat.monitors),
-        *(Check("fault", f"eventually({show(goal)})", ahead(goal)) for goal in flat.eventually),
+        *(Check("red_line", f"always({show(line)})", lenient(ahead(flat, line))) for line in flat.always),
+        *(Check("monitor", f"monitor({show(line)})", ahead(flat, line)) for line in flat.monitors),
+        *(Check("fault", f"eventually({show(goal)})", ahead(flat, goal)) for goal in flat.eventually),
         *(Check("fault", name, metric.expr) for name, metric in metrics.items()),
     ]
     tallies = [(_TALLIES[m.aggregate], m.expr) for m in metrics.values() if m.aggregate != "quantile"]
@@ -152,10 +150,6 @@ def _sampled(stream: str, expr: Expr) -> Expr:
     if expr.op not in DISTRIBUTIONS:
         return expr
     return SAMPLERS[expr.op](lambda kind, *rate: call(f"~{kind} {stream}", *rate), *expr.args)
-
-
-def _given(condition: Expr, value: Expr) -> Expr:
-    return call("if", condition, value, _FAULT)
 
 
 def _assumed(symbol: Symbol) -> Check:

@@ -55,7 +55,7 @@ class Scorer:
                 label = self._labels[int(undefined[:, lane].argmax())]
                 return Failure("fault", f"{label} is undefined on seed {seed}", label, seed)
             if check >= 0:
-                return _breach(checks[int(check)], seed, step, loop.dt, value)
+                return breach(checks[int(check)], seed, step, loop.dt, value)
             goal = f"eventually({show(self._flat.eventually[int(missed[:, lane].argmax())])})"
             return Failure("eventually", f"{goal} never held on seed {seed}", goal, seed)
 
@@ -113,12 +113,13 @@ class _OverMetrics:
         return registers[self._outputs]
 
 
-def _breach(check: Check, seed: int, step: float, dt: float, value: float) -> Failure:
-    name = check.symbol
+def breach(check: Check, seed: int | None, step: float, dt: float, value: float) -> Failure:
+    """A run without a seed is a trace's."""
+    name, run = check.symbol, f"on step {step:.0f} of the trace" if seed is None else f"on seed {seed}"
     if not math.isfinite(value):
-        message = f"{'next ' * check.ahead}{name} is undefined on seed {seed} at t = {step * dt:g}"
+        message = f"{'next ' * check.ahead}{name} is undefined {run} at t = {step * dt:g}"
         return Failure("fault", message, name, seed)
-    where = f"on seed {seed} at t = {(step + check.ahead) * dt:g}"
+    where = f"{run} at t = {(step + check.ahead) * dt:g}"
     if check.bounds is None:
         return Failure(check.kind, f"{name} does not hold {where}", name, seed)
     span = f"{'assumed ' * (check.kind == 'assumption')}range {check.bounds[0]:g}..{check.bounds[1]:g}"

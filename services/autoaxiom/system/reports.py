@@ -55,6 +55,7 @@ class Simulation(BaseModel):
     objective: Estimate | None
     metrics: dict[str, Estimate]
     failure: Failure | None
+    step: int | None = None  # of the failure, in the replay of a trace
     seconds: float
     sra: Estimate | None
     s_score: Estimate | None

@@ -22,6 +22,7 @@ from autoaxiom.language.size import DOMAIN_CACHE_BYTES, footprint
 from autoaxiom.system.reports import Repaired, Simulation
 
 if TYPE_CHECKING:
+    from autoaxiom.runtime.trace import Trace
     from autoaxiom.simulate.outcome import Outcome
     from autoaxiom.simulate.plant import Plant
     from autoaxiom.simulate.simulator import Simulator
@@ -59,23 +60,27 @@ class System:
     def name(self) -> str:
         return self.domain.name
 
-    def verify(self, law: str | None = None) -> Verdict:
-        """Prove the law, or find where it breaks a red line."""
+    def verify(self, law: str | None = None, *, strict: bool = False, effort: int = 1) -> Verdict:
+        """Prove that no run from the start crosses a red line, or find one that does.
+
+        If `strict`, a proof that rests on a state's range is `unknown`. `effort` multiplies the work allowed.
+        """
         from autoaxiom.verify import verify
 
-        return verify(self.domain, self.law(law))
+        return verify(self.domain, self.law(law), strict=strict, effort=effort, monitors=True)
 
-    def repair(self, law: str | None = None, *, fallback: str | None = None) -> Repaired:
+    def repair(self, law: str | None = None, *, fallback: str | None = None, effort: int = 1) -> Repaired:
         """Change the law until it is proved. `fallback` is a proved law, for where this one is not safe."""
         from autoaxiom.export import sympy_text
         from autoaxiom.verify.repair import repair
 
-        if fallback is not None and not (proof := self.verify(fallback)).proved:
+        if fallback is not None and not (proof := self.verify(fallback, effort=effort)).proved:
             raise InputError(
                 f"the fallback takes a proved law, and this one is {proof.status}: {proof.message}"
             )
         given = self.law(law)
-        repaired = repair(self.domain, given, fallback=None if fallback is None else self.law(fallback))
+        spare = None if fallback is None else self.law(fallback)
+        repaired = repair(self.domain, given, fallback=spare, effort=effort)
         # A law that Tier I rejects may call a function that SymPy has no text for.
         rules = {} if repaired.verdict.status == "rejected" else repaired.law.rules
         return Repaired(
@@ -97,25 +102,34 @@ class System:
         engine: str = "compiled",
         robust: bool = False,
         anchors: bool = False,
+        trace: Trace | Mapping[str, Any] | None = None,
     ) -> Simulation:
         """Score the law, or a baseline, whatever its verdict.
 
         With `robust`, each seed draws its own value of every param that has a range. With `anchors`,
         the starting law and the baselines run too, for the SRA and the S-score.
+        With a verdict's `trace`, or its JSON, that one run is replayed in place of the seeds.
         """
+        from autoaxiom.simulate.replay import replay
         from autoaxiom.simulate.seeds import seed_set as seeds_of
         from autoaxiom.system.anchors import anchors_of
         from autoaxiom.system.estimates import estimate, metric_estimates
+        from autoaxiom.system.saved import trace_in
         from autoaxiom.verify import verify
 
         domain, chosen = self.domain, self.law(law, baseline)
         verdict = verify(domain, chosen, baseline=baseline is not None)
         if verdict.status == "rejected":
             raise InputError(f"the law is rejected, so it cannot be simulated: {verdict.message}")
-        simulator, numbers = self.simulator(engine, robust=robust), seeds_of(seed_set, seeds)
-        run = partial(self._run, simulator, numbers)
-        outcome = run(chosen)
-        sra, s_score = anchors_of(domain, outcome, run) if anchors else (None, None)
+        if trace is None:
+            run = partial(self._run, self.simulator(engine, robust=robust), seeds_of(seed_set, seeds))
+            outcome, step = run(chosen), None
+            sra, s_score = anchors_of(domain, outcome, run) if anchors else (None, None)
+        elif robust or anchors or engine != "compiled":
+            raise InputError("a trace fixes the whole run, so it goes with no robust, anchors or engine")
+        else:
+            outcome, step = replay(domain, chosen, trace_in(trace))
+            seeds, seed_set, sra, s_score = 1, "trace", None, None
         return Simulation(
             domain=domain.name,
             law=show_law(chosen),
@@ -129,23 +143,30 @@ class System:
             objective=estimate(outcome.objective) if outcome.scored else None,
             metrics=metric_estimates(outcome),
             failure=outcome.failure,
+            step=step,
             seconds=outcome.seconds,
             sra=sra,
             s_score=s_score,
             notes=self.robust_notes() if robust else [],
         )
 
-    def export(self, to: str, law: str | None = None) -> str:
-        """The law as source text. It is verified first, and the text says whether it is proved."""
-        from autoaxiom.export import export_law
-        from autoaxiom.export.smtlib import export_obligations
+    def export(self, to: str, law: str | None = None, *, effort: int = 1) -> str:
+        """The law as source text. It is verified first, and the text says how far it is proved."""
+        return self.exported(to, law, effort=effort)[0]
 
-        verdict = self.verify(law)
+    def exported(self, to: str, law: str | None, *, effort: int) -> tuple[str, Verdict]:
+        """The text with the law's verdict. Internal."""
+        from autoaxiom.export import export_law
+        from autoaxiom.export.smtlib import export_finding
+        from autoaxiom.verify.prover import examine
+
+        chosen = self.law(law)
+        verdict = (finding := examine(self.domain, chosen, effort=effort)).verdict
         if verdict.status == "rejected":
             raise InputError(f"the law is rejected: {verdict.message}")
         if to == "smtlib":
-            return export_obligations(self.domain, self.law(law))
-        return export_law(self.domain, self.law(law), to, proved=verdict.proved)
+            return export_finding(self.domain, chosen, finding), verdict
+        return export_law(self.domain, chosen, to, proved=verdict.proved, rests_on=verdict.rests_on), verdict
 
     def law(self, text: str | None = None, baseline: str | None = None) -> Law:
         """The law that the text or the baseline's name gives, or else the starting law. Internal."""

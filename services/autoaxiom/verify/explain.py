@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, call, node_at, symbols
 from autoaxiom.language.lower import STARTED
 from autoaxiom.language.pointer import pointer
-from autoaxiom.language.printer import show
+from autoaxiom.language.printer import show, show_resting
 from autoaxiom.runtime.trace import Trace
 from autoaxiom.verify.argument import Outcome, declared_name
 from autoaxiom.verify.blame import blame, faulty_node, formula
@@ -54,19 +54,11 @@ def explain_outcome(outcome: Outcome, domain: Domain, law: Law, blank: Verdict) 
     return replace(verdict, status="unknown", message=message)
 
 
-def resting(names: Sequence[str]) -> str:
-    """The clause that goes with a proof that rests on these states, wherever it is shown."""
-    subject = (
-        f"{names[0]} stays in its range" if len(names) == 1 else f"{', '.join(names)} stay in their ranges"
-    )
-    return f"only while {subject}, which could not be proved"
-
-
 def not_strictly(verdict: Verdict) -> Verdict:
     """What a verdict comes to where a proof may rest on nothing."""
     if not (verdict.proved and verdict.rests_on):
         return verdict
-    message = f"The proof holds {resting(verdict.rests_on)}. A strict proof may rest on no such range."
+    message = f"The proof holds {show_resting(verdict.rests_on)}. A strict proof may rest on no such range."
     return replace(
         verdict, status="unknown", message=message, obligation=f"{verdict.rests_on[0]} stays in its range"
     )
@@ -78,7 +70,7 @@ def _proof(proof: Induction, blank: Verdict) -> Verdict:
     message = "On every run from the start, the law is defined and keeps every red line."
     if rests_on:
         message = (
-            f"The law is defined and keeps every red line, but {resting(rests_on)}. "
+            f"The law is defined and keeps every red line, but {show_resting(rests_on)}. "
             "No run was found that crosses a line."
         )
     listed = assumptions(flat, proof.assumed) if rests_on or proof.dynamics.law.states else blank.assumptions

@@ -56,8 +56,6 @@ def verify(
     with 0, no invariant is sought beyond the states' bounds and the domain's guard. `monitors` also asks
     which monitors could be proved. The same arguments give the same verdict, unless it is marked `overran`.
     """
-    if not 0 <= effort <= MOST_EFFORT:
-        raise InputError(f"the effort must be from 0 to {MOST_EFFORT}, not {effort}")
     began = time.perf_counter()
     verdict = examine(domain, law, baseline=baseline, effort=effort).verdict
     if monitors and verdict.proved:
@@ -71,6 +69,8 @@ def examine(
     domain: Domain, law: Law, *, baseline: bool = False, effort: int = 1, sturdy: bool = False
 ) -> Finding:
     """A `sturdy` law must be defined and in its ranges even past the red lines, as far as the ranges go."""
+    if not 0 <= effort <= MOST_EFFORT:
+        raise InputError(f"the effort must be from 0 to {MOST_EFFORT}, not {effort}")
     if faults := check_law(domain, law, baseline=baseline):
         return Finding(_rejection(faults[0]), tuple(faults))
     blank, flat = _before_any_law(domain), flatten(domain, law)

@@ -4,7 +4,6 @@ import math
 import random
 from fractions import Fraction
 
-import cvc5
 import mpmath
 import numpy as np
 import pytest
@@ -30,7 +29,7 @@ from autoaxiom.verify.smt.rounding import RoundedEncoding
 from autoaxiom.verify.smt.terms import number
 from benchmarks import closed_loops
 from benchmarks.proofs import contradicted, dense, domains, random_expr, random_law, replays, sample_inputs
-from tests.support.proving import domain_of
+from tests.support.proving import cvc5_says, domain_of
 
 ENDS = [0, 1, -1, 0.1, 0.5, 2, -3.7, 20, 710, -800, 1e12, -1e12, 1e-200, 5e-324, 1e300, math.pi / 2]
 
@@ -112,18 +111,6 @@ def test_no_simulation_of_a_random_domain_contradicts_a_proof():
     notes = [note for _ in range(10) for note in closed_loops.trial(rng)[0]]
     assert "false proof" not in notes
     assert {"repaired", "caught by simulation"} <= set(notes)
-
-
-def cvc5_says(script):
-    terms = cvc5.TermManager()
-    checker = cvc5.Solver(terms)
-    checker.setOption("tlimit-per", "60000")
-    parser = cvc5.InputParser(checker)
-    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, script, "obligations")
-    answers = []
-    while not (command := parser.nextCommand()).isNull():
-        answers += command.invoke(checker, parser.getSymbolManager()).split()
-    return answers
 
 
 @pytest.mark.parametrize(

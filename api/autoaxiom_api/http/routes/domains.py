@@ -9,6 +9,7 @@ from fastapi import APIRouter, Body
 from fastapi.openapi.models import Example
 from pydantic import BaseModel, ConfigDict, Field
 
+from autoaxiom.runtime.trace import Trace
 from autoaxiom_api import catalog
 from autoaxiom_api.controller.specs import VerifySpec
 from autoaxiom_api.errors import QueueFullError
@@ -37,9 +38,14 @@ class Verdict(BaseModel):
     obligation: str | None = Field(description="What could not be proved.")
     counterexample: dict[str, float] | None = Field(description="Values at which the obligation fails.")
     across: dict[str, float] | None = Field(description="Where no double hits a pole: its other side.")
+    trace: Trace | None = Field(description="A run from the start that crosses a red line.")
+    rests_on: list[str] = Field(description="The states whose range the proof needs and could not prove.")
+    invariant: list[str] = Field(description="The conditions that carry the proof, as AxiomDSL.")
+    depth: int = Field(description="How many steps the induction looks back.")
     message: str
     assumptions: list[str]
     monitored: list[str] = Field(description="Conditions that are checked in simulation, and never proved.")
+    provable: list[str] = Field(description="The monitors that could be proved as red lines.")
     pointer: str | None = Field(description="A JSON pointer to the guilty part of the law.")
     seconds: float
 

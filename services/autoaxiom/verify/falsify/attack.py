@@ -11,6 +11,8 @@ import numpy as np
 from autoaxiom.language.ir import sym
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
+from autoaxiom.runtime.tolerance import lenient, lenient_but_for_ties
+from autoaxiom.runtime.trace import MOST_STEPS
 from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.falsify.hostile import cuts, hostile, variations
 from autoaxiom.verify.falsify.runs import Choices, Runs, Watch
@@ -77,8 +79,10 @@ class Attack:
 
     def at_a_tie(self) -> Crossing | None:
         """A run that touches a strict line, which the tolerance would excuse."""
-        strict = [o for o in self._counted if o.kind != "defined" and o.written.op in ("<", ">")]
-        return self._first(Runs(self.dynamics, strict, exact=True), self._broad[0]) if strict else None
+        lines = [obligation.written for obligation in self._counted if obligation.source]
+        if all(lenient_but_for_ties(line) == lenient(line) for line in lines):
+            return None
+        return self._first(Runs(self.dynamics, self._counted, ties=True), self._broad[0])
 
     def follow(self, point: Point, steps: int) -> Crossing | None:
         """The run from `loop.start` that a solver found over the reals, if the evaluator agrees."""
@@ -132,7 +136,9 @@ class Attack:
         horizon, cells = self.dynamics.flat.horizon, effort * size.work // self._runs.work
         steps = min(max(horizon.steps if horizon else 0, size.shortest), size.longest)
         # Long runs get longer with more effort, and the others more numerous.
-        steps, lanes = (steps * effort, size.lanes) if size is _LONG else (steps, size.lanes * effort)
+        steps, lanes = (
+            (min(steps * effort, MOST_STEPS), size.lanes) if size is _LONG else (steps, size.lanes * effort)
+        )
         lanes = min(lanes, max(cells // steps, _FEWEST_LANES))
         return min(steps, max(cells // lanes, _FEWEST_STEPS)), lanes
 
@@ -141,7 +147,7 @@ class Attack:
         return hostile(at_start, each_step, *self._shape(size, effort), wild=wild)
 
     def _literally(self, choices: Choices) -> Crossing | None:
-        tries = (Runs(self.dynamics, self._counted, literal=True, exact=exact) for exact in (False, True))
+        tries = (Runs(self.dynamics, self._counted, literal=True, ties=ties) for ties in (False, True))
         return next(filter(None, (self._first(runs, choices) for runs in tries)), None)
 
     def _first(self, runs: Runs, choices: Choices, watch: Watch | None = None) -> Crossing | None:

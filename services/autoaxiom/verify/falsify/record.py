@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from autoaxiom.language.flatten import ahead
 from autoaxiom.language.ir import symbols
 from autoaxiom.language.lower import STARTED
 from autoaxiom.runtime.machine import Floats
@@ -61,7 +62,7 @@ def record(crossing: Crossing, counted: Sequence[Obligation]) -> tuple[Trace, Fa
 
 def _broken(crossing: Crossing, counted: Sequence[Obligation], last: Mapping[str, float]) -> Obligation:
     """An undefined law comes first, then a line that is crossed beyond the tolerance, and then any."""
-    exact = [crossing.runs.ahead(obligation.written) for obligation in counted]
+    exact = [ahead(crossing.runs.dynamics.flat, obligation.written) for obligation in counted]
     results, tolerant = evaluate([*exact, *map(lenient, exact)], last)[:, 0].reshape(2, -1)
     is_line = np.array([obligation.kind != "defined" for obligation in counted])
     ranks = [~is_line & np.isnan(results), is_line & (tolerant == 0), is_line & (results != 1)]

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from autoaxiom.language.domain import DISTRIBUTIONS, Symbol
-from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
+from autoaxiom.language.flatten import ahead
+from autoaxiom.language.ir import Expr, call, const, sym, symbols
 from autoaxiom.language.lower import fold
 from autoaxiom.runtime.jit import borrowing_kernel
 from autoaxiom.runtime.machine import Code, Floats, execute
 from autoaxiom.runtime.tape import Tape
-from autoaxiom.runtime.tolerance import lenient
+from autoaxiom.runtime.tolerance import lenient, lenient_but_for_ties
+from autoaxiom.runtime.trace import SUPPORTS
 from autoaxiom.verify.closed_loop import base_name, declared
 from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.logic import INEQUALITIES, ascending, joined, negation
@@ -24,15 +26,9 @@ Rows = NDArray[np.int64]
 # A choice is a share from 0 to 1 of a bounded range, or else a standard variate.
 Noise = Literal["share", "normal", "exponential"]
 
-_FAULT = const(0) / 0
-
 
 def _between(share: Expr, low: Expr, high: Expr) -> Expr:
     return call("clamp", (const(1) - share) * low + share * high, low, high)
-
-
-def _given(condition: Expr, value: Expr) -> Expr:
-    return call("if", condition, value, _FAULT)
 
 
 # Each distribution's noise, and the value that it proposes. A count's is near enough its distribution.
@@ -42,21 +38,6 @@ PROPOSALS: dict[str, tuple[Noise, Callable[..., Expr]]] = {
     "normal": ("normal", lambda z, mean, spread: mean + spread * z),
     "exponential": ("exponential", lambda e, rate: call("abs", e) / rate),
     "poisson": ("normal", lambda z, rate: rate + call("sqrt", rate) * z),
-}
-# The value in a distribution's support that is nearest to a proposal. Impossible arguments are a fault.
-SUPPORTS: dict[str, Callable[..., Expr]] = {
-    "uniform": lambda x, low, high: call("clamp", x, low, high),
-    "bernoulli": lambda x, p: _given(
-        call("==", call("clamp", p, 0, 1), p),
-        call("clamp", call("round", x), call("floor", p), call("ceil", p)),
-    ),
-    "normal": lambda x, mean, spread: call(
-        "if", call(">", spread, 0), x, _given(call("==", spread, 0), mean)
-    ),
-    "exponential": lambda x, rate: _given(call(">", rate, 0), call("max", x, 0)),
-    "poisson": lambda x, rate: call(
-        "if", call(">", rate, 0), call("max", call("round", x), 0), _given(call("==", rate, 0), const(0))
-    ),
 }
 
 
@@ -81,11 +62,11 @@ class Watch(NamedTuple):
 class Runs:
     """Watches the `counted` obligations, and measures the margins of all.
 
-    If `literal`, a choice is the value itself. If `exact`, the lines get no tolerance.
+    If `literal`, a choice is the value itself. With `ties`, touching a strict line crosses it.
     """
 
     def __init__(
-        self, dynamics: Dynamics, counted: Sequence[Obligation], *, literal: bool = False, exact: bool = False
+        self, dynamics: Dynamics, counted: Sequence[Obligation], *, literal: bool = False, ties: bool = False
     ) -> None:
         self.dynamics, self._literal, flat = dynamics, literal, dynamics.flat
         self._tape = tape = Tape()
@@ -101,12 +82,12 @@ class Runs:
         for name, rule in flat.rules.items():
             tape.bind(name, self._drawn(name, rule, self.each_step))
         self.inputs = [name for name in self.each_step if name not in flat.rules]
-        self._flags = [tape.emit(flag) for flag in self._verdicts(counted, exact)]
+        self._flags = [tape.emit(flag) for flag in self._verdicts(counted, ties)]
         lines: dict[object, list[Expr]] = {}
         for obligation in dynamics.obligations:
             if obligation.kind != "defined" and obligation.symbol not in flat.controls:
                 key = base_name(obligation.symbol), obligation.written.op, obligation.source
-                lines.setdefault(key, []).append(_margin(self.ahead(obligation.written)))
+                lines.setdefault(key, []).append(_margin(ahead(flat, obligation.written)))
         self._margins = [tape.emit(fold("min", margins)) for margins in lines.values()]
         # Through copies, since one state's next value may be another state.
         self._moves = [
@@ -114,11 +95,6 @@ class Runs:
         ]
         self._code = tape.cut()
         self.work = len(self._code) + len(self.each_step) + 1
-
-    def ahead(self, expr: Expr) -> Expr:
-        """With `next(x)` written out."""
-        nexts = self.dynamics.flat.nexts
-        return rewrite(expr, lambda n: nexts.get(n.args[0].name, n.args[0]) if n.op == "next" else n)
 
     def watch(self, choices: Choices, names: Sequence[str] = ()) -> Watch:
         """Run, and record the values of `names`."""
@@ -180,7 +156,7 @@ class Runs:
         choice = self._choice(name, noise, choices)
         return SUPPORTS[rule.op](choice if self._literal else propose(choice, *rule.args), *rule.args)
 
-    def _verdicts(self, counted: Sequence[Obligation], exact: bool) -> tuple[Expr, Expr, Expr, Expr]:
+    def _verdicts(self, counted: Sequence[Obligation], ties: bool) -> tuple[Expr, Expr, Expr, Expr]:
         """Whether the lines hold. Then any fault: before the law, in the law, and after it."""
         flat, law = self.dynamics.flat, self.dynamics.law
         own = {name for name in flat.rules if base_name(name) in law.rules}
@@ -200,9 +176,9 @@ class Runs:
                 *(flat.nexts[name] for name in updates if not updates[name]),
             ],
         )
-        lines = [self.ahead(obligation.written) for obligation in counted if obligation.kind != "defined"]
+        lines = [ahead(flat, obligation.written) for obligation in counted if obligation.kind != "defined"]
         given, by_law, by_plant = (fold("min", group or [const(0)]) for group in groups)
-        return joined("and", lines if exact else map(lenient, lines)), given, by_law, by_plant
+        return joined("and", map(lenient_but_for_ties if ties else lenient, lines)), given, by_law, by_plant
 
 
 def _margin(condition: Expr) -> Expr:
