@@ -33,4 +33,4 @@ def export_finding(domain: Domain, law: Law, finding: Finding) -> str:
         comments.append(f"The induction looks {verdict.depth} steps back.")
     lines = [f"; {line}" for line in "\n".join([*comments, _HEADER]).splitlines()]
     query = whole_query(finding.proof or unproved(domain, law))
-    return "\n".join([*lines, "(set-logic ALL)", *query, "(check-sat)", ""])
+    return "\n".join([*lines, *query, "(check-sat)", ""])

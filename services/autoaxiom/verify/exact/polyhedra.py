@@ -20,7 +20,8 @@ from autoaxiom.verify.scope import Scope
 _ONE: Polynomial = {(): Fraction(1)}
 # The most cases that one claim is split into, and the most atoms in a system of rows.
 _MOST_CASES, _MOST_ATOMS = 300, 40
-_LARGEST = 10**100
+_LARGEST, _ROUNDING = 10**100, 1e-9
+_REFINEMENTS, _MOST_OF_IT = 2, 1 - 1e-5
 
 # A choice among cases so far: each a node, and which of its cases.
 Path = tuple[tuple[Expr, int], ...]
@@ -48,7 +49,7 @@ class Polyhedron:
     def __init__(self, rows: Sequence[Polynomial], expand: Expansion, scope: Scope) -> None:
         self._expand, self._scope = expand, scope
         self._systems: dict[Path, _Rows] = {(): _Rows(self._with_extremes(rows), scope)}
-        self._budget = 0
+        self._given, self._budget = len(self._systems[()].rows), 0
 
     def keeps(self, excess: Expr) -> bool:
         """Whether `excess` is at most zero all over the set. It must be known to be defined there."""
@@ -57,15 +58,19 @@ class Polyhedron:
 
     def _keeps(self, terms: Polynomial, path: Path) -> bool:
         self._budget -= 1
-        switches = [atom for atom in atoms(terms) if cases(atom)]
-        rows = self._systems[path]
-        if self._budget >= 0 and rows.imply(terms):
+        if self._budget < 0:
+            return False
+        rows, decided = self._systems[path], dict(path)
+        if rows.imply(terms):
             return True
-        if self._budget < 0 or not switches:
+        # A saturated value is a number, but what saturated it may still matter.
+        behind = (atom for row in rows.rows[self._given :] for atom in atoms(row) if atom not in decided)
+        switches = [atom for atom in atoms(terms) if cases(atom)] or [atom for atom in behind if cases(atom)]
+        if not switches:
             return False
         node = max(switches, key=lambda atom: atom.depth)
-        rest = {term: coefficient for term, coefficient in terms.items() if term != (node,)}
-        return all(self._keeps(plus(rest, value, terms[node,]), way) for way, value in self._ways(node, path))
+        rest, weight = {term: c for term, c in terms.items() if term != (node,)}, terms.get((node,), 0)
+        return all(self._keeps(plus(rest, value, weight), way) for way, value in self._ways(node, path))
 
     def _ways(self, node: Expr, path: Path) -> Iterator[tuple[Path, Polynomial]]:
         """The node's cases that are not ruled out. One that was decided on the way here stays so."""
@@ -73,8 +78,10 @@ class Polyhedron:
         for index, (conditions, value) in enumerate(cases(node)):
             way = path if node in decided else (*path, (node, index))
             if way not in self._systems:
-                added = self._with_extremes([self._expand(condition) for condition in conditions])
-                self._systems[way] = _Rows([*self._systems[path].rows, *added], self._scope)
+                added = [self._expand(term) for term in (*conditions, node - value, value - node)]
+                self._systems[way] = _Rows(
+                    [*self._systems[path].rows, *self._with_extremes(added)], self._scope
+                )
             if decided.get(node, index) == index and not self._systems[way].is_empty:
                 yield way, self._expand(value)
 
@@ -103,12 +110,11 @@ class _Rows:
             self._all += [plus({(): low}, {term: Fraction(-1)})] if isinstance(low, Fraction) else []
             self._all += [plus({(): -high}, {term: Fraction(1)})] if isinstance(high, Fraction) else []
         matrix = np.array([self._floats(row) for row in self._all]).T
-        self._matrix = matrix / np.maximum(np.abs(matrix).max(axis=0), 1e-100)
+        self._sizes = np.maximum(np.abs(matrix).max(axis=0), 1 / _LARGEST)
+        self._matrix = matrix / self._sizes
         self.is_empty = self.imply(_ONE)
 
     def imply(self, terms: Polynomial) -> bool:
-        from scipy.optimize import nnls
-
         claim: Polynomial = {}
         for term, coefficient in terms.items():
             # An atom that no row speaks of is taken at its worst.
@@ -116,15 +122,31 @@ class _Rows:
             if isinstance(end, float):
                 return False
             claim = plus(claim, {term if term in self._terms else (): coefficient * end})
-        if len(self._terms) > _MOST_ATOMS:
-            return False
+        for _ in range(_REFINEMENTS if len(self._terms) <= _MOST_ATOMS else 0):
+            if (chosen := self._chosen(claim)) is None:
+                break
+            if is_positive_sum(claim, [row for _, row in chosen]):
+                return True
+            # The claim is all but parallel to a row. Without most of that, the difference stands out.
+            for multiple, row in chosen:
+                claim = plus(claim, row, -Fraction(multiple * _MOST_OF_IT)) if atoms(row) else claim
+            size = max((abs(c) for term, c in claim.items() if term), default=Fraction(1))
+            claim = plus({}, claim, 1 / size)
+        return False
+
+    def _chosen(self, claim: Polynomial) -> list[tuple[float, Polynomial]] | None:
+        """The rows that add up to the claim in floats, each with a multiple that is above zero."""
+        from scipy.optimize import nnls
+
         wanted = self._floats(claim)
         try:
             multiples, error = nnls(self._matrix, wanted)
         except RuntimeError:
-            return False
-        chosen = [self._all[index] for index in np.flatnonzero(multiples)]
-        return error <= 1e-9 * np.abs(wanted).max() and is_positive_sum(claim, chosen)
+            return None
+        chosen = [
+            (float(multiples[at] / self._sizes[at]), self._all[at]) for at in np.flatnonzero(multiples > 0)
+        ]
+        return chosen if error <= _ROUNDING * np.abs(wanted).max() else None
 
     def _floats(self, row: Polynomial) -> list[float]:
         return [float(x) if -_LARGEST < (x := row.get(term, 0)) < _LARGEST else 0.0 for term in self._terms]

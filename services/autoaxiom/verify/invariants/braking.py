@@ -38,7 +38,8 @@ def brakes(
     for exact in (False, True) if len(steps) == 1 and not gains[:, -1].any() else ():
         rooms = -np.column_stack([gains[:, :-1], rest])
         found = [braking for room in rooms if (braking := _brake(states, steps[0], room, span, exact=exact))]
-        if len(found) == len(rooms):
+        # Limits from both sides could meet, which only a polytope takes into account.
+        if len(found) == len(rooms) and len({bool(braking.upper) for braking in found}) == 1:
             yield Braking(*([part for braking in found for part in braking[field]] for field in range(3)))
 
 

@@ -40,7 +40,9 @@ def whole_query(proof: Induction) -> list[str]:
         status, model = ask(encoding, condition, _EFFORT)
         if status != "sat" or not encoding.refine(model):
             break
-    return [*encoding.lines, *encoding.wholeness, f"(assert {condition})"]
+    # A solver picks its methods by the logic, and some have none for polynomials under ALL.
+    logic = "QF_NRA" if encoding.nonlinear and not encoding.wholeness else "ALL"
+    return [f"(set-logic {logic})", *encoding.lines, *encoding.wholeness, f"(assert {condition})"]
 
 
 def _cases(proof: Induction) -> Iterator[tuple[str, Obligation]]:

@@ -131,6 +131,8 @@ class _Search:
             # A cure that is needed again and again is not working.
             if edited in self._tried or steps.count(step) > (0 if step.startswith("switched") else 2):
                 continue
+            if step == GUARDED:
+                self._largest += edited.size
             if edited.size > self._largest:
                 continue
             after = self._examined(edited)
