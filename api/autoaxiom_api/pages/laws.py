@@ -55,7 +55,15 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
 
 
 def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict[str, Any]:
-    shown = {"law": law, "typeset": law and typeset(law), "domain": None, "trace_charts": _trace_charts}
+    core = (experiment.result or {}).get("core")
+    guard = experiment.result["guard"] if experiment.result and core else None
+    shown = {
+        "law": law,
+        "typeset": law and typeset(core or law),
+        "guard": guard,
+        "domain": None,
+        "trace_charts": _trace_charts,
+    }
     if domain is None:
         return shown | ({"source": experiment.spec["source"]} if experiment.spec.get("source") else {})
     read = symbols(*parse_law(law).formulas) if law else []

@@ -30,6 +30,7 @@ class Assignment:
     budget: Budget
     scale: Scale
     fallback: Law | None  # a proved law, for repair
+    guard: Law  # the domain's, which may be empty
 
     @property
     def seeds(self) -> range:

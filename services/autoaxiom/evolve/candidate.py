@@ -6,17 +6,15 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from autoaxiom.language.domain import Law
-from autoaxiom.language.ir import substitute, sym
+from autoaxiom.language.ir import substitute
 from autoaxiom.language.printer import show_law
+from autoaxiom.verify import HOLE
 
 if TYPE_CHECKING:
     from autoaxiom.runtime.machine import Floats
     from autoaxiom.verify import Verdict
 
 Agent = Literal["start", "radical", "guardian", "consensus", "repair", "tuner"]
-
-# Where a guard holds its core.
-HOLE = sym("the_guarded_core")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,14 @@ import numpy as np
 from autoaxiom.evolve.assignment import Task
 from autoaxiom.evolve.candidate import Agent, Candidate, Proposal, Step
 from autoaxiom.evolve.examiner import Trial
-from autoaxiom.evolve.guards import saturated, split, thicker_guards, thinner_guards
+from autoaxiom.evolve.guards import (
+    core_inside,
+    saturated,
+    split,
+    thicker_guards,
+    thinner_guards,
+    within_guard,
+)
 from autoaxiom.evolve.sample import Sample, clocks, observe
 from autoaxiom.evolve.tuning.directions import natural_directions
 from autoaxiom.evolve.tuning.pruning import Standard, prune, round_constants
@@ -72,7 +79,10 @@ def begin(task: Task, proposal: Proposal) -> Finished:
 
 def _with_full_guard(task: Task, candidate: Candidate) -> Candidate:
     """With as many outer limits counted to its guard as make it safe whatever the core does."""
-    domain = task.examiner.domain
+    domain, guard = task.examiner.domain, task.assignment.guard
+    if guard.rules:
+        in_guard = within_guard(domain, candidate, guard)
+        return in_guard if in_guard.law == candidate.law else candidate
     for option in (candidate, *thicker_guards(domain, candidate)) if domain.always else ():
         option = saturated(domain, option) if option is candidate else option
         cores = (
@@ -119,7 +129,9 @@ class _Finishing:
         if not repaired.verdict.proved:
             self._steps[-1] = replace(self._steps[-1], failure="no repair could be proved")
             return None
-        return split(examiner.domain, repaired.law, candidate.core)
+        parts, guard = split(examiner.domain, repaired.law, candidate.core), self._assignment.guard
+        in_guard = within_guard(examiner.domain, parts, guard)
+        return in_guard if in_guard.law == parts.law else parts
 
     def _polish(self, secured: Candidate) -> None:
         """A law as someone wrote it is kept as given, and its polished form only if that is no worse."""
@@ -143,7 +155,8 @@ class _Finishing:
     def _improved(self, secured: Candidate, sample: Sample) -> Candidate:
         examiner, stage, scale = self._examiner, self._stage, self._assignment.scale
         # The tuner may take a control out of its range, unless no proof would object.
-        candidate = saturated(examiner.domain, secured) if self._steps[-1].verdict else secured
+        in_guard = within_guard(examiner.domain, secured, self._assignment.guard)
+        candidate = in_guard if self._steps[-1].verdict else secured
         template = template_of(candidate, examiner.conventions)
         step = self._rng.choice(_FINE_STEPS if self._proposal.draft else _COARSE_STEPS)
         directions = natural_directions(template, sample, step)
@@ -173,7 +186,9 @@ class _Finishing:
         return self._measured[candidate.core]
 
     def _thinned(self, candidate: Candidate, sample: Sample) -> Candidate:
-        """Shed each piece of the guard that the proof does not need."""
+        """Shed each piece of the guard that the proof does not need. The domain's guard stays whole."""
+        if core_inside(self._assignment.guard, candidate.law):
+            return candidate
         in_range = saturated(self._examiner.domain, Candidate(candidate.core))
         simplest = [in_range] if in_range.guard.size < candidate.guard.size else []
         if (verdict := self._steps[-1].verdict) is None:

@@ -75,6 +75,10 @@ def proved_again(state: State, dispatcher: Dispatcher) -> State:
     return upgraded
 
 
+def guard_of(task: Task, _: None) -> Law:
+    return task.assignment.verifier.guard(task.examiner.domain)
+
+
 def check(task: Task, law: Law) -> Verdict | None:
     return task.examiner.verify(law)
 

@@ -5,12 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from autoaxiom.evolve.candidate import HOLE, Candidate
+from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, call, const, distinct, replaced, substitute, walk
+from autoaxiom.verify import HOLE, Guard
 
 _LIMITERS = ("clamp", "min", "max")
+
+
+def core_inside(guard: Law, law: Law) -> Law | None:
+    """What the domain's guard holds in a law. None if there is no such guard around it."""
+    is_set = guard.rules and guard.rules.keys() <= law.rules.keys()
+    return Guard(guard.rules).core_of(law) if is_set else None
+
+
+def counted_size(guard: Law, law: Law) -> int:
+    """The domain's guard is the same around every law, and is not the search's to shorten."""
+    return (core_inside(guard, law) or law).size
+
+
+def within_guard(domain: Domain, candidate: Candidate, guard: Law) -> Candidate:
+    """Inside the domain's guard, and in range."""
+    candidate = saturated(domain, candidate)
+    if not guard.rules or guard.rules.items() <= candidate.guard.rules.items():
+        return candidate
+    if core := core_inside(guard, candidate.law):
+        candidate = split(domain, core, candidate.core)
+    guards = dict(candidate.guard.rules)
+    for name, wrapper in guard.rules.items():
+        own = _within_bounds(guards.get(name, HOLE), domain.symbols[name].bounds or ())
+        # A repair may have put more limits around the domain's guard.
+        guards[name] = (
+            guards[name] if wrapper.args[0] in distinct(own) else substitute(wrapper, {HOLE.name: own})
+        )
+    return saturated(domain, replace(candidate, guard=Law(guards)))
 
 
 def saturated(domain: Domain, candidate: Candidate) -> Candidate:

@@ -5,11 +5,13 @@ from __future__ import annotations
 from autoaxiom.evolve.candidate import Proposal, Step
 from autoaxiom.evolve.examiner import Work
 from autoaxiom.evolve.finishing import Finished, Scored
+from autoaxiom.evolve.guards import counted_size
 from autoaxiom.evolve.options import LoopOptions
 from autoaxiom.evolve.proposers.base import Proposals
 from autoaxiom.evolve.records import Axiom, Cost, Round
 from autoaxiom.evolve.selection.base import Selection
 from autoaxiom.evolve.state import Improvement, Lesson, Member, State
+from autoaxiom.language.domain import Law
 from autoaxiom.language.printer import show_law
 from autoaxiom.system.estimates import estimate, metric_estimates
 
@@ -110,7 +112,7 @@ class Ledger:
         parent, first = proposal.parent, len(self._axioms)
         for step in proposal.steps:
             key = f"{self.number}.{len(self._axioms) + 1}"
-            self._axioms.append(_axiom(key, parent, step))
+            self._axioms.append(_axiom(key, parent, step, self.state.guard))
             parent = key
         return self._axioms[first:]
 
@@ -132,6 +134,7 @@ class Ledger:
             fragility=scored.fragility,
             variance=float(trial.losses.clip(-_LARGEST_LOSS, _LARGEST_LOSS).var()) if trial.scored else 0.0,
             excess=trial.excess,
+            rests_on=list(axiom.verdict.rests_on) if axiom.verdict else [],
             violated=violated,
             failure=failure,
             objective=estimate(trial.outcome.objective) if trial.scored else None,
@@ -161,14 +164,14 @@ class Ledger:
         )
 
 
-def _axiom(key: str, parent: str | None, step: Step) -> Axiom:
+def _axiom(key: str, parent: str | None, step: Step, guard: Law) -> Axiom:
     return Axiom(
         key=key,
         parent=parent,
         role=step.role,
         operator=step.operator,
         law=step.text,
-        size=step.law.size if step.law else 0,
+        size=counted_size(guard, step.law) if step.law else 0,
         verdict=step.verdict,
         failure=step.failure,
     )

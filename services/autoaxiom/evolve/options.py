@@ -29,6 +29,7 @@ class LoopOptions(BaseModel):
         description="The result is the smallest law within this share of the best score.",
     )
     robust: bool = Field(False, description="Draw each param that has a range anew for each seed.")
+    strict: bool = Field(False, description="Keep only laws whose proof rests on no state's range.")
 
 
 class EvolutionOptions(LoopOptions):

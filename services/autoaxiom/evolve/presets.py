@@ -13,7 +13,7 @@ from autoaxiom.evolve.selection.base import FromTheStart, Selection
 from autoaxiom.evolve.selection.racing import Racing
 from autoaxiom.evolve.study import Study
 from autoaxiom.evolve.tuning.budget import plan
-from autoaxiom.evolve.verifier import NoVerifier, Verifier
+from autoaxiom.evolve.verifier import NoVerifier
 from autoaxiom.system import System
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def study_for(
         **options.model_dump(include=set(LoopOptions.model_fields)),
         proposer=_proposer(options, replies, model),
         selection=_selection(options),
-        verifier=NoVerifier() if options.ablation == "no-verifier" else Verifier(),
+        verifier=NoVerifier() if options.ablation == "no-verifier" else None,
         runner=runner,
     )
     study.state.note(*_idle_options(options))
@@ -85,6 +85,8 @@ def _idle_options(options: EvolutionOptions) -> list[str]:
         idle |= dict.fromkeys(("max_tokens", "max_usd"), "the search proposer calls no model")
     if options.faithful:
         idle |= {"effort": "the paper's loop tunes nothing", "tolerance": "the paper's loop chooses by J"}
+    if options.ablation == "no-verifier":
+        idle["strict"] = "nothing is proved"
     if options.rounds == 1:
         idle["time_limit"] = "the first round always runs"
     changed = options.model_dump(exclude_defaults=True)

@@ -72,6 +72,9 @@ class FoundLaw(BaseModel):
     law: str
     size: int
     objective: Estimate
+    core: str | None = (
+        None  # the law without the domain's guard, if it is inside it. `size` counts only this.
+    )
     _system: System = PrivateAttr()
 
     def export(self, to: str) -> str:
@@ -120,6 +123,7 @@ class Result(FoundLaw):
     """The law chosen, and its scores on the test seeds."""
 
     key: str
+    guard: str | None = None  # the domain's, around the word `core`, if the law is inside it
     sympy: dict[str, str]
     sympy_memory: dict[str, dict[str, str]]  # the `initial` and `next` value of each of the law's own states
     verdict: str
@@ -147,7 +151,12 @@ class Result(FoundLaw):
         rows += [(name, rival.objective or rival.failure, rival.verdict) for name, rival in rivals.items()]
         return (
             (display.paragraph(f"Only a fallback: {self.fallback}.") if self.fallback else "")
-            + display.code(self.law)
+            + display.code(self.core or self.law)
+            + (
+                display.paragraph("Inside the domain's guard:") + display.code(self.guard)
+                if self.guard
+                else ""
+            )
             + display.table(("on the test seeds", f"objective, to {self.sense}", "verdict"), rows)
             + (self.proof._repr_html_() if self.proof else "")
             + display.bullets("Notes", self.notes)

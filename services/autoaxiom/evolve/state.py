@@ -57,6 +57,7 @@ class Member(BaseModel):
     fragility: float = 0.0  # what it is charged for collapsing when a constant changes by 1%
     variance: float
     excess: float
+    rests_on: list[str] = []  # the states whose ranges its proof assumes
     violated: bool  # whether it needed a repair
     failure: str | None
     objective: Estimate | None
@@ -99,6 +100,7 @@ class State(BaseModel):
     round: int = 0
     last_gain: int = 0  # the last round that improved the best score by much
     members: list[Member] = []
+    guard: StoredLaw = Law({})  # the domain's, found once
     # The starting law and the given one, or their repairs.
     start: Member | None = None
     given: Member | None = None

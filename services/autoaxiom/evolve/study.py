@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,7 +14,7 @@ from autoaxiom.errors import InputError
 from autoaxiom.evolve.assignment import Assignment, Dispatcher, Task
 from autoaxiom.evolve.examiner import Work
 from autoaxiom.evolve.finishing import finish
-from autoaxiom.evolve.founders import found, founding_laws, proved_again
+from autoaxiom.evolve.founders import found, founding_laws, guard_of, proved_again
 from autoaxiom.evolve.ledger import Ledger
 from autoaxiom.evolve.options import MAX_SIZE, ROUNDS, SEEDS, TOLERANCE, LoopOptions
 from autoaxiom.evolve.proposers.base import Brief, Parent, Proposer
@@ -54,6 +55,7 @@ class Study:
         effort: float = 1.0,
         tolerance: float = TOLERANCE,
         robust: bool = False,
+        strict: bool = False,
         proposer: Proposer | None = None,
         selection: Selection | None = None,
         verifier: Verifier | None = None,
@@ -70,9 +72,11 @@ class Study:
             effort=effort,
             tolerance=tolerance,
             robust=robust,
+            strict=strict,
         )
         self._proposer, self._selection = proposer or Search(), selection or Racing()
         self._verifier, self._runner = verifier or Verifier(), runner or InProcess()
+        self._verifier = replace(self._verifier, strict=True) if strict else self._verifier
         self._founders = founding_laws(domain.domain, self._options, self._selection)
         self._cost = domain.cost(robust=robust)
         self.rounds: list[Round] = []
@@ -136,6 +140,7 @@ class Study:
             return Ledger(self.state, self._options, self._selection)
         if self._founded is None:
             ledger = Ledger(self.state, self._options, self._selection)
+            (ledger.state.guard,) = self._dispatcher(ledger.state, ledger.work).map(guard_of, [None])
             found(self._founders, self._dispatcher(ledger.state, ledger.work), ledger)
             self._founded = ledger
         return self._founded.continued()
@@ -159,7 +164,7 @@ class Study:
         noise = state.best.variance**0.5 / scale.difference if state.members else 0.0
         budget = plan(self._cost, self._options, noise=noise, stalled=state.round - state.last_gain)
         assignment = Assignment(
-            self._system, self._options, self._verifier, state.round + 1, budget, scale, fallback
+            self._system, self._options, self._verifier, state.round + 1, budget, scale, fallback, state.guard
         )
         return Dispatcher(assignment, self._runner, work)
 

@@ -40,6 +40,9 @@ class Finding:
     # Whether more effort might change the verdict.
     provisional: bool = False
 
+    def judged(self, *, strict: bool) -> Finding:
+        return replace(self, verdict=not_strictly(self.verdict)) if strict else self
+
 
 def verify(
     domain: Domain,

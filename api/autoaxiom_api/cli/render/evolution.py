@@ -19,11 +19,20 @@ def result(document: Document) -> None:
         say(f"Only a fallback: {fallback}. {heading}, {size}:", style="yellow" if proved else "red")
     else:
         say(f"{heading}, {size}, from {proposer}:", style="green" if proved else "red")
-    law(document["law"])
+    law(document.get("core") or document["law"])
+    if document.get("guard"):
+        say("It runs as `core` inside the domain's guard, which keeps the red lines. Exports hold both.")
+        law(document["guard"])
+    if (proof := document.get("proof")) and proof.get("rests_on"):
+        say(proof["message"], style="yellow")
+        say()
     _scores(document)
     table(
         ("nodes", "objective", "law"),
-        [(point["size"], estimate(point["objective"]), _line(point["law"])) for point in document["front"]],
+        [
+            (point["size"], estimate(point["objective"]), _line(point.get("core") or point["law"]))
+            for point in document["front"]
+        ],
         title="Score against size, on the choice seeds",
         right=("nodes",),
     )

@@ -11,6 +11,7 @@ from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.conventions import reads_clock
 from autoaxiom.evolve.examiner import Trial
 from autoaxiom.evolve.founders import check
+from autoaxiom.evolve.guards import core_inside
 from autoaxiom.evolve.records import FoundLaw, Rates, Result, Score, Sensitivity
 from autoaxiom.evolve.sample import clocks
 from autoaxiom.evolve.selection.base import Contender, Selection
@@ -18,13 +19,14 @@ from autoaxiom.evolve.state import Member, State, pareto_front
 from autoaxiom.evolve.tuning.sturdiness import Sturdiness
 from autoaxiom.export import sympy_law, sympy_memory
 from autoaxiom.language.domain import Law
+from autoaxiom.language.ir import Expr, substitute, sym
 from autoaxiom.language.printer import show_law
 from autoaxiom.simulate.seeds import seed_set
 from autoaxiom.simulate.statistics import mean_ci
 from autoaxiom.system.anchors import anchored_scores
 from autoaxiom.system.estimates import estimate, metric_estimates
 from autoaxiom.system.reports import Estimate
-from autoaxiom.verify import Verdict, verify
+from autoaxiom.verify import HOLE, Verdict, verify
 
 # The paper calls a run a success if its law is this many times as good as the start.
 _SUCCESS = 1.5
@@ -72,6 +74,8 @@ class Jury:
         return Result(
             law=show_law(member.law),
             key=member.key,
+            core=(core := self._core(member)),
+            guard=show_law(state.guard.map(_around_core)) if core else None,
             sympy=sympy_law(domain, member.law),
             sympy_memory=sympy_memory(domain, member.law),
             size=member.size,
@@ -90,7 +94,12 @@ class Jury:
             improved=improved,
             sensitivity=sensitivity,
             front=[
-                FoundLaw(law=show_law(m.law), size=m.size, objective=estimate(t.outcome.objective)).of(system)
+                FoundLaw(
+                    law=show_law(m.law),
+                    size=m.size,
+                    objective=estimate(t.outcome.objective),
+                    core=self._core(m),
+                ).of(system)
                 for m, t in self._proved_front(contenders)
             ],
             rates=_rates(state, member, trial, start.trial, s_score),
@@ -98,6 +107,10 @@ class Jury:
             repeatable=state.stopped != "clock" and not overran,
             notes=self._notes,
         ).of(system)
+
+    def _core(self, member: Member) -> str | None:
+        core = core_inside(self._state.guard, member.law)
+        return show_law(core) if core else None
 
     def _contenders(self) -> list[Contender]:
         """The laws that can win, in the selection's order."""
@@ -161,6 +174,10 @@ class Jury:
             notes.append("The clock ended a proof, so the same seed may give another law.")
 
 
+def _around_core(wrapper: Expr) -> Expr:
+    return substitute(wrapper, {HOLE.name: sym("core")})
+
+
 def _seeds(task: Task, name: str) -> range:
     return seed_set(name, task.assignment.options.seeds)
 
@@ -176,7 +193,7 @@ def _mark(task: Task, law: Law) -> _Mark:
 def _mark_rival(task: Task, rival: tuple[Law, bool]) -> _Mark:
     """The starting law and the baselines get a verdict whatever the study's verifier."""
     law, is_baseline = rival
-    verdict = verify(task.examiner.domain, law, baseline=is_baseline)
+    verdict = verify(task.examiner.domain, law, baseline=is_baseline, strict=task.assignment.options.strict)
     task.examiner.work.smt_seconds += verdict.seconds
     return _Mark(
         None if verdict.status == "rejected" else task.examiner.run(law, _seeds(task, "test")), verdict

@@ -80,7 +80,10 @@ class Racing:
             return contender[1].loss + contender[0].fragility
 
         by_loss = sorted(contenders, key=loss)
-        near = sorted(_near_best(by_loss, loss, options.tolerance), key=lambda contender: contender[0].size)
+        # Among laws that score alike, a proof for every run counts for more than a few nodes.
+        near = sorted(
+            _near_best(by_loss, loss, options.tolerance), key=lambda c: (bool(c[0].rests_on), c[0].size)
+        )
         return [*near, *by_loss[len(near) :]]
 
     def floor(self, state: State) -> list[Member]:

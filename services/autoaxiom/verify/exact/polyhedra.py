@@ -18,7 +18,7 @@ from autoaxiom.verify.logic import excesses, negation
 from autoaxiom.verify.scope import Scope
 
 _ONE: Polynomial = {(): Fraction(1)}
-# The most cases that one claim is split into, and the most atoms in a system of rows.
+# The most cases that claims are split into, and the most atoms in a system of rows.
 _MOST_CASES, _MOST_ATOMS = 300, 40
 _LARGEST, _ROUNDING = 10**100, 1e-9
 _REFINEMENTS, _MOST_OF_IT = 2, 1 - 1e-5
@@ -49,7 +49,7 @@ class Polyhedron:
     def __init__(self, rows: Sequence[Polynomial], expand: Expansion, scope: Scope) -> None:
         self._expand, self._scope = expand, scope
         self._systems: dict[Path, _Rows] = {(): _Rows(self._with_extremes(rows), scope)}
-        self._given, self._budget = len(self._systems[()].rows), 0
+        self._budget = 0
 
     def keeps(self, excess: Expr) -> bool:
         """Whether `excess` is at most zero all over the set. It must be known to be defined there."""
@@ -58,14 +58,16 @@ class Polyhedron:
 
     def _keeps(self, terms: Polynomial, path: Path) -> bool:
         self._budget -= 1
-        if self._budget < 0:
+        if self._budget < 0 or len(self._systems) > _MOST_CASES:
             return False
         rows, decided = self._systems[path], dict(path)
         if rows.imply(terms):
             return True
         # A saturated value is a number, but what saturated it may still matter.
-        behind = (atom for row in rows.rows[self._given :] for atom in atoms(row) if atom not in decided)
-        switches = [atom for atom in atoms(terms) if cases(atom)] or [atom for atom in behind if cases(atom)]
+        taken = (cases(node)[index] for node, index in reversed(path))
+        behind = (self._expand(part) for conditions, value in taken for part in (value, *conditions))
+        groups = ([a for a in atoms(row) if cases(a) and a not in decided] for row in behind)
+        switches = [atom for atom in atoms(terms) if cases(atom)] or next(filter(None, groups), [])
         if not switches:
             return False
         node = max(switches, key=lambda atom: atom.depth)

@@ -72,7 +72,7 @@ def _brake(
         "<=", call("max", written(stopping / scale), 0) ** 2, written(2 * brake * left / scale**2)
     )
     # Such a plant does not roll back in its last step, as the linear model would.
-    room = room - exact * brake / 4 * one
+    room = room - exact * brake / 2 * one
     # The greatest control that leaves room to stop from the next state: a quadratic's root.
     square = 2 * brake * (room - speed + lag * (speed - brake / 2 * one)) + (brake * lag) ** 2 * one
     square, offset = square / grip**2, backup * one + ((0.5 - lag) * brake * one - speed) / grip

@@ -49,8 +49,8 @@ class Guard:
     """
 
     wrappers: Mapping[str, Expr]
-    lines: tuple[Expr, ...]
-    invariant: tuple[Expr, ...]
+    lines: tuple[Expr, ...] = ()
+    invariant: tuple[Expr, ...] = ()
     looks_ahead: bool = True
 
     def around(self, core: Law) -> Law:
@@ -181,7 +181,8 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
         yield guard(*braking)
     # Where speeds have no bound, neither has the number of facets. Then the declared ranges are kept too.
     tries = (
-        largest(samples, steps, linear.models([*terms, *ends, *more]), reached=False) for more in ([], ranges)
+        largest(samples, steps, linear.models([*terms, *ends, *more]), linear.stops, reached=False)
+        for more in ([], ranges)
     )
     if found := next(filter(None, tries), None):
         lower, upper = (

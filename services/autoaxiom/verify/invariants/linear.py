@@ -57,7 +57,8 @@ class UnboundedError(Exception):
 class Linearisation:
     """`widen` is how far past the samples the models should hold. Without it they hold everywhere, coarsely.
 
-    `limits` are terms that must stay at most zero for the models to hold.
+    `limits` are terms that must stay at most zero for the models to hold. A state's own `stops`, such as a
+    speed's at zero, are left out of the models.
     """
 
     def __init__(
@@ -70,7 +71,8 @@ class Linearisation:
         for node in nodes:
             if not self._varies.isdisjoint(node.args):
                 self._varies.add(node)
-        self._stops = {samples.dynamics.update(name) for name in samples.states}
+        self._updates = {samples.dynamics.update(name): row for row, name in enumerate(samples.states)}
+        self.stops = np.tile([-math.inf, math.inf], (len(samples.states), 1))
         self._options: dict[Expr, list[Option]] = {}
         self.limits: list[Expr] = []
         self._switches: list[Expr] = []
@@ -136,9 +138,15 @@ class Linearisation:
     def _nonlinear(self, node: Expr, varying: list[Expr]) -> list[Option] | None:
         op, args = node.op, node.args
         is_curve = len(varying) == 1 and all(arg in varying or self._is_number(arg) for arg in args)
-        if node in self._stops and is_curve and op in ("clamp", "min", "max"):
-            # A state's own stop, such as a speed's at zero, seldom does harm.
-            self._stops.add(varying[0])
+        if (
+            node in self._updates
+            and is_curve
+            and op in ("clamp", "min", "max")
+            and varying[0] in args[: 1 + (op != "clamp")]
+        ):
+            row = self._updates[varying[0]] = self._updates[node]
+            limits = [self._span(arg)[0] for arg in args if arg not in varying]
+            self.stops[row, {"clamp": [0, 1], "max": [0], "min": [1]}[op]] = limits
             return [Option(((1.0, varying[0]),))]
         if op == "if" or (op in ("min", "max") and not is_curve):
             return self._sides(node)

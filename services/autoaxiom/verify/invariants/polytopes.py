@@ -53,14 +53,16 @@ def polytopes(samples: Samples, goals: Sequence[Expr]) -> Iterator[list[Expr]]:
         except UnboundedError:
             return
         models = linear.models(updates)
-        found = largest(samples, models, linear.models([*lines, *linear.limits]), reached=True)
+        found = largest(samples, models, linear.models([*lines, *linear.limits]), linear.stops, reached=True)
         if found is not None:
             yield conditions(states, found.facets)
         if len(models) == 1 and lines[-1] not in box:
             return
 
 
-def largest(samples: Samples, steps: list[Forms], lines: list[Forms], *, reached: bool) -> Polytope | None:
+def largest(
+    samples: Samples, steps: list[Forms], lines: list[Forms], stops: Floats, *, reached: bool
+) -> Polytope | None:
     """The forms' variables are the states, and then the control if there is one.
 
     None if there is no such polytope with few enough facets, or none that holds what the runs `reached`.
@@ -101,7 +103,8 @@ def largest(samples: Samples, steps: list[Forms], lines: list[Forms], *, reached
             if len(rows) > _MOST_FACETS * samples.proof.effort or tests > _MOST_TESTS * samples.proof.effort:
                 return None
         weights, room = _unscaled(np.array(frontier).reshape(-1, size + 2), centre, radius)
-        pulled = [forms.at_worst(weights[:, :size]) for forms in steps]
+        weights, room = _at_stops(weights[:, :size], room, stops)
+        pulled = [forms.at_worst(weights) for forms in steps]
         fresh, margin = np.vstack([scaled(gains, room - rest) for gains, rest in pulled]), _MARGIN
     facets = _pruned(rows[rows[:, size] == 0], known)
     bounds = _pruned(rows[rows[:, size] != 0], np.vstack([known, facets]))
@@ -125,6 +128,16 @@ def conditions(states: Sequence[str], facets: Floats) -> list[Expr]:
         else:
             written += [call("<=" if sign > 0 else ">=", total, end) for sign, end in ends.items()]
     return written
+
+
+def _at_stops(weights: Floats, room: Floats, stops: Floats) -> tuple[Floats, Floats]:
+    """A stop that pushes a state towards a facet must meet it too. One that holds it back only helps."""
+    for state, (low, high) in enumerate(stops):
+        stop = np.where(weights[:, state] > 0, low, high)
+        pushed = np.isfinite(stop) & (weights[:, state] != 0)
+        room = np.append(room, room[pushed] - weights[pushed, state] * stop[pushed])
+        weights = np.vstack([weights, weights[pushed] * (np.arange(len(stops)) != state)])
+    return weights, room
 
 
 def _normalised(rows: Floats) -> Floats:

@@ -19,7 +19,7 @@ from autoaxiom.verify.closed_loop import base_name, declared
 from autoaxiom.verify.decision import Failure
 from autoaxiom.verify.invariants.guard import Guard, safety_guard
 from autoaxiom.verify.probe import Witness
-from autoaxiom.verify.prover import Finding, examine
+from autoaxiom.verify.prover import Finding, examine, verify
 from autoaxiom.verify.repair.definedness import defined_forms
 from autoaxiom.verify.repair.red_lines import within_line
 from autoaxiom.verify.repair.saturate import limits, saturate
@@ -50,23 +50,26 @@ class Repair:
     steps: tuple[str, ...] = ()
 
 
-def repair(domain: Domain, law: Law, *, fallback: Law | None = None, effort: int = 1) -> Repair:
+def repair(
+    domain: Domain, law: Law, *, fallback: Law | None = None, strict: bool = False, effort: int = 1
+) -> Repair:
     """A proved law that agrees with `law` wherever that was safe, as far as one can be found.
 
     `fallback` is a proved law to use where nothing smaller helps. By default it is the starting law,
-    or else an end of the controls' ranges, if one of those is proved. `effort` is as for `verify`.
+    or else an end of the controls' ranges, if one of those is proved. The rest are as for `verify`.
     """
     began = time.perf_counter()
-    finding = examine(domain, law, effort=effort)
+    finding = examine(domain, law, effort=effort).judged(strict=strict)
     # Bounds on several controls can chase each other, since each repeats the others' rules.
-    searches = (_Search(domain, fallback, law, effort, blunt=blunt) for blunt in (False, True))
+    searches = (_Search(domain, fallback, law, effort, strict=strict, blunt=blunt) for blunt in (False, True))
     result = next(filter(None, (search.run(law, finding, ()) for search in searches)), None)
     if result is None:
         # A law with a word that nobody can read is better sent back than swapped unasked.
         is_unread = any(fault.kind in UNREAD for fault in finding.faults)
         spares = filter(None, [fallback] if is_unread else [fallback, _safe_law(domain)])
         proofs = (
-            Repair(spare, examine(domain, spare, effort=effort).verdict, (REPLACED,)) for spare in spares
+            Repair(spare, verify(domain, spare, strict=strict, effort=effort), (REPLACED,))
+            for spare in spares
         )
         result = next((proof for proof in proofs if proof.verdict.proved), Repair(law, finding.verdict))
     return replace(result, verdict=replace(result.verdict, seconds=time.perf_counter() - began))
@@ -91,8 +94,10 @@ def _safe_law(domain: Domain) -> Law | None:
 class _Search:
     """Depth first through the edits. The first edit nearly always leads to a proof."""
 
-    def __init__(self, domain: Domain, fallback: Law | None, law: Law, effort: int, *, blunt: bool) -> None:
-        self._domain, self._fallback, self._blunt = domain, fallback, blunt
+    def __init__(
+        self, domain: Domain, fallback: Law | None, law: Law, effort: int, *, strict: bool, blunt: bool
+    ) -> None:
+        self._domain, self._fallback, self._strict, self._blunt = domain, fallback, strict, blunt
         self._largest = _MOST_GROWTH * max(law.size, 40)
         self._tried: set[Law] = set()
         self._doubts, self._effort, self._searches = 0, effort, 0 if blunt else _MOST_SEARCHES
@@ -135,7 +140,7 @@ class _Search:
                 self._largest += edited.size
             if edited.size > self._largest:
                 continue
-            after = self._examined(edited)
+            after = self._examined(edited).judged(strict=self._strict)
             self._doubts += after.verdict.status == "unknown"
             if self._is_progress(finding, after) and (found := self.run(edited, after, (*steps, step))):
                 return found
@@ -153,6 +158,7 @@ class _Search:
         if finding.faults:
             yield from well_formed(self._domain, law, finding.faults[0], self._spare())
         if (failure := finding.failure) is None:
+            yield from self._guarded(law) if finding.verdict.rests_on else ()
             return
         obligation = failure.obligation
         if fault := faulty_node(failure):
@@ -162,15 +168,14 @@ class _Search:
         elif obligation.kind != "defined":
             seen = finding.verdict.counterexample or {}
             guard = safety_guard(self._domain) if obligation.source else None
-            guarded = (
-                [(guard.around(_unlimited(self._domain, law, guard)), GUARDED)]
-                if guard and not guard.core_of(law)
-                else []
-            )
             # Where the next step is all that matters, solving the line gives the shorter law.
-            yield from guarded if guard and guard.looks_ahead else ()
+            yield from self._guarded(law) if guard and guard.looks_ahead else ()
             yield from within_line(self._domain, law, failure, seen, self._spare, blunt=self._blunt)
-            yield from guarded
+            yield from self._guarded(law) if guard else ()
+
+    def _guarded(self, law: Law) -> Edits:
+        if (guard := safety_guard(self._domain)) and not guard.core_of(law):
+            yield guard.around(_unlimited(self._domain, law, guard)), GUARDED
 
 
 def _unlimited(domain: Domain, law: Law, guard: Guard) -> Law:

@@ -16,7 +16,7 @@ from typing import ClassVar
 
 from autoaxiom.evolve.candidate import Candidate, Proposal, Step
 from autoaxiom.evolve.conventions import conventions_of, reads_clock
-from autoaxiom.evolve.guards import saturated
+from autoaxiom.evolve.guards import counted_size, within_guard
 from autoaxiom.evolve.proposers.base import Brief, Parent, Proposals
 from autoaxiom.evolve.proposers.search.draft import Draft
 from autoaxiom.evolve.proposers.search.forms import PLAIN_FORMS, REMEMBERING_FORMS, Form, state_feedback
@@ -86,11 +86,14 @@ class Search:
         core = filled(change.draft.core, first)
         if not all(math.isfinite(node.value) for node in distinct(*core.formulas)):
             return None
-        guarded = saturated(domain, parent.candidate.around(core)) if self.debate else Candidate(core)
+        guard = brief.assignment.guard
+        guarded = (
+            within_guard(domain, parent.candidate.around(core), guard) if self.debate else Candidate(core)
+        )
         settled = tidied(domain, guarded)
         if (
             settled is None
-            or settled.law.size > brief.assignment.options.max_size
+            or counted_size(guard, settled.law) > brief.assignment.options.max_size
             or settled.core == parent.core
         ):
             return None
