@@ -10,6 +10,7 @@ from autoaxiom.language.parser import parse_law
 from autoaxiom.verify import verify
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+LOOPS = Path(__file__).parents[1] / "unit" / "verify" / "loops"
 
 
 @cache
@@ -34,3 +35,9 @@ def cvc5_says(script):
     while not (command := parser.nextCommand()).isNull():
         answers += command.invoke(checker, parser.getSymbolManager()).split()
     return answers
+
+
+@cache
+def loop_of(name):
+    """One of the loops beside the prover's tests."""
+    return parse_domain((LOOPS / f"{name}.axiom").read_text(encoding="utf-8"))

@@ -84,11 +84,11 @@ class ClosedLoop:
                 return self.open(name, Input(low.low, high.high))
             free = self.open(f"draw of {name}", Input(min(low.low, high.low), max(low.high, high.high)))
             return self.call("clamp", free, *args)
-        support = _SUPPORTS[distribution]
+        support = SUPPORTS[distribution]
         # Where a parameter is at its limit, the draw is certain.
         certain = [
             (condition, value)
-            for op, index, limit, value in _DEGENERATE[distribution]
+            for op, index, limit, value in DEGENERATE[distribution]
             if self.enclose(condition := self.call(op, args[index], limit)).high > 0
         ]
         drawn = self.open(f"draw of {name}" if certain else name, support)
@@ -97,14 +97,14 @@ class ClosedLoop:
         return drawn
 
 
-_SUPPORTS = {
+SUPPORTS = {
     "normal": Input(-inf, inf),
     "poisson": Input(0.0, inf, True),
     "exponential": Input(0.0, inf),
     "bernoulli": Input(0.0, 1.0, True),
 }
 # A comparison, the parameter and its limit, and the only value then drawn (None: the mean).
-_DEGENERATE: dict[str, list[tuple[str, int, float, float | None]]] = {
+DEGENERATE: dict[str, list[tuple[str, int, float, float | None]]] = {
     "normal": [("==", 1, 0.0, None)],
     "poisson": [("==", 0, 0.0, 0.0)],
     "exponential": [],

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from autoaxiom.caching import cached
+from autoaxiom.caching import Cache
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.verify.arithmetic import Interval
 
@@ -15,6 +15,8 @@ Spans = Callable[[Expr], Interval]
 
 # With a larger weight, rounding could carry an average past its target.
 _HEAVIEST = 1 - 1e-9
+_BYTES_EACH = 2000
+_sums: Cache[tuple[Expr, dict[Expr, tuple[Expr, Expr]]]] = Cache(8 * 2**20)
 
 
 def _average(total: Expr, span: Spans) -> Interval | None:
@@ -34,7 +36,10 @@ def _share(quotient: Expr, span: Spans) -> Interval | None:
     part, whole = quotient.args
     if whole.op not in ("+", "max"):
         return None
-    holders = _holders(whole)
+    # By identity, since comparing two equal sums from different loops would walk every path of both.
+    _, holders = _sums.get(
+        id(whole), lambda: (whole, _holders(whole)), lambda kept: _BYTES_EACH * len(kept[1])
+    )
     for inner, least in ((part, 0.0), (call("abs", part), -1.0)):
         if inner in holders and span(inner)[0] >= 0:
             while inner in holders:
@@ -45,8 +50,6 @@ def _share(quotient: Expr, span: Spans) -> Interval | None:
     return None
 
 
-# A sum over the longest vector holds half a megabyte.
-@cached(8 * 2**20, lambda whole: min(256 * whole.size, 2**19))
 def _holders(whole: Expr) -> dict[Expr, tuple[Expr, Expr]]:
     """Each term of nested sums and maxima, with the node that holds it and that node's other argument."""
     holders, pending = {}, [whole]

@@ -1,3 +1,4 @@
+import json
 import runpy
 
 import pytest
@@ -6,6 +7,7 @@ import z3
 
 from autoaxiom.domains import builtin_names, source_of
 from tests.support.commands import TANK, command
+from tests.support.proving import EXAMPLES, LOOPS
 
 UNSAFE = "valve = level / 5"
 
@@ -107,3 +109,26 @@ def test_domains_lists_what_is_built_in_and_prints_its_text():
     assert [item["name"] for item in command("domains", "--json").json()["items"]] == builtin_names()
     assert "queueing-priced" in command("domains").text()
     assert command("domains", "queueing").text() == source_of("queueing")
+
+
+def test_a_crossing_run_is_printed_saved_and_replayed(tmp_path):
+    loop, saved = LOOPS / "inventory.unsafe.axiom", tmp_path / "verdict.json"
+    assert "Its last steps" in command("verify", loop).text(status=1)
+    saved.write_text(json.dumps(command("verify", loop, "--json").json(status=1)), encoding="utf-16")
+    replayed = command("simulate", loop, "--trace", saved, "--json").json()
+    assert (replayed["failure"]["kind"], replayed["step"], replayed["seeds"]) == ("red_line", 4, 1)
+    assert "crosses no red line" in command("simulate", loop, "--trace", saved, "--law", "u = 10").text()
+    for text in ("", "[]", json.dumps(command("verify", "queueing", "--json").json())):
+        saved.write_text(text)
+        assert command("simulate", loop, "--trace", saved).status == 2
+
+
+def test_strict_does_not_count_a_proof_that_rests_on_a_range():
+    kiln = ("verify", EXAMPLES / "kiln.axiom", "--law", "power = 0")
+    assert "only while temp stays in its range" in command(*kiln).text()
+    assert command(*kiln, "--strict", "--json").json(status=1)["rests_on"] == ["temp"]
+
+
+def test_effort_decides_how_hard_an_invariant_is_sought():
+    assert command("verify", LOOPS / "tanks.safe.axiom", "--effort", "0").text(status=1).startswith("unknown")
+    assert "Invariant" in command("verify", LOOPS / "tanks.safe.axiom").text()

@@ -3,6 +3,7 @@
 import math
 import random
 from fractions import Fraction
+from itertools import product
 
 import mpmath
 import numpy as np
@@ -10,17 +11,21 @@ import pytest
 
 from autoaxiom.errors import InputError
 from autoaxiom.export.smtlib import export_obligations
+from autoaxiom.language.domain import DISTRIBUTIONS
 from autoaxiom.language.flatten import flatten
 from autoaxiom.language.ir import call, const, sym
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_law
 from autoaxiom.runtime.tape import evaluate
-from autoaxiom.verify import verify
+from autoaxiom.runtime.trace import SUPPORTS
+from autoaxiom.verify import closed_loop, verify
 from autoaxiom.verify.arithmetic import DOUBLES, REALS
 from autoaxiom.verify.closed_loop import Input
+from autoaxiom.verify.falsify.runs import PROPOSALS
 from autoaxiom.verify.intervals import RULES
 from autoaxiom.verify.logic import BRANCHING
 from autoaxiom.verify.repair import repair
+from autoaxiom.verify.repair.definedness import defined_forms
 from autoaxiom.verify.scope import Scope
 from autoaxiom.verify.smt import solver
 from autoaxiom.verify.smt.curves import SLOPES
@@ -36,6 +41,25 @@ ENDS = [0, 1, -1, 0.1, 0.5, 2, -3.7, 20, 710, -800, 1e12, -1e12, 1e-200, 5e-324,
 
 def test_every_operator_has_an_interval_and_an_encoding():
     assert {*RULES, *BRANCHING} == set(OPERATORS) == {*TERMS, *SOLUTIONS, *SLOPES} == set(DOMAINS)
+
+
+def test_every_distribution_has_a_support_and_a_way_to_be_drawn():
+    assert set(DISTRIBUTIONS) == set(SUPPORTS) == set(PROPOSALS)
+    assert set(DISTRIBUTIONS) - {"uniform"} == set(closed_loop.SUPPORTS) == set(closed_loop.DEGENERATE)
+
+
+@pytest.mark.parametrize("op", [op for op, operator in OPERATORS.items() if set(operator.takes) == {"real"}])
+def test_an_operator_is_defined_wherever_the_encoding_says_so_and_has_a_repair_if_not_everywhere(op):
+    names = "xyz"[: len(OPERATORS[op].takes)]
+    node, points = (
+        call(op, *map(sym, names)),
+        np.array([*product([-2.0, -1.0, 0.0, 0.5, 2.0], repeat=len(names))]),
+    )
+    faults = points[np.isnan(evaluate([node], dict(zip(names, points.T, strict=True)))[0])]
+    cases = tuple(DOMAINS[op].format(*(number(Fraction(x)) for x in point)) for point in faults)
+    assert not cases or {answer.status for answer in solver.solve_each("", cases, 10**6)} == {"unsat"}
+    spans = [(-2.0, 2.0)] * len(names)
+    assert DOMAINS[op] == "true" or next(defined_forms(node, spans, spans)) != const(0)
 
 
 def test_intervals_contain_the_evaluators_values():

@@ -1,9 +1,12 @@
+import math
+
 import pytest
 
 from autoaxiom.domains import load_domain
 from autoaxiom.language.ir import call
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
+from autoaxiom.runtime.tape import evaluate
 from autoaxiom.verify import verify
 from autoaxiom.verify.repair import repair
 from autoaxiom.verify.repair.steps import REPLACED
@@ -109,3 +112,55 @@ def test_where_no_law_is_safe_the_verdict_says_so():
     law = parse_law("u = 5")
     result = repair(domain_of(LINE + "always(u >= x)"), law, fallback=parse_law("u = 10"))
     assert (result.law, result.verdict.status, result.steps) == (law, "refuted", ())
+
+
+@pytest.mark.parametrize(
+    ("rule", "meaning"),
+    [
+        ("atan(y)", math.atan),
+        ("sign(y)", lambda y: math.copysign(1, y)),
+        ("pi * y", lambda y: math.pi * y),
+        ("log10(y + 4)", lambda y: math.log10(y + 4)),
+        ("log(y + 4, 2)", lambda y: math.log2(y + 4)),
+        ("acos(y / 3)", lambda y: math.acos(y / 3)),
+        ("sqtr(y + 3)", lambda y: math.sqrt(y + 3)),
+    ],
+)
+def test_a_repair_keeps_the_mathematics(rule, meaning):
+    mended = repaired(FREE, f"u = {rule}").law.rules["u"]
+    assert evaluate([mended], {"y": [-2.5, 0.7]})[0] == pytest.approx([meaning(-2.5), meaning(0.7)])
+
+
+@pytest.mark.parametrize("rule", ["sinc(y)", "erf(y)", "cot(y)", "x1", "gain * y", "round(y, 2)"])
+def test_a_word_that_is_no_slip_is_not_guessed_at(rule):
+    law = parse_law(f"u = {rule}")
+    result = repair(domain_of(FREE), law)
+    assert (result.law, result.verdict.status, result.steps) == (law, "rejected", ())
+
+
+@pytest.mark.parametrize(
+    ("law", "expected"),
+    [
+        ("k = sqrt(y); u = tanh(k)", "k = sqrt(max(y, 0)); u = tanh(k)"),
+        ("state i = 0; next i = sqrt(y); u = i", "state i = 0; next i = sqrt(max(y, 0)); u = i"),
+        ("state i = 0; next i = tanhh(y)^2; u = i", "state i = 0; next i = tanh(y)^2; u = i"),
+        ("state i = 0; next i = i + x; u = i", "state i = 0; next i = i + x; u = min(i, 10)"),
+        ("state x = 0; next x = tanh(y)^2; u = x", "state own_x = 0; next own_x = tanh(y)^2; u = own_x"),
+    ],
+)
+def test_a_repair_keeps_a_laws_states_and_locals_and_mends_inside_them(law, expected):
+    assert repaired(FREE + " in 0..10", law).law == parse_law(expected)
+
+
+def test_a_fallback_brings_its_own_states():
+    spare = "state f = 0; next f = min(f + 0.1, 0.9); u = f"
+    law = repaired(LINE + "always(u + floor(u) <= x + 2)", "u = 6", spare).law
+    assert law == parse_law(spare.replace("u = f", "u = if(12 <= x + 2, 6, f)"))
+
+
+@pytest.mark.parametrize("rule", ["x", "1", "clamp(x / 3, 0, 1)"])
+def test_a_budget_on_a_long_vector_is_kept_by_scaling(rule):
+    steps = repaired(
+        "state x[100] = 1 in 0..9; control u[100] in 0..1; always(sum(u) <= 25)", f"u = {rule}"
+    ).steps
+    assert steps[-1].startswith("scaled u down")

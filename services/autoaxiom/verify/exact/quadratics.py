@@ -17,8 +17,8 @@ from autoaxiom.verify.scope import Scope
 # A bound is exact, or else an infinite float.
 Bound = Fraction | float
 
-# A longer sum stays an atom, so that a long vector costs no more than its length.
-_MOST_TERMS = 200
+# Twice the longest vector. A longer sum stays an atom.
+_MOST_TERMS = 2000
 
 
 class Expansion:

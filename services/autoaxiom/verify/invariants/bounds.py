@@ -19,7 +19,7 @@ from autoaxiom.verify.smt.terms import loosened
 # An end that has moved this often jumps: to zero or to the declared range if that is further, or else away.
 _PATIENCE = 2
 # Enough for a delay line of about this length to fill.
-_MOST_ROUNDS = 40
+_MOST_ROUNDS, _SHRINKS = 40, 3
 _DIGITS = 4
 # What floats may be off by, which should not count as growth.
 _NOISE = 1e-12
@@ -27,31 +27,39 @@ _NOISE = 1e-12
 
 def box_conditions(proof: Induction, states: Sequence[str]) -> list[Expr]:
     """Bounds on these states, which should be closed under `Dynamics.cone`."""
-    dynamics, loop = proof.dynamics, proof.dynamics.loop
-    starts = {name: loop.start.inline(sym(name)) for name in states}
+    dynamics, loop, expand = proof.dynamics, proof.dynamics.loop, Expansion(1)
+    firsts = {name: loop.start.inline(sym(name)) for name in states}
     updates = {name: dynamics.update(name) for name in states}
-    known = {name: values[:2] for name, values in {**loop.inputs, **proof.ranges()}.items()}
-    first = Scope(known, REALS)
-    box = {name: _outwards(first.enclose(start)[:2]) for name, start in starts.items()}
-    expand, moves = Expansion(1), Counter[tuple[str, int]]()
-    for _ in range(_MOST_ROUNDS):
-        scope, before = Scope({**known, **box}, REALS), dict(box)
-        for name, update in updates.items():
-            ends, image = list(box[name]), _image(name, update, scope, expand)
-            for side, sign in enumerate((-1, 1)):
-                if sign * (image[side] - ends[side]) > _NOISE * abs(image[side]) or math.isinf(image[side]):
-                    moves[name, side] += 1
-                    stops = (0.0, declared(dynamics.flat.symbols[name])[side], sign * inf)
-                    further = (stop for stop in stops if sign * stop >= sign * image[side])
-                    ends[side] = (
-                        image[side]
-                        if moves[name, side] <= _PATIENCE
-                        else sign * min(sign * x for x in further)
-                    )
-            low, high = _outwards((ends[0], ends[1]))
-            box[name] = max(low, known[name][0]), min(high, known[name][1])
-        if box == before:
-            break
+    ranges = {name: declared(dynamics.flat.symbols[name]) for name in states} | loop.inputs | proof.ranges()
+    known = {name: values[:2] for name, values in ranges.items()}
+    scope = Scope(known, REALS)
+    starts = {name: scope.enclose(first)[:2] for name, first in firsts.items()}
+    moves = Counter[tuple[str, int]]()
+
+    def grown(name: str, ends: Interval, image: Interval) -> Interval:
+        moved = list(ends)
+        for side, sign in enumerate((-1, 1)):
+            if sign * (image[side] - ends[side]) > _NOISE * abs(image[side]) or math.isinf(image[side]):
+                moves[name, side] += 1
+                stops = [0.0, *(dynamics.flat.symbols[name].bounds or ()), sign * inf]
+                further = min(sign * stop for stop in stops if sign * stop >= sign * image[side])
+                moved[side] = image[side] if moves[name, side] <= _PATIENCE else sign * further
+        return moved[0], moved[1]
+
+    def shrunk(name: str, ends: Interval, image: Interval) -> Interval:
+        low, high = min(starts[name][0], image[0]), max(starts[name][1], image[1])
+        return max(ends[0], low), min(ends[1], high)
+
+    box = {name: _outwards(start) for name, start in starts.items()}
+    # A jump overshoots, so the box is then shrunk to what a step from it can reach.
+    for change, rounds in ((grown, _MOST_ROUNDS), (shrunk, _SHRINKS)):
+        for _ in range(rounds):
+            scope, before = Scope({**known, **box}, REALS), dict(box)
+            for name, update in updates.items():
+                low, high = _outwards(change(name, box[name], _image(name, update, scope, expand)))
+                box[name] = max(low, known[name][0]), min(high, known[name][1])
+            if box == before:
+                break
     return [
         call(op, sym(name), end)
         for name in states

@@ -147,6 +147,7 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
     if not 0 < len(states) <= _MOST_STATES:
         return
     proof.adopt(_known(domain, cone))
+    starts = [dynamics.loop.start.inline(sym(name)) for name in states]
     samples, updates = Samples(proof, states, _anywhere(proof)), [dynamics.update(name) for name in states]
     low, high, integer = declared(flat.symbols[control])
     terms = [excess for line in lines for excess in excesses(now.inline(line)) or ()]
@@ -181,7 +182,7 @@ def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Gua
         yield guard(*braking)
     # Where speeds have no bound, neither has the number of facets. Then the declared ranges are kept too.
     tries = (
-        largest(samples, steps, linear.models([*terms, *ends, *more]), linear.stops, reached=False)
+        largest(samples, steps, linear.models([*terms, *ends, *more]), linear.stops, samples.of(starts))
         for more in ([], ranges)
     )
     if found := next(filter(None, tries), None):

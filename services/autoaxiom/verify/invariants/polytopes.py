@@ -53,7 +53,7 @@ def polytopes(samples: Samples, goals: Sequence[Expr]) -> Iterator[list[Expr]]:
         except UnboundedError:
             return
         models = linear.models(updates)
-        found = largest(samples, models, linear.models([*lines, *linear.limits]), linear.stops, reached=True)
+        found = largest(samples, models, linear.models([*lines, *linear.limits]), linear.stops, samples.cloud)
         if found is not None:
             yield conditions(states, found.facets)
         if len(models) == 1 and lines[-1] not in box:
@@ -61,14 +61,14 @@ def polytopes(samples: Samples, goals: Sequence[Expr]) -> Iterator[list[Expr]]:
 
 
 def largest(
-    samples: Samples, steps: list[Forms], lines: list[Forms], stops: Floats, *, reached: bool
+    samples: Samples, steps: list[Forms], lines: list[Forms], stops: Floats, held: Floats
 ) -> Polytope | None:
     """The forms' variables are the states, and then the control if there is one.
 
-    None if there is no such polytope with few enough facets, or none that holds what the runs `reached`.
+    None if there is no such polytope with few enough facets, or none with the points `held` inside it.
     """
     size, centre, radius = len(samples.states), samples.centre, samples.radius
-    points = (samples.cloud.T - centre) / radius if reached else np.empty((0, size))
+    points = (held.T - centre) / radius
 
     def scaled(gains: Floats, room: Floats) -> Floats:
         control = gains[:, size:].sum(axis=1)
@@ -108,6 +108,7 @@ def largest(
         fresh, margin = np.vstack([scaled(gains, room - rest) for gains, rest in pulled]), _MARGIN
     facets = _pruned(rows[rows[:, size] == 0], known)
     bounds = _pruned(rows[rows[:, size] != 0], np.vstack([known, facets]))
+    bounds[:, -1] -= _MARGIN / 8 * np.abs(bounds[:, :size]).max(axis=1)
     looks_ahead = not all(_is_among(facet, given) for facet in facets)
     facets, bounds = (np.column_stack(_unscaled(part, centre, radius)) for part in (facets, bounds))
     return Polytope(facets, bounds, looks_ahead)
@@ -153,7 +154,8 @@ def _unscaled(rows: Floats, centre: Floats, radius: Floats) -> tuple[Floats, Flo
 
 
 def _moved(row: Floats, margin: float) -> Floats:
-    return np.append(row[:-1], row[-1] - margin * row[:-1].any())
+    """A facet, moved inwards. A control's bound stays, or a state that it holds still would creep."""
+    return np.append(row[:-1], row[-1] - margin * (row[:-2].any() and not row[-2]))
 
 
 def _is_among(row: Floats, rows: Floats) -> bool:

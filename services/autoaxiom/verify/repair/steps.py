@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from autoaxiom.errors import SourceError
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, const, distinct, node_at, rewrite, symbols
@@ -140,7 +141,11 @@ class _Search:
                 self._largest += edited.size
             if edited.size > self._largest:
                 continue
-            after = self._examined(edited).judged(strict=self._strict)
+            try:
+                after = self._examined(edited).judged(strict=self._strict)
+            except SourceError:
+                # With its vectors written out, the edit is past the limit on size.
+                continue
             self._doubts += after.verdict.status == "unknown"
             if self._is_progress(finding, after) and (found := self.run(edited, after, (*steps, step))):
                 return found
