@@ -26,4 +26,4 @@ def spending(jobs: Iterable[Job], model: ModelSettings) -> Spending:
             rounds = spec["rounds"] - (begun.progress.done if begun else 0)
             calls += rounds * agents * (1 if spec["faithful"] else spec["proposals"])
             cap += spec["max_usd"]
-    return Spending(calls, calls * model.price(PROMPT_TOKENS, REPLY_TOKENS), cap)
+    return Spending(calls, calls * model.price(model.model, PROMPT_TOKENS, REPLY_TOKENS), cap)

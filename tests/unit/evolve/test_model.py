@@ -34,17 +34,18 @@ def test_three_agents_propose_and_the_tuner_fits_their_constants():
         model = settings(server, model_guardian="careful")
         result, rounds = evolved(tank(), model=model, proposer="llm", proposals=2, effort=0.3)
     assert [role_of(request) for request in server.requests[:6:2]] == ["radical", "guardian", "consensus"]
-    assert result.models == {"radical": "gpt-4o", "guardian": "careful", "consensus": "gpt-4o"}
+    assert result.models == {"radical": "gpt-6.1-sol", "guardian": "careful", "consensus": "gpt-6.1-sol"}
     assert (result.proposer, result.verdict, result.improved) == ("llm", "proved", True)
     assert result.law != GOOD
-    assert (rounds[0].cost.tokens, rounds[0].cost.usd) == (6 * 920, pytest.approx(6 * 0.00245))
+    assert (rounds[0].cost.tokens, rounds[0].cost.usd) == (6 * 920, pytest.approx(4 * 0.002 + 2 * 0.00245))
     assert server.requests[0]["temperature"] == 0.9
+    assert "The prices of careful are not known" in result.notes[0]
 
 
 def test_the_result_names_the_model_that_answered():
     with scripted_model(says(GOOD, model="small.gguf")) as server:
         result, _ = one_question(server)
-    assert (server.requests[0]["model"], result.models) == ("gpt-4o", {"radical": "small.gguf"})
+    assert (server.requests[0]["model"], result.models) == ("gpt-6.1-sol", {"radical": "small.gguf"})
 
 
 def test_the_guardian_gets_the_counterexample_first_and_later_rounds_the_history():

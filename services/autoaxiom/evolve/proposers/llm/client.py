@@ -79,7 +79,7 @@ class Client:
     ) -> Reply:
         # No tokenizer makes more tokens than there are bytes.
         prompt = size_in_bytes(messages) + len(json.dumps(schema)) * settings.llm_constrained
-        tokens, usd = prompt + settings.reply_tokens, settings.price(prompt, settings.reply_tokens)
+        tokens, usd = prompt + settings.reply_tokens, settings.price(model, prompt, settings.reply_tokens)
         started = time.perf_counter()
         for attempt in range(1, settings.llm_attempts + 1):
             if tokens > self._allowance.tokens or usd > self._allowance.usd:
@@ -157,6 +157,11 @@ class Client:
         notes = []
         if (model, "temperature") in self._refused:
             notes.append(f"{model} refused a temperature, so it ran at its own.")
+        if not settings.knows_prices(model):
+            notes.append(
+                f"The prices of {model} are not known, so its dollars and their cap are a guess: "
+                "set AUTOAXIOM_PRICE_INPUT and AUTOAXIOM_PRICE_OUTPUT."
+            )
         if usage is None:
             prompt, written, cached = estimate_tokens(messages), estimate_tokens([{"content": text}]), 0
             notes.append(f"{model} reported no usage, so its tokens and dollars are estimates.")
@@ -172,6 +177,6 @@ class Client:
             refusal=choice.message.refusal,
             cut_off=choice.finish_reason == "length",
             tokens=prompt + written,
-            usd=settings.price(prompt, written, cached),
+            usd=settings.price(model, prompt, written, cached),
             notes=notes,
         )

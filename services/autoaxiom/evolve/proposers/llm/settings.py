@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -10,12 +12,32 @@ from autoaxiom.errors import InputError
 _PREFIX = "AUTOAXIOM_"
 
 
+class Prices(NamedTuple):
+    """Dollars for a million tokens."""
+
+    input: float
+    cached: float
+    output: float
+
+
+DEFAULT_MODEL = "gpt-6.1-sol"
+# List prices at the standard tier, for prompts of up to 272,000 tokens.
+PRICES = {
+    "gpt-6.1-sol": Prices(2.0, 0.1, 10.0),
+    "gpt-6.1-terra": Prices(1.0, 0.05, 5.0),
+    "gpt-6-sol": Prices(2.0, 0.2, 10.0),
+    "gpt-6-luna": Prices(0.1, 0.01, 0.5),
+    "gpt-4o": Prices(2.5, 1.25, 10.0),
+}
+_GUESSED_PRICES = Prices(2.5, 1.25, 10.0)
+
+
 class ModelSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
     base_url: str | None = Field(default=None, validation_alias="OPENAI_BASE_URL", pattern="^https?://")
-    model: str = "gpt-4o"
+    model: str = DEFAULT_MODEL
     model_radical: str | None = None
     model_guardian: str | None = None
     model_consensus: str | None = None
@@ -25,10 +47,10 @@ class ModelSettings(BaseSettings):
     llm_timeout: float = Field(default=120, gt=0)
     llm_attempts: int = Field(default=5, ge=1, le=20)
     llm_constrained: bool = False
-    # Dollars for a million tokens. The defaults are gpt-4o's list prices.
-    price_input: float = Field(default=2.5, ge=0)
-    price_cached: float = Field(default=1.25, ge=0)
-    price_output: float = Field(default=10.0, ge=0)
+    # These take the place of the list prices, in every role.
+    price_input: float | None = Field(default=None, ge=0)
+    price_cached: float | None = Field(default=None, ge=0)
+    price_output: float | None = Field(default=None, ge=0)
 
     @classmethod
     def from_environment(cls, *, calling: bool = True) -> ModelSettings:
@@ -56,6 +78,11 @@ class ModelSettings(BaseSettings):
         """A reply may take a quarter of the context."""
         return min(self.llm_reply_tokens, self.llm_context // 4)
 
-    def price(self, prompt: int, completion: int, cached: int = 0) -> float:
-        fresh = (prompt - cached) * self.price_input
-        return (fresh + cached * self.price_cached + completion * self.price_output) / 1e6
+    def knows_prices(self, model: str) -> bool:
+        return model in PRICES or None not in (self.price_input, self.price_output)
+
+    def price(self, model: str, prompt: int, completion: int, cached: int = 0) -> float:
+        given = self.price_input, self.price_cached, self.price_output
+        listed = PRICES.get(model, _GUESSED_PRICES)
+        prices = Prices(*(usual if own is None else own for own, usual in zip(given, listed, strict=True)))
+        return ((prompt - cached) * prices.input + cached * prices.cached + completion * prices.output) / 1e6
