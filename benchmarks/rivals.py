@@ -21,7 +21,7 @@ def examiner_of(system):
 
 def tuned(examiner, candidate, steps, settings):
     """The law after a tuning with each size of step: in proportion to its constants, and then naturally."""
-    seeds = min(max(round(0.002 / examiner.simulator.cost), 2), 25)
+    seeds = min(max(round(0.002 / examiner.simulator.cost), 8), 25)
     stage, rng = Stage(1, settings, seeds, 4 * seeds), random.Random(0)
     for step in steps:
         for natural in (False, True):

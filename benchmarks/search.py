@@ -1,10 +1,11 @@
 """How good the `search` proposer's laws are, with default settings, on the test seeds.
 
-    python benchmarks/search.py [DOMAIN ...] [--runs 5] [--random] [--keep FILE]
+    python benchmarks/search.py [DOMAIN ...] [--runs 5] [--random | --alone] [--keep FILE]
 
 Each law is paired, seed by seed, with the best rival: the textbook optimum where there is one, and
 else the best of the paper's law, the best constant, and each baseline with its constants tuned.
-`--random` adds a random search that gets as many simulations. Runs kept in FILE are not repeated.
+`--random` adds a random search that gets as many simulations, and `--alone` leaves the rivals out.
+Runs kept in FILE are not repeated.
 """
 
 import argparse
@@ -102,6 +103,20 @@ def measure(name, arguments):
     def score_rivals():
         return {label: [losses(law), show_law(law)[:200]] for label, law in rivals(name, examiner).items()}
 
+    runs = [
+        kept(arguments.keep, f"{name}/{seed}", lambda seed=seed: evolve(seed))
+        for seed in range(arguments.runs)
+    ]
+    scores = [examiner.sign * np.mean(run["losses"]) for run in runs]
+    ours = [
+        f"`{name}`",
+        f"{np.median(scores):.5g} ({min(scores):.5g} to {max(scores):.5g})",
+        max(run["size"] for run in runs),
+        f"{max(run['seconds'] for run in runs):.0f}",
+    ]
+    if arguments.alone:
+        print("|", " | ".join(map(str, ours)), "|", flush=True)
+        return
     others = {
         label: found[0]
         for label, found in kept(arguments.keep, f"{name}/rivals", score_rivals).items()
@@ -110,25 +125,17 @@ def measure(name, arguments):
     ppo = others.pop("ppo", None)
     label = min(others, key=lambda label: np.mean(others[label]))
     rival = np.array(others[label])
-    runs = [
-        kept(arguments.keep, f"{name}/{seed}", lambda seed=seed: evolve(seed))
-        for seed in range(arguments.runs)
-    ]
     leads = [mean_ci(rival - run["losses"]) for run in runs]
     wins, defeats = (
         sum(lead.mean > lead.ci95 for lead in leads),
         sum(-lead.mean > lead.ci95 for lead in leads),
     )
-    scores = [examiner.sign * np.mean(run["losses"]) for run in runs]
     cells = [
-        f"`{name}`",
-        f"{np.mean(scores):.5g} ({min(scores):.5g} to {max(scores):.5g})",
+        *ours,
         f"{examiner.sign * rival.mean():.5g} ({label})"
         + (f"; PPO {examiner.sign * np.mean(ppo):.5g}" if ppo else ""),
         f"{min(lead.mean for lead in leads) / abs(rival.mean()):+.2%}",
         f"{wins} / {len(runs) - wins - defeats} / {defeats}",
-        max(run["size"] for run in runs),
-        f"{max(run['seconds'] for run in runs):.0f}",
     ]
     if arguments.random:
         drawn = kept(
@@ -146,10 +153,13 @@ if __name__ == "__main__":
     )
     parser.add_argument("domains", nargs="*", default=[*OPTIMA, "autoscaler"])
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--random", action="store_true")
+    compared = parser.add_mutually_exclusive_group()
+    compared.add_argument("--random", action="store_true")
+    compared.add_argument("--alone", action="store_true")
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()
-    print("| Domain | Ours (range) | Best rival | Worst lead | Win / tie / loss | Nodes | CPU s |", end="")
+    print("| Domain | Median (range) | Nodes | CPU s |", end="")
+    print("" if arguments.alone else " Best rival | Worst lead | Win / tie / loss |", end="")
     print(" Random search |" if arguments.random else "")
     for name in arguments.domains:
         measure(name, arguments)
