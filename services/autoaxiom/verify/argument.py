@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autoaxiom.language.domain import UNBOUNDED, Domain
-from autoaxiom.language.ir import distinct, symbols
+from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.runtime.trace import Trace
 from autoaxiom.verify.closed_loop import declared
 from autoaxiom.verify.decision import Failure, Scopes, first_failure
@@ -16,7 +16,7 @@ from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.falsify.attack import Attack, Crossing
 from autoaxiom.verify.falsify.record import record
 from autoaxiom.verify.invariants.growth import may_explode
-from autoaxiom.verify.invariants.guard import guard_facts, safe_sets
+from autoaxiom.verify.invariants.guard import guard_facts, stopping_sets
 from autoaxiom.verify.invariants.induction import Induction
 from autoaxiom.verify.invariants.search import bound, by_invariant, by_ranges, is_small
 from autoaxiom.verify.obligations import Obligation
@@ -67,30 +67,25 @@ class Argument:
 
     def _outcome(self) -> Outcome:
         dynamics, proof = self._dynamics, self._proof
-        if all(
-            max(map(abs, declared(dynamics.flat.symbols[name])[:2])) <= UNBOUNDED
-            for name in dynamics.changing
-        ):
+        ends = (end for name in dynamics.changing for end in declared(dynamics.flat.symbols[name])[:2])
+        # Doubles follow a state without a bound up to 1e12, which then covers its declared range too.
+        if all(abs(end) <= UNBOUNDED for end in ends):
             proof.settle_by_intervals()
-        about_runs = {obligation for obligation in proof.open if dynamics.is_about_runs(obligation)}
-        for obligations in (
-            [o for o in proof.open if o not in about_runs],
-            [o for o in proof.open if o in about_runs],
-        ):
-            failure = (
-                first_failure(Scopes(dynamics.loop, effort=self._effort), obligations)
-                if obligations
-                else None
-            )
-            if failure and failure.obligation not in about_runs:
-                failure = self._in_earnest(failure, obligations)
-                if failure and not self._is_unbounded(failure):
-                    return self._at_a_point(failure)
-            elif not failure:
-                proof.on_ranges.update(obligations)
-            if failure:
-                return self._beyond_one_step(failure)
+        about_runs = dict.fromkeys(filter(dynamics.is_about_runs, proof.open))
+        pointwise = [obligation for obligation in proof.open if obligation not in about_runs]
+        failure = self._on_ranges(pointwise)
+        if failure and (failure := self._in_earnest(failure, pointwise)) and not self._is_unbounded(failure):
+            return self._at_a_point(failure)
+        if failure := failure or self._on_ranges(list(about_runs)):
+            return self._beyond_one_step(failure)
         return self._without_ranges()
+
+    def _on_ranges(self, obligations: Sequence[Obligation]) -> Failure | None:
+        """The first failure at a point of the declared ranges."""
+        scopes = Scopes(self._dynamics.loop, effort=self._effort) if obligations else None
+        if not (failure := scopes and first_failure(scopes, obligations)):
+            self._proof.on_ranges.update(obligations)
+        return failure
 
     def _in_earnest(self, failure: Failure, obligations: Sequence[Obligation]) -> Failure | None:
         """A state without a range is only as large as it can be shown to be, not anything up to 1e12."""
@@ -119,14 +114,11 @@ class Argument:
         """A point of the declared ranges is enough, but a run that shows the same is more telling."""
         if not (self._effort and self._dynamics.lines and isinstance(failure.outcome, Witness)):
             return Outcome(failure=failure)
-        counted = [failure.obligation]
-        attack = Attack(self._dynamics, counted)
-        found = (
-            None
-            if failure.obligation.kind == "defined"
-            else attack.glance() or attack.repeat(failure.outcome.point)
-        )
-        trace, crossing = record(found, self._counted + counted) if found else (None, None)
+        if failure.obligation.kind == "defined":
+            return Outcome(failure=failure)
+        attack = Attack(self._dynamics, [failure.obligation])
+        found = attack.glance() or attack.repeat(failure.outcome.point)
+        trace, crossing = record(found, [failure.obligation, *self._counted]) if found else (None, None)
         return Outcome(failure=failure, trace=trace, crossing=crossing)
 
     def _beyond_one_step(self, failure: Failure) -> Outcome:
@@ -148,7 +140,7 @@ class Argument:
             point = failure.outcome.point if isinstance(failure.outcome, Witness) else {}
             if found := attack.thorough() or attack.wild() or attack.repeat(point):
                 return refuted(found)
-            if complete := by_invariant(proof, attack.reached(), lambda: safe_sets(self._domain)):
+            if complete := by_invariant(proof, attack.reached(), self._stopping_sets):
                 return self._proved(complete)
             if found := attack.at_a_tie() or self._within_bounds(attack, counted):
                 return refuted(found)
@@ -168,8 +160,6 @@ class Argument:
         dynamics, proof = self._dynamics, self._proof
         if not proof.open or (not proof.uncovered(self._read_by(proof.open)) and proof.settle()):
             return self._proved(proof)
-        if dynamics.lines:
-            proof.adopt(guard_facts(self._domain, dynamics.law))
         if by_ranges(self._domain, proof):
             return self._proved(proof)
         attack = Attack(dynamics, self._counted, self._effort)
@@ -180,7 +170,7 @@ class Argument:
             return self._refuted(found)
         # No invariant can hold what some run breaks, however unlikely that run is.
         if self._effort and is_small(proof) and not attack.wild() and attack.keeps_every_range():
-            if complete := by_invariant(proof, attack.reached(), lambda: safe_sets(self._domain)):
+            if complete := by_invariant(proof, attack.reached(), self._stopping_sets):
                 return self._proved(complete, searched=True)
             if found := self._within_bounds(attack, self._counted):
                 return self._refuted(found)
@@ -217,6 +207,9 @@ class Argument:
             fewer = proof.fork(state for state in best.assumed if declared_name(state) != name)
             best = fewer if fewer.settle() else best
         return best
+
+    def _stopping_sets(self) -> Iterable[Sequence[Expr]]:
+        return stopping_sets(self._domain)
 
     def _read_by(self, obligations: Iterable[Obligation]) -> list[str]:
         return self._dynamics.states_in(*(root for obligation in obligations for root in obligation.roots))

@@ -212,3 +212,8 @@ def test_a_trace_that_is_no_run_of_the_domain_is_refused(change, words):
 def test_a_trace_replays_under_another_law():
     domain, trace = loop_of("inventory.unsafe"), finding("inventory.unsafe").verdict.trace
     assert replay(domain, loop_of("inventory.safe").law, trace).outcome.failure is None
+
+
+def test_a_line_never_follows_from_the_range_of_its_own_state():
+    plant = ONE + "state x = 0 in 0..1; next x = x + 1e-9; always(x <= 1)"
+    assert verdict_of(plant, "u = 0", effort=0).status == "unknown"

@@ -51,8 +51,12 @@ def _drawn(
 def _switching(random: np.random.Generator, steps: int, count: int, lanes: int) -> Floats:
     """Zeros and ones. A lane holds still, or switches at random or with a period, on any scale of time."""
     periods = np.exp(random.uniform(np.log(2), np.log(2 * steps + 2), (1, 1, lanes)))
+    # A short period is also taken whole, since a loop that rings answers to nothing near it.
+    whole = periods[0, 0, _ORDINARY // 2 - 1 :: _ORDINARY]
+    whole[:] = 2 + np.arange(len(whole)) // 2
     time, phases = np.arange(steps)[:, None, None], random.random((1, count, lanes))
     duties = np.where(random.random(lanes) < 0.5, 0.5, random.random(lanes))
+    duties[_ORDINARY // 2 - 1 :: _ORDINARY] = 0.5
     values = ((time / periods + phases) % 1 < duties).astype(float)
     values[:, :, 2::_ORDINARY] = phases[:, :, 2::_ORDINARY] < 0.5
     erratic = values[:, :, 1::3]
@@ -75,7 +79,9 @@ def variations(best: Choices, end: int, free: Choices, lanes: int, random: np.ra
         length = _on_any_scale(random, end + 1, len(at))
         time = np.arange(len(steps))[:, None]
         changed, row = (time <= last) & (time > last - length), random.choice(rows, len(at))
-        steps[:, row, at] = np.where(changed, steps[last, row, at] < 0.5, steps[:, row, at])
+        # A stretch is either held at one end, or turned over step by step.
+        other = np.where(at % 2, steps[last, row, at] < 0.5, steps[:, row, at] < 0.5)
+        steps[:, row, at] = np.where(changed, other, steps[:, row, at])
     return Choices(start, steps)
 
 

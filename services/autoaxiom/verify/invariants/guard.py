@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from math import inf
 
 import numpy as np
@@ -15,9 +16,8 @@ from autoaxiom.caching import while_alive
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
-from autoaxiom.language.ir import Expr, call, const, distinct, rewrite, substitute, sym
+from autoaxiom.language.ir import Expr, call, const, rewrite, substitute, sym, symbols
 from autoaxiom.language.lower import fold
-from autoaxiom.language.normal import normalize
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.verify.closed_loop import Input, base_name, declared
@@ -67,10 +67,13 @@ class Guard:
 @while_alive
 def safety_guard(domain: Domain) -> Guard | None:
     """The domain's guard, or None if it has no line on its states that one was found for."""
-    proofs = (
-        next(filter(None, (_proved(domain, draft) for draft in drafts)), None) for drafts in _drafts(domain)
-    )
-    if not (parts := list(filter(None, proofs))):
+    parts: list[Guard] = []
+    for control in _guardable(domain):
+        lines = [line for line in _lines_of(domain, control) if all(line not in part.lines for part in parts)]
+        model = _Model.of(domain, control, lines)
+        drafts = chain(model.braking(), model.polytope()) if model else ()
+        parts += islice(filter(None, (_proved(domain, draft) for draft in drafts)), 1)
+    if not parts:
         return None
     return Guard(
         {control: wrapper for part in parts for control, wrapper in part.wrappers.items()},
@@ -81,18 +84,15 @@ def safety_guard(domain: Domain) -> Guard | None:
 
 
 def guard_facts(domain: Domain, law: Law) -> tuple[Expr, ...]:
-    """What the domain's guard keeps true, if the law is inside it. A guard is proved only if it may be."""
-    if not any(_is_limited(law.rules[name]) for name in domain.controls):
-        return ()
-    if not any(draft.core_of(law) for drafts in _drafts(domain) for draft in drafts):
-        return ()
-    guard = safety_guard(domain)
+    """What the domain's guard keeps true, if the law is inside it. It is sought only if the law may be."""
+    guard = safety_guard(domain) if any(_is_limited(law.rules[name]) for name in domain.controls) else None
     return guard.invariant if guard and guard.core_of(law) else ()
 
 
-def safe_sets(domain: Domain) -> list[tuple[Expr, ...]]:
-    """Sets that some law can probably stay in. A guard written by hand often stays in one."""
-    return [draft.invariant for drafts in _drafts(domain) for draft in drafts]
+def stopping_sets(domain: Domain) -> Iterator[tuple[Expr, ...]]:
+    """Sets from which full braking probably stops in time. A guard written by hand keeps to one."""
+    models = (_Model.of(domain, control, _lines_of(domain, control)) for control in _guardable(domain))
+    return (draft.invariant for model in models if model for draft in model.braking())
 
 
 def _proved(domain: Domain, draft: Guard) -> Guard | None:
@@ -113,90 +113,95 @@ def _known(domain: Domain, states: Sequence[str]) -> list[Expr]:
     return [fact for name in dict.fromkeys(map(base_name, states)) for fact in common_facts(domain, name)]
 
 
-@while_alive
-def _drafts(domain: Domain) -> list[list[Guard]]:
-    """For each control, guesses at a guard for the lines that it affects and no earlier one guards."""
-    dynamics, drafts = open_loop(domain), []
-    waiting = [
-        o.written
-        for o in dynamics.obligations
-        if o.source and dynamics.is_about_runs(o) and excesses(o.written)
-    ]
-    for control in domain.with_role("control"):
-        mine = [line for line in waiting if _affects(dynamics, control.name, line)]
-        if mine and control.bounds and not control.length:
-            drafts.append(list(_drafts_for(domain, control.name, mine)))
-            waiting = [line for line in waiting if not (drafts[-1] and line in mine)]
-    return drafts
+def _guardable(domain: Domain) -> list[str]:
+    if HOLE.name in domain.symbols or HOLE.name in domain.rules:
+        return []
+    return [control.name for control in domain.with_role("control") if control.bounds and not control.length]
 
 
-def _affects(dynamics: Dynamics, control: str, line: Expr) -> bool:
-    states = dynamics.cone(dynamics.states_in(dynamics.loop.now.inline(line)))
-    return any(
-        node.name == control
-        for node in distinct(dynamics.loop.now.inline(line), *map(dynamics.update, states))
-    )
+def _lines_of(domain: Domain, control: str) -> list[Expr]:
+    """The inequalities about runs that a control affects, sooner or later."""
+    dynamics, lines = open_loop(domain), []
+    for obligation in dynamics.obligations:
+        if obligation.source and dynamics.is_about_runs(obligation) and excesses(obligation.written):
+            updates = map(dynamics.update, dynamics.cone(dynamics.states_in(obligation.claim)))
+            lines += [obligation.written] * (control in symbols(obligation.claim, *updates))
+    return lines
 
 
-def _drafts_for(domain: Domain, control: str, lines: list[Expr]) -> Iterator[Guard]:
-    dynamics = open_loop(domain)
-    flat, now, proof = dynamics.flat, dynamics.loop.now, Induction(dynamics)
-    cone = dynamics.cone(dynamics.states_in(*map(now.inline, lines)))
-    # What a law cannot read is a disturbance.
-    states = [name for name in cone if flat.symbols[name].role == "state" and not name.startswith("ewma")]
-    if not 0 < len(states) <= _MOST_STATES:
-        return
-    proof.adopt(_known(domain, cone))
-    starts = [dynamics.loop.start.inline(sym(name)) for name in states]
-    samples, updates = Samples(proof, states, _anywhere(proof)), [dynamics.update(name) for name in states]
-    low, high, integer = declared(flat.symbols[control])
-    terms = [excess for line in lines for excess in excesses(now.inline(line)) or ()]
-    ends = [const(low) - sym(control), sym(control) - high]
-    ranges = [
-        x
-        for name in states
-        if flat.symbols[name].bounds
-        for side in in_range(flat, name)
-        for x in excesses(side) or ()
-    ]
-    try:
-        linear = Linearisation(samples, [*states, control], [*updates, *terms, *ends, *ranges], None)
-    except UnboundedError:
-        return
-    steps, held = (
-        linear.models(updates),
-        [line.part for line in dynamics.lines if line.invariant and line.part in lines],
-    )
+class _Model:
+    """A plant's linear model, with one control. Other controls and what no law can read are disturbances."""
 
-    def guard(
-        invariant: Sequence[Expr], lower: list[Expr], upper: list[Expr], looks_ahead: bool = True
+    def __init__(self, proof: Induction, states: list[str], control: str, lines: list[Expr]) -> None:
+        dynamics = self._dynamics = proof.dynamics
+        flat, loop = dynamics.flat, dynamics.loop
+        self._states, self._control, self._lines = states, control, lines
+        self._span = declared(flat.symbols[control])
+        self._starts = [loop.start.inline(sym(name)) for name in states]
+        updates = [dynamics.update(name) for name in states]
+        self._terms = [excess for line in lines for excess in excesses(loop.now.inline(line)) or ()]
+        self._ends = [const(self._span.low) - sym(control), sym(control) - self._span.high]
+        sides = (side for name in states if flat.symbols[name].bounds for side in in_range(flat, name))
+        self._ranges = [excess for side in sides for excess in excesses(side) or ()]
+        self._samples = Samples(proof, states, _anywhere(proof))
+        roots = [*updates, *self._terms, *self._ends, *self._ranges]
+        self._linear = Linearisation(self._samples, [*states, control], roots, None)
+        self._steps = self._linear.models(updates)
+
+    @classmethod
+    def of(cls, domain: Domain, control: str, lines: list[Expr]) -> _Model | None:
+        dynamics = open_loop(domain)
+        cone = dynamics.cone(dynamics.states_in(*map(dynamics.loop.now.inline, lines)))
+        states = [s for s in cone if dynamics.flat.symbols[s].role == "state" and not s.startswith("ewma")]
+        if not 0 < len(states) <= _MOST_STATES:
+            return None
+        proof = Induction(dynamics)
+        proof.adopt(_known(domain, cone))
+        try:
+            return cls(proof, states, control, lines)
+        except UnboundedError:
+            return None
+
+    def braking(self) -> Iterator[Guard]:
+        for found in brakes(self._states, self._steps, self._linear.models(self._terms), self._span[:2]):
+            yield self._guard(*found, looks_ahead=True)
+
+    def polytope(self) -> Iterator[Guard]:
+        # Where speeds have no bound, neither has the number of facets. Then the declared ranges are kept too.
+        for more in ([], self._ranges) if self._ranges else ([],):
+            lines, starts = (
+                self._linear.models([*self._terms, *self._ends, *more]),
+                self._samples.of(self._starts),
+            )
+            if found := largest(self._samples, self._steps, lines, self._linear.stops, starts):
+                lower = self._limits(found.bounds[found.bounds[:, -2] < 0], self._span.low)
+                upper = self._limits(found.bounds[found.bounds[:, -2] > 0], self._span.high)
+                if lower or upper:
+                    yield self._guard(
+                        conditions(self._states, found.facets), lower, upper, looks_ahead=found.looks_ahead
+                    )
+                return
+
+    def _limits(self, rows: Floats, end: float) -> list[Expr]:
+        limits = (weighted(self._states, -row[:-2] / row[-2], DIGITS, row[-1] / row[-2]) for row in rows)
+        return [limit for limit in limits if limit != const(end)]
+
+    def _guard(
+        self, invariant: list[Expr], lower: list[Expr], upper: list[Expr], *, looks_ahead: bool
     ) -> Guard:
+        low, high, integer = self._span
         if integer:
             lower, upper = [call("ceil", x) for x in lower], [call("floor", x) for x in upper]
         capped = call("min", HOLE, fold("min", upper)) if upper else HOLE
         limited = call("max", capped, fold("max", lower)) if lower else capped
         wrapper = rewrite(call("clamp", limited, low, high), _as_written)
-        return Guard({control: wrapper}, tuple(lines), tuple(dict.fromkeys([*held, *invariant])), looks_ahead)
-
-    for braking in brakes(states, steps, linear.models(terms), (low, high)):
-        yield guard(*braking)
-    # Where speeds have no bound, neither has the number of facets. Then the declared ranges are kept too.
-    tries = (
-        largest(samples, steps, linear.models([*terms, *ends, *more]), linear.stops, samples.of(starts))
-        for more in ([], ranges)
-    )
-    if found := next(filter(None, tries), None):
-        lower, upper = (
-            [
-                weighted(states, -row[:-2] / row[-2], DIGITS, row[-1] / row[-2])
-                for row in found.bounds
-                if sign * row[-2] > 0
-            ]
-            for sign in (-1, 1)
+        held = [line.part for line in self._dynamics.lines if line.invariant and line.part in self._lines]
+        return Guard(
+            {self._control: wrapper},
+            tuple(self._lines),
+            tuple(dict.fromkeys([*held, *invariant])),
+            looks_ahead,
         )
-        limits = [x for x in lower if x != const(low)], [x for x in upper if x != const(high)]
-        if any(limits):
-            yield guard(conditions(states, found.facets), *limits, found.looks_ahead)
 
 
 def _anywhere(proof: Induction) -> dict[str, Floats]:
@@ -221,12 +226,9 @@ def _is_limited(rule: Expr) -> bool:
 
 
 def _held(wrapper: Expr, rule: Expr) -> Expr | None:
-    if wrapper == HOLE:
-        return rule
-    if (wrapper.op, len(wrapper.args)) != (rule.op, len(rule.args)):
-        return None
-    # The normal form orders the arguments of `min` and `max` in its own way.
-    for first, *limits in [rule.args] if rule.op == "clamp" else [rule.args, rule.args[::-1]]:
-        if all(a == b or normalize(a) == normalize(b) for a, b in zip(wrapper.args[1:], limits, strict=True)):
-            return _held(wrapper.args[0], first)
-    return None
+    """What stands in a rule where the wrapper has its hole, which is always in a first argument."""
+    while wrapper != HOLE:
+        if (wrapper.op, wrapper.args[1:]) != (rule.op, rule.args[1:]):
+            return None
+        wrapper, rule = wrapper.args[0], rule.args[0]
+    return rule

@@ -109,11 +109,15 @@ class Induction:
     def doubts(self, conditions: Sequence[Expr], depth: int = 1) -> Doubts:
         """The conditions that may fail after all of them have held for `depth` steps."""
         now = self.dynamics.loop.now
-        known = [*self._assumptions(), *self.facts]
-        before = [*known, *conditions, *(obligation.written for obligation in self._kept)]
+        before = [
+            *self._assumptions(),
+            *self.facts,
+            *conditions,
+            *(obligation.written for obligation in self._kept),
+        ]
         held = [part for step in range(depth) for part in self._inlined(before, now.after(step))]
-        if depth > 1 or self.assumed:
-            held += self._inlined(known if depth > 1 else self._assumptions(), now.after(depth))
+        # No range is assumed of the last step, or a line could follow from the range of its own state.
+        held += self._inlined(self.facts, now.after(depth)) if depth > 1 else ()
         given = joined("and", dict.fromkeys(held)) if held else None
         total = frozenset(now.inline(sym(name)) for name in self.dynamics.flat.controls)
         claims = {

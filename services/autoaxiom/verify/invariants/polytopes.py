@@ -21,10 +21,12 @@ from autoaxiom.verify.logic import excesses
 # Each step back keeps this much room, in radii. It ends the iteration, and pays for rounding to `DIGITS`.
 _MARGIN, DIGITS = 2e-5, 9
 _ZERO = 1e-9
-_MOST_FACETS, _MOST_TESTS = 250, 6000
+_MOST_FACETS, _MOST_TESTS = 250, 4000
 _MOST_STATES = 16
 # How far past the runs' reach a saturation or a curve is followed, in turn.
 _WIDENINGS = (1.15, 1.6, 3.0)
+# How much larger than that a closing box is. A facet this many radii out shows that one is needed.
+_ROOMY, _FAR = 4, 200
 
 
 class Polytope(NamedTuple):
@@ -42,22 +44,30 @@ def polytopes(samples: Samples, goals: Sequence[Expr]) -> Iterator[list[Expr]]:
     updates = [dynamics.update(name) for name in states]
     for widen in _WIDENINGS if len(states) <= _MOST_STATES else ():
         # A goal that is no inequality is met, if at all, by staying near to where the runs went.
-        box = [
-            sym(name) * sign - (sign * centre + widen * radius)
-            for name, centre, radius in zip(states, samples.centre, samples.radius, strict=True)
-            for sign in (1, -1)
-        ]
-        lines = [excess for goal in goals for excess in excesses(goal) or box]
+        near, around = _box(samples, widen), _box(samples, widen * _ROOMY)
+        lines = [excess for goal in goals for excess in excesses(goal) or near]
         try:
-            linear = Linearisation(samples, states, [*updates, *lines], widen)
+            linear = Linearisation(samples, states, [*updates, *lines, *around], widen)
         except UnboundedError:
             return
         models = linear.models(updates)
-        found = largest(samples, models, linear.models([*lines, *linear.limits]), linear.stops, samples.cloud)
-        if found is not None:
-            yield conditions(states, found.facets)
-        if len(models) == 1 and lines[-1] not in box:
+        # Lines that leave a side open may need facets without end. A box closes it.
+        for more in ([], around):
+            rows = linear.models([*lines, *linear.limits, *more])
+            if found := largest(samples, models, rows, linear.stops, samples.cloud):
+                yield conditions(states, found.facets)
+                break
+        if len(models) == 1 and lines[-1] not in near:
             return
+
+
+def _box(samples: Samples, size: float) -> list[Expr]:
+    """Terms that are at most zero within so many radii of the runs' centre."""
+    return [
+        sym(name) * sign - (sign * centre + size * radius)
+        for name, centre, radius in zip(samples.states, samples.centre, samples.radius, strict=True)
+        for sign in (1, -1)
+    ]
 
 
 def largest(
@@ -93,7 +103,11 @@ def largest(
                 waiting += list(
                     _normalised(opposite * abs(row[size]) + np.abs(opposite[:, size, None]) * row)
                 )
-            elif (points @ row[:size] > row[-1] + _ZERO).any() or not row[:size].any():
+            elif (
+                (points @ row[:size] > row[-1] + _ZERO).any()
+                or not row[:size].any()
+                or (margin and row[-1] > _FAR)
+            ):
                 return None
             else:
                 frontier.append(row)

@@ -62,7 +62,7 @@ def _cases(proof: Induction) -> Iterator[tuple[str, Obligation]]:
     for obligation in initial_obligations(loop, flat.symbols, []):
         yield obligation.title(flat), obligation
     before = [loop.now.after(step) for step in range(depth)]
-    given = [*held([*assumed, *kept, *lines], *before), *held(assumed, loop.now.after(depth))]
+    given = held([*assumed, *kept, *lines], *before)
     for condition in kept:
         for step in range(depth):
             yield f"{show(condition)} at step {step}", case(loop.start.after(step).inline(condition), [])
