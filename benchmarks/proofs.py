@@ -10,6 +10,7 @@ import argparse
 import math
 import random
 import statistics
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -183,6 +184,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--laws", type=int, default=10_000)
     parser.add_argument("--points", type=int, default=20_000)
+    parser.add_argument("--effort", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--list", action="store_true", help="print each law that is unknown or unrepaired")
     options = parser.parse_args()
@@ -193,20 +195,24 @@ def main():
     for index in range(options.laws):
         domain, inputs = cases[index % len(cases)]
         law = random_law(rng, domain)
-        verdict, flat = verify(domain, law), flatten(domain, law)
-        verdict_times.append(verdict.seconds)
+        before = time.process_time()
+        verdict, flat = verify(domain, law, effort=options.effort), flatten(domain, law)
+        verdict_times.append(time.process_time() - before)
         sampled = failures(flat, inputs).any()
         notes = [verdict.status, *["overran"] * verdict.overran]
-        if verdict.proved and sampled:
+        if verdict.proved and contradicted(flat, verdict, inputs):
             notes.append("false proof")
         if verdict.status == "refuted":
-            fixed = repair(domain, law)
-            repair_times.append(fixed.verdict.seconds)
+            before = time.process_time()
+            fixed = repair(domain, law, effort=options.effort)
+            repair_times.append(time.process_time() - before)
             notes += [] if sampled else ["missed by sampling"]
             notes += [] if replays(flat, verdict, inputs) else ["did not replay"]
             if fixed.verdict.proved and REPLACED not in fixed.steps:
                 growth.append(fixed.law.size - law.size)
-                notes += ["false proof"] if failures(flatten(domain, fixed.law), inputs).any() else []
+                notes += (
+                    ["false proof"] if contradicted(flatten(domain, fixed.law), fixed.verdict, inputs) else []
+                )
             else:
                 notes.append("unrepaired")
         count.update(notes)
@@ -224,12 +230,12 @@ def main():
         ("refuted laws repaired", f"{len(growth) / count['refuted']:.2%}", "at least 99%"),
         ("median nodes added by repair", statistics.median(growth), ""),
         ("refuted, yet passed by sampling alone", count["missed by sampling"], ""),
-        ("verdict ms, median / 90% / 99% / most", spread(verdict_times), "median at most 5"),
-        ("repair ms, median / 90% / 99% / most", spread(repair_times), ""),
+        ("verdict CPU ms, median / 90% / 99% / most", spread(verdict_times), "median at most 5"),
+        ("repair CPU ms, median / 90% / 99% / most", spread(repair_times), ""),
         ("processor seconds, checks included", f"{processor_seconds() - began:.0f}", ""),
     ]
     for name, value, target in rows:
-        print(f"{name:<40}{value!s:<34}{target}")
+        print(f"{name:<44}{value!s:<34}{target}")
 
 
 if __name__ == "__main__":

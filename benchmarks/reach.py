@@ -15,19 +15,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import z3
+from proofs import processor_seconds
 
 from autoaxiom.language.load import parse_domain
 from autoaxiom.verify import verify
-
-if __package__:
-    from .proofs import processor_seconds
-else:
-    from proofs import processor_seconds
 
 KINDS = ("linear", "linear", "linear", "saturated", "switched", "curved")
 # How far a line is from the reach, as a share of it. An estimate needs more room above it.
 INSIDE, OUTSIDE, ABOVE_AN_ESTIMATE = 0.02, 0.02, 0.1
 STEPS, DEPTH, RIVALS_EFFORT = 60, 10, 300_000
+REPORT_EVERY = 100
 NUMPY = {"clamp": np.clip, "tanh": np.tanh, "sin": np.sin, "where": np.where}
 Z3 = {"clamp": lambda x, low, high: z3.If(x < low, low, z3.If(x > high, high, x)), "where": z3.If}
 
@@ -162,6 +159,16 @@ def trial(rng, kind, inside):
     return loop, line, notes
 
 
+def report(counts, compared, seconds):
+    columns = ("proved", "refuted", "unknown", "false proof", "false refutation")
+    print(f"{len(seconds)} loops\n{'loop':<11}{'line':<9}" + "".join(f"{name:>18}" for name in columns))
+    for (kind, side), count in counts.items():
+        print(f"{kind:<11}{side:<9}" + "".join(f"{count[name]:>18}" for name in columns))
+    print("proved:", ", ".join(f"{name} {count}" for name, count in compared.items()))
+    spread = np.round(np.quantile(seconds, [0.5, 0.9, 1]), 2)
+    print(f"processor seconds for a loop, median / 90% / most: {spread}\n", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--loops", type=int, default=2000)
@@ -184,14 +191,8 @@ def main():
             compared.update(
                 {"loops": 1, "AutoAxiom": int(notes[0] == "proved"), **{k: int(v) for k, v in rivals.items()}}
             )
-    columns = ("proved", "refuted", "unknown", "false proof", "false refutation")
-    print(f"{'loop':<11}{'line':<9}" + "".join(f"{name:>18}" for name in columns))
-    for (kind, side), count in counts.items():
-        print(f"{kind:<11}{side:<9}" + "".join(f"{count[name]:>18}" for name in columns))
-    print("proved:", ", ".join(f"{name} {count}" for name, count in compared.items()))
-    print(
-        "processor seconds for a loop, median / 90% / most:", np.round(np.quantile(seconds, [0.5, 0.9, 1]), 2)
-    )
+        if (index + 1) % REPORT_EVERY == 0 or index + 1 == options.loops:
+            report(counts, compared, seconds)
 
 
 if __name__ == "__main__":

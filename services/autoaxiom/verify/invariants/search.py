@@ -24,7 +24,7 @@ from autoaxiom.verify.invariants.samples import Samples, weighted
 from autoaxiom.verify.obligations import in_range, red_lines
 
 # The depths of induction that are tried before the shapes, and after them.
-_SHALLOW, _DEEP = (2, 3, 4), (6, 9, 13, 20)
+_SHALLOW, _DEEP = (2, 3), (4, 6, 9, 13, 20)
 # Unrolling stops at about this many nodes.
 _MOST_UNROLLED = 3000
 _MOST_STATES = 24
@@ -137,6 +137,7 @@ def by_invariant(
 
     stages = (
         _curved_guards,
+        _levels(templates.energies),
         _levels(templates.box),
         _unrolled(_SHALLOW),
         _polytopes,

@@ -78,7 +78,7 @@ def by_mode(samples: Samples) -> list[Template]:
 
 
 def quadratics(samples: Samples) -> Iterator[list[Template]]:
-    """One at a time: what the loop conserves, Lyapunov functions of its linear part, and plain norms."""
+    """One at a time: Lyapunov functions of the loop's linear part, and plain norms."""
     states, centre, radius = samples.states, samples.centre, samples.radius
     if not 2 <= len(states) <= _MOST_QUADRATIC:
         return
@@ -90,9 +90,13 @@ def quadratics(samples: Samples) -> Iterator[list[Template]]:
         (np.eye(len(states)), middle),
         (spread, middle),
     ]
-    forms = [*conserved(samples, 2), *(_quadratic(states, *shape) for shape in shapes)]
-    for form in dict.fromkeys(forms):
+    for form in dict.fromkeys(_quadratic(states, *shape) for shape in shapes):
         yield [(form, None)]
+
+
+def energies(samples: Samples) -> list[Template]:
+    """The quadratics that the loop conserves. An undamped loop has no other invariant."""
+    return _both_ways(conserved(samples, 2) if len(samples.states) <= _MOST_QUADRATIC else [])
 
 
 def conserved(samples: Samples, power: int) -> list[Expr]:
