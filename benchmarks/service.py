@@ -6,6 +6,7 @@ python -m benchmarks.service load --hostile    # the same, while one more sends 
 """
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import random
@@ -34,7 +35,7 @@ from autoaxiom_api.controller.specs import EvolutionSpec, RecoverySpec
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store import tables
 from autoaxiom_api.store.store import Store
-from autoaxiom_api.views import Cost, every
+from autoaxiom_api.views import FINISHED, Cost, every
 from tests.support import hostile
 from tests.support.cluster import wait_until
 from tests.support.commands import AUTOSCALER
@@ -159,10 +160,14 @@ def read(url, ids, evolution, ready, stop, answers):
 
 
 def harass(url, ready, stop, answers):
-    """Each hostile request in turn, over and over. What is accepted is left to run until the end."""
+    """Each hostile request in turn, over and over. Of those accepted, one of each kind runs at any time."""
     hostile.requests()
-    answered, accepted = defaultdict(list), []
+    answered, running, starts = defaultdict(list), {}, itertools.count()
     with Client(url) as client:
+
+        def cancel(id_):
+            with suppress(InputError):  # it has finished
+                client.cancel(id_)
 
         def timed(name, send, *arguments):
             started, answer = time.perf_counter(), None
@@ -171,18 +176,27 @@ def harass(url, ready, stop, answers):
             answered[name, "accepted" if answer else "refused"].append(time.perf_counter() - started)
             return answer
 
+        def submit(name, spec):
+            if (experiment := timed(name, client.submit, spec)) is None:
+                return
+            if name in running and client.experiment(running[name]).status not in FINISHED:
+                cancel(experiment.id)
+            else:
+                running[name] = experiment.id
+
         ready.set()
-        while not stop.is_set():
-            for name in hostile.requests():
-                spec = timed("an upload, where one is needed", hostile.prepared, client, name)
-                accepted.append(timed(name, client.submit, spec))
-                vector = {"kind": "simulation", "source": hostile.long_vector(start=len(accepted))}
-                accepted.append(timed("a new domain with a long vector", client.submit, vector))
-                if stop.wait(1):
-                    break
-        for experiment in filter(None, accepted):
-            with suppress(InputError):  # it has finished
-                client.cancel(experiment.id)
+        for name, (_, file) in itertools.cycle(hostile.requests().items()):
+            upload = f"an upload of {len(file or '') / 1e6:.0f} MB"
+            submit(
+                name,
+                timed(upload, hostile.prepared, client, name) if file else hostile.prepared(client, name),
+            )
+            vector = hostile.long_vector(start=next(starts))
+            submit("a new domain with a long vector", {"kind": "simulation", "source": vector})
+            if stop.wait(1):
+                break
+        for id_ in running.values():
+            cancel(id_)
     answers.put(dict(answered))
 
 

@@ -98,7 +98,7 @@ def test_a_file_is_read_when_its_task_is_sent_and_its_error_reaches_the_caller(s
 def test_a_small_job_runs_beside_a_task_that_cannot_be_cut(pool, share, tmp_path, monkeypatch):
     endless = share.submit(tasks.wait_for, tmp_path / "gate")
     wait_until((tmp_path / "gate.reached").exists)
-    with Share(pool, 120) as large, Share(pool, 120, small=True) as small:
+    with Share(pool, 120) as large, Share(pool, 120, head_start=10) as small:
         behind = large.submit(math.isqrt, 4)
         assert small.map(math.isqrt, [9, 16]) == [3, 4]
         assert large.is_starved() and not share.is_starved() and not pool.has_free_worker()

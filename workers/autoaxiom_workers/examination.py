@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from autoaxiom.evolve.options import EvolutionOptions
     from autoaxiom.regress.fit import FitOptions
 
-# Prices in seconds, measured on one core: reading a byte of a table, and compiling a node of a domain.
-READ_SECONDS, COMPILE_SECONDS = 1e-6, 1e-4
+# Prices in seconds, measured on one core: a byte of a table, a character of a domain, and a node to compile.
+READ_SECONDS, PARSE_SECONDS, COMPILE_SECONDS = 1e-6, 2e-5, 1e-4
 # What fits in a fraction of the door's second.
 BRIEF_BYTES, BRIEF_NODES = 300_000, 3000
 # A pass over a few lanes takes as long as one over this many more would.
@@ -129,7 +129,8 @@ def _load(source: DomainInput, *, brief: bool) -> _Loaded:
     domain = source.load()
     # One without a horizon is refused before anything is compiled.
     exact = not brief or domain.horizon is None or (not cut and flat_size(domain) <= BRIEF_NODES)
-    return _Loaded(domain, exact, size * READ_SECONDS + flat_size(domain) * COMPILE_SECONDS)
+    reading = size * READ_SECONDS + len(source.source or "") * PARSE_SECONDS
+    return _Loaded(domain, exact, reading + flat_size(domain) * COMPILE_SECONDS)
 
 
 def _sample(file: File, name: str) -> tuple[int, File | None]:

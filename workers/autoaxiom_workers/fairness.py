@@ -14,8 +14,6 @@ CREDIT_SECONDS = 30.0
 PAUSE_SECONDS = 0.25
 # The wait wastes a worker, so it is only for an account that is this far behind.
 BEHIND_SECONDS = 0.5
-# A small job starts this far ahead, or it would queue behind one task of every large job.
-HEAD_START_SECONDS = 10.0
 
 
 class Account(Generic[Task]):
@@ -48,8 +46,9 @@ class FairQueue(Generic[Task]):
         # The time that an account would have had by now, with an equal share from the start.
         self._par = 0.0
 
-    def open(self, *, small: bool = False) -> Account[Task]:
-        self.accounts.append(Account(self._par - small * HEAD_START_SECONDS, small))
+    def open(self, head_start: float = 0) -> Account[Task]:
+        """A small job has a head start, or it would queue behind one task of every large job."""
+        self.accounts.append(Account(self._par - head_start, small=head_start > 0))
         return self.accounts[-1]
 
     def put(self, account: Account[Task], task: Task) -> None:

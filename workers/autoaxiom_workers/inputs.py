@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 SMALL_TEXT = 16_000
 # Clients send one text again and again, and every task of an experiment names the same one.
 _parsed: Cache[Domain] = Cache(DOMAIN_CACHE_BYTES)
+# Each leg of a long regression names the same table.
+_tables: Cache[Table] = Cache(16 * 2**20)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,15 @@ class TableInput:
     sheet: str | None
 
     def load(self) -> Table:
+        key = self.file.id, self.filename, self.decimal, self.sheet
+        return _tables.get(key, self._parse, _table_bytes)
+
+    def _parse(self) -> Table:
         from autoaxiom.regress.tables import read_table
 
         return read_table(self.file.read(), self.filename, decimal=self.decimal, sheet=self.sheet)
+
+
+def _table_bytes(table: Table) -> int:
+    """A row holds doubles, and as Python objects its line's number and its texts."""
+    return table.rows * (8 * len(table.columns) + 64 * (1 + len(table.texts)))

@@ -82,10 +82,13 @@ class Pool:
         # Never joined: it may be waiting for a file from a database that hangs.
         threading.Thread(target=self._post, daemon=True).start()
 
-    def open(self, *, small: bool = False) -> Account[_Task]:
-        """An account has a fair share of the workers, until it is withdrawn."""
+    def open(self, head_start: float = 0) -> Account[_Task]:
+        """An account has a fair share of the workers, until it is withdrawn.
+
+        One with a head start, in seconds, is small: it goes first, and may use the spare worker.
+        """
         with self._lock:
-            return self._queue.open(small=small)
+            return self._queue.open(head_start)
 
     def has_free_worker(self) -> bool:
         with self._lock:

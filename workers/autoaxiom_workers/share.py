@@ -27,8 +27,8 @@ class Usage(NamedTuple):
 class Share:
     """A `Runner` on Ray that meters its tasks. One thread uses it, and any thread may close it."""
 
-    def __init__(self, pool: Pool, deadline: float, *, small: bool = False) -> None:
-        self.pool, self._deadline, self._account = pool, deadline, pool.open(small=small)
+    def __init__(self, pool: Pool, deadline: float, head_start: float = 0) -> None:
+        self.pool, self._deadline, self._account = pool, deadline, pool.open(head_start)
         self._usage = Usage()
         self._closed = threading.Event()
 

@@ -18,6 +18,7 @@ from autoaxiom_api.controller.inputs import domain_input
 from autoaxiom_api.controller.retention import Retention
 from autoaxiom_api.controller.scheduler import Scheduler
 from autoaxiom_api.controller.specs import Spec, VerifySpec
+from autoaxiom_api.controller.workloads import head_start
 from autoaxiom_api.errors import NotFoundError, TooLargeError, UnavailableError
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.store import Idempotency, Store
@@ -176,7 +177,7 @@ class Controller:
         """Run a pure, module-level function on a worker, and wait for its answer."""
         if self._pool is None or self._pool.error:
             raise UnavailableError("this controller has no workers")
-        with Share(self._pool, seconds, small=small) as share:
+        with Share(self._pool, seconds, head_start(0 if small else None)) as share:
             try:
                 answer: Answer = share.collect(share.submit(task, job), seconds + PATIENCE_SECONDS)
             except TimeoutError:

@@ -13,7 +13,7 @@ from contextlib import suppress
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom_api.controller.execution import Execution
 from autoaxiom_api.controller.kinds import execute
-from autoaxiom_api.controller.workloads import SMALL_SECONDS, Memory
+from autoaxiom_api.controller.workloads import SMALL_SECONDS, Memory, head_start
 from autoaxiom_api.errors import LeaseLostError, UnavailableError
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.lease import Lease
@@ -25,7 +25,7 @@ from autoaxiom_workers.share import Share
 POLL_SECONDS = 0.25
 # A controller with no free worker leaves an experiment for this long, so that one with a free worker gets it.
 DEFERENCE_SECONDS = 2 * POLL_SECONDS + 0.1
-# One place in this many is kept for small experiments.
+# One place in this many goes to the shortest small experiment, and the others to the oldest of any size.
 SMALL_PLACES = 8
 # An experiment that kills its controller must not do so to every next one for ever.
 MAX_TAKEOVERS = 10
@@ -42,6 +42,7 @@ class Scheduler:
         self._running: dict[Lease, tuple[Execution, threading.Thread]] = {}  # changed by the loop alone
         self._memory = Memory()
         self._ended: set[Lease] = set()
+        self._in_small_places: set[Lease] = set()
         self._wake = threading.Event()
         self._stopping = False
         self._renewed = 0.0
@@ -85,7 +86,8 @@ class Scheduler:
 
     def _tend(self) -> None:
         while self._ended:
-            del self._running[self._ended.pop()]
+            del self._running[ended := self._ended.pop()]
+            self._in_small_places.discard(ended)
         # The heartbeat is also how a cancellation arrives, so it comes at least once a second.
         if self._running and time.monotonic() - self._renewed > min(1.0, self._settings.lease_seconds / 4):
             self._renewed = time.monotonic()
@@ -102,18 +104,21 @@ class Scheduler:
             return None
         # An experiment that was just claimed has no task out yet, and is about to take a worker.
         free = len(self._running) < self._pool.workers and self._pool.has_free_worker()
-        large = sum(not _is_small(lease) for lease in self._running)
-        return self._store.claim(
+        small_only = len(self._running) - len(self._in_small_places) >= places - places // SMALL_PLACES
+        claimed = self._store.claim(
             self._holder,
             self._settings.lease_seconds,
             only=self._only,
             besides=[lease.experiment.id for lease in self._running],
             waited=DEFERENCE_SECONDS if serving and not free else 0,
-            longest=SMALL_SECONDS if large >= places - places // SMALL_PLACES else None,
+            longest=SMALL_SECONDS if small_only else None,
         )
+        if claimed and small_only:
+            self._in_small_places.add(claimed)
+        return claimed
 
     def _start(self, lease: Lease) -> None:
-        share = Share(self._pool, self._settings.task_seconds, small=_is_small(lease))
+        share = Share(self._pool, self._settings.task_seconds, head_start(lease.experiment.estimated_seconds))
         execution = Execution(self._store, lease, share, self._settings, self._memory)
         thread = threading.Thread(target=self._run, args=(execution,), daemon=True)
         self._running[lease] = execution, thread
@@ -130,11 +135,6 @@ class Scheduler:
         finally:
             self._ended.add(execution.lease)
             self.wake()
-
-
-def _is_small(lease: Lease) -> bool:
-    estimate = lease.experiment.estimated_seconds
-    return estimate is not None and estimate <= SMALL_SECONDS
 
 
 def _attempt(execution: Execution) -> str | None:

@@ -12,14 +12,14 @@ from autoaxiom_api.settings import Settings
 from autoaxiom_api.text import duration
 from autoaxiom_workers.examination import Workload
 
-# An experiment that is estimated at no more than this goes ahead of larger ones. It is also about the longest
+# An experiment that is estimated at less than this goes ahead of larger ones. It is also about the longest
 # that one small experiment holds up the next, so a search of the usual length must not count.
 SMALL_SECONDS = 5.0
 # For the domains of running evolutions, and the figures of running simulations. Small ones need not ask.
 HELD_BYTES, _UNCOUNTED_BYTES = 128 * 2**20, 2 * 2**20
 
-# A search ends when it finds the formula, so these are typical and no more.
 LEG_SECONDS = 120  # long beside the few seconds that a fit takes to start and to finish
+# A search ends when it finds the formula, so these are typical and no more.
 _SEARCH_SECONDS = {"full": 15.0, "rsrm": 60.0}
 _RECOVERY_SECONDS = {"full": 0.25, "rsrm": 20.0}
 _EVALUATION_SECONDS = 1e-5
@@ -43,6 +43,11 @@ def check_workload(workload: Workload, settings: Settings) -> None:
             f"this would hold {workload.held_bytes / 2**20:,.0f} MB in the controller, and the limit is "
             f"{HELD_BYTES // 2**20}: use fewer seeds or metrics, or shorter vectors or series"
         )
+
+
+def head_start(estimate: float | None) -> float:
+    """In the fair queue. The shorter goes further ahead, and what is not small gets none."""
+    return 0.0 if estimate is None else 2 * max(SMALL_SECONDS - estimate, 0.0)
 
 
 def fit_seconds(options: FitOptions) -> float:

@@ -148,7 +148,8 @@ class Store(Reader):
     ) -> Lease | None:
         """Lease the oldest experiment that is queued, or whose lease has expired.
 
-        It must have `waited` so many seconds for a controller, and be estimated at `longest` or less.
+        It must have `waited` so many seconds for a controller. With `longest`, it is the shortest of
+        those estimated at less.
         """
         # An idle controller asks often, and should not take the embedded database's write lock for it.
         with self.database.reading() as connection:
@@ -162,7 +163,7 @@ class Store(Reader):
             if only is not None:
                 query = query.where(_COLUMNS.id.in_(only))
             if longest is not None:
-                query = query.where(_COLUMNS.estimated_seconds <= longest)
+                query = query.where(_COLUMNS.estimated_seconds < longest).order_by(_COLUMNS.estimated_seconds)
             query = query.order_by(_COLUMNS.position).limit(1)
             if connection.execute(query).first() is None:
                 return None

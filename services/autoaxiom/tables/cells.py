@@ -192,11 +192,9 @@ def _collect(rows: Iterable[tuple[int, list[str]]], file: str) -> list[Row]:
 def _read_workbook(data: bytes, file: str, worksheet: str | None) -> Grid:
     from openpyxl import load_workbook
 
-    with (
-        _undamaged(file),
-        warnings.catch_warnings(action="ignore"),
-    ):  # about styles and dates, which go unused
-        with redirect_stdout(io.StringIO()):  # openpyxl prints about a damaged style
+    # openpyxl warns and prints about styles and dates, which go unused.
+    with _undamaged(file), warnings.catch_warnings(action="ignore"):
+        with redirect_stdout(io.StringIO()):
             book = load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
         titles = [sheet.title for sheet in book.worksheets]
         if worksheet is not None and worksheet not in titles:

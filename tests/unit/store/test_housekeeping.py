@@ -133,7 +133,7 @@ def test_waiting_for_a_worker_counts_as_waiting(store):
 
 
 def test_a_claim_can_ask_for_what_has_waited_or_is_small(store):
-    unknown, large, small = (submit(store, estimated_seconds=seconds) for seconds in (None, 100, 1))
+    unknown, large, _, small = (submit(store, estimated_seconds=seconds) for seconds in (None, 100, 4, 1))
     assert store.claim("busy", 60, waited=500) is None
     let_pass(store, 600)
     assert store.claim("busy", 60, waited=500, longest=30).experiment.id == small

@@ -59,7 +59,7 @@ def test_a_small_job_goes_ahead_of_many_large_ones():
     for name, account in accounts.items():
         fill(queue, account, name, 100)
     _, now = serve(queue, accounts, dict.fromkeys(accounts, 2), 0, 70)
-    fill(queue, queue.open(small=True), "small", 1)
+    fill(queue, queue.open(head_start=10), "small", 1)
     assert queue.take(1, now) == ("small", 0)
 
 
