@@ -6,11 +6,15 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from autoaxiom.system import System
+from autoaxiom_api.controller.inputs import simulation_of
 from autoaxiom_api.controller.specs import parse_spec
 from autoaxiom_api.views import Cost
+from autoaxiom_workers import jobs
 from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
 from tests.support.commands import TANK
 from tests.support.fitting import fit_of
+from tests.support.proving import LOOPS, loop_of
 from tests.support.records import make_axiom, make_round, make_run
 from tests.support.web import idle_app, listening, refusal
 
@@ -150,3 +154,25 @@ def test_a_mistake_gets_a_page(http, path, status):
 
 def test_a_missing_report_gets_the_apis_error(http):
     assert "nothing" in refusal(http.get("/v1/experiments/nothing/report"), 404)
+
+
+@pytest.mark.parametrize(
+    ("loop", "shown"),
+    [
+        ("inventory.unsafe", ['id="crossing"', "<figcaption>demand"]),
+        ("tanks.safe", ["Invariant", "h1 &lt;= 4"]),
+    ],
+)
+def test_a_proof_shows_its_invariant_and_a_refutation_plots_its_run(http, store, loop, shown):
+    id, system = submit(store, "simulation"), System(loop_of(loop))
+    store.claim("test", 3600).succeed(system.simulate(seeds=2).model_dump(mode="json"), Cost())
+    page = http.get(f"/experiments/{id}").text
+    assert [text for text in shown if text not in page] == []
+
+
+def test_a_trace_goes_into_a_simulations_spec_and_replays_from_there(http):
+    path = LOOPS / "inventory.unsafe.axiom"
+    trace = System(loop_of("inventory.unsafe")).verify().to_json()["trace"]
+    body = {"kind": "simulation", "source": path.read_text(encoding="utf-8"), "trace": trace}
+    spec = parse_spec(http.post("/v1/experiments", json=body).json()["spec"])
+    assert jobs.simulation(simulation_of(http.app.state.controller.store, spec))["step"] == trace["step"]

@@ -163,19 +163,19 @@ class Argument:
         if by_ranges(self._domain, proof):
             return self._proved(proof)
         attack = Attack(dynamics, self._counted, self._effort)
-        found = None
-        if not all(map(dynamics.is_sensors_range, proof.open)):
-            found = attack.glance() or (attack.thorough() or attack.at_a_tie() if self._effort else None)
-        if found:
+        # Where only sensors' ranges are open, every red line is proved already.
+        searched = not all(map(dynamics.is_sensors_range, proof.open))
+        found = attack.glance() if searched else None
+        if found := found or (attack.thorough() or attack.at_a_tie() if searched and self._effort else None):
             return self._refuted(found)
         # No invariant can hold what some run breaks, however unlikely that run is.
         if self._effort and is_small(proof) and not attack.wild() and attack.keeps_every_range():
             if complete := by_invariant(proof, attack.reached(), self._stopping_sets):
-                return self._proved(complete, searched=True)
+                return self._proved(complete, searched=searched)
             if found := self._within_bounds(attack, self._counted):
                 return self._refuted(found)
         if resting := self._resting(proof):
-            return self._proved(resting, searched=True)
+            return self._proved(resting, searched=searched)
         failure = proof.fork(dynamics.changing).failure(proof.open)
         return Outcome(failure=failure, unreached=True)
 

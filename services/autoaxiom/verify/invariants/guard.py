@@ -5,6 +5,7 @@ It is drawn from a linear model of the plant, and then proved on the plant itsel
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -206,12 +207,14 @@ class _Model:
 
 def _anywhere(proof: Induction) -> dict[str, Floats]:
     """Points all over the declared ranges, as far as the facts allow."""
-    random, known, points = np.random.default_rng(0), proof.ranges(), {}
+    known, points = proof.ranges(), {}
     for name, values in proof.dynamics.loop.inputs.items():
         low, high, integer = finite(values)
         least, most, _ = known.get(name, values)
         if name in known and not proof.dynamics.flat.symbols[name].bounds:
             low, high = min(most, 0) - _TYPICAL, max(least, 0) + _TYPICAL
+        # By name, so that every process finds the same guard, whatever it has proved before.
+        random = np.random.default_rng(zlib.crc32(name.encode()))
         points[name] = at_random((max(low, least), min(high, most), integer), _POINTS, random)
     return points
 

@@ -150,11 +150,9 @@ def by_invariant(
     )
     attempts = (tried for stage in stages if not samples.is_spent for tried in stage(samples))
     complete = next((tried for tried in attempts if tried.settle()), None)
-    if (
-        complete
-        and len(bare.facts) < len(proof.facts)
-        and len(last := complete.facts[len(proof.facts) :]) <= _MOST_TIDIED
-    ):
+    last = complete.facts[len(proof.facts) :] if complete else []
+    # The first guesses may have played no part.
+    if complete and len(bare.facts) < len(proof.facts) and len(last) <= _MOST_TIDIED:
         return bare if bare.admit(last, complete.depth, all_or_none=True) and bare.settle() else complete
     return complete
 
