@@ -20,7 +20,9 @@ from autoaxiom.verify.scope import Scope
 _ONE: Polynomial = {(): Fraction(1)}
 # The most cases that claims are split into, and the most atoms in a system of rows.
 _MOST_CASES, _MOST_ATOMS = 300, 40
-_LARGEST, _ROUNDING = 10**100, 1e-9
+# A larger number is left out of the guess, since it may not fit a float.
+_MOST_BITS = 300
+_ROUNDING = 1e-9
 _REFINEMENTS, _MOST_OF_IT = 2, 1 - 1e-5
 
 # A choice among cases so far: each a node, and which of its cases.
@@ -112,7 +114,7 @@ class _Rows:
             self._all += [plus({(): low}, {term: Fraction(-1)})] if isinstance(low, Fraction) else []
             self._all += [plus({(): -high}, {term: Fraction(1)})] if isinstance(high, Fraction) else []
         matrix = np.array([self._floats(row) for row in self._all]).T
-        self._sizes = np.maximum(np.abs(matrix).max(axis=0), 1 / _LARGEST)
+        self._sizes = np.maximum(np.abs(matrix).max(axis=0), 2.0**-_MOST_BITS)
         self._matrix = matrix / self._sizes
         self.is_empty = self.imply(_ONE)
 
@@ -151,7 +153,11 @@ class _Rows:
         return chosen if error <= _ROUNDING * np.abs(wanted).max() else None
 
     def _floats(self, row: Polynomial) -> list[float]:
-        return [float(x) if -_LARGEST < (x := row.get(term, 0)) < _LARGEST else 0.0 for term in self._terms]
+        numbers = (row.get(term, 0) for term in self._terms)
+        return [
+            float(x) if x.numerator.bit_length() - x.denominator.bit_length() < _MOST_BITS else 0.0
+            for x in numbers
+        ]
 
 
 def is_positive_sum(total: Polynomial, parts: Sequence[Polynomial]) -> bool:
