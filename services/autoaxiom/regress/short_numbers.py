@@ -1,4 +1,4 @@
-"""Numbers that are short to write, and what they cost to write, in nats."""
+"""Numbers that are short to write, and what they cost to write, in nats. Only such a number is snapped."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _COSTS = {
     if math.gcd(p, q) == 1
 }
 _SORTED = sorted(_COSTS)
+_DECIMAL_NATS = 4.5  # for a decimal's first digit and its power of ten
 
 
 def cost(value: float) -> float | None:
@@ -29,7 +30,7 @@ def cost(value: float) -> float | None:
         return _COSTS[size]
     if not math.isfinite(size) or float(text := f"{size:.{_MOST_DIGITS - 1}e}") != size:
         return None
-    return 4.5 + math.log(10) * (len(text.split("e")[0].rstrip("0")) - 1)
+    return _DECIMAL_NATS + math.log(10) * (len(text.split("e")[0].rstrip("0")) - 1)
 
 
 def shortest(value: float, tolerance: float) -> float | None:

@@ -12,6 +12,7 @@ from autoaxiom.language.ir import Expr
 from autoaxiom.regress.search.direct import linear
 from autoaxiom.regress.search.direct.enumeration import Enumeration
 from autoaxiom.regress.search.direct.library import ADDENDS, FACTORS, Library, Terms, Z
+from autoaxiom.regress.search.direct.linear import Depth
 from autoaxiom.regress.search.forms.convert import read
 from autoaxiom.regress.search.moves.growth import Screen
 from autoaxiom.regress.search.moves.mutation import Mutator
@@ -19,11 +20,34 @@ from autoaxiom.regress.search.moves.replacement import replacements
 from autoaxiom.regress.search.pool import Pool
 from autoaxiom.regress.search.sample import Candidate
 
-_TRANSFORMS = (*linear.POWERS[:3], *linear.FUNCTIONS)
+_TRANSFORMS = (linear.IDENTITY, linear.INVERSE, linear.SQUARE, *linear.FUNCTIONS)
 
-_FEW_ROWS = 48
-_ADOPTED = 14
-_CLIMBED_LEVELS, _CLIMBED_PARENTS = 8, 4
+# The direct methods. Each count of terms keeps its step to some tens of milliseconds.
+_QUICKLY_ENUMERATED, _PRODUCTS, _LIKELY_PRODUCTS = 1500, 3000, 500
+# Few and plain terms can make a long sum. Among many elaborate ones, a long sum is only a series.
+_OF_MONOMIALS, _OF_PRODUCTS, _OF_ENUMERATED, _ONE_TERM = Depth(1, 5), Depth(2, 6), Depth(3, 2), Depth(1, 1)
+_OF_FACTORS, _OF_DRAWN, _OF_ONE_KIND, _A_PAIR = Depth(4, 2), Depth(2, 3), Depth(1, 3), Depth(1, 2)
+
+# The terms drawn afresh, so that each sweep sees other scales.
+_DRAWN, _DRAWN_FOR_ONE, _DRAWN_PLAIN, _DRAWN_ALIKE = 700, 300, 160, 100
+_DRAWN_FACTORS, _FEW_ROWS = 5000, 48  # a product is told from the others on few rows, so more are drawn
+_TIMES_MONOMIAL = 0.25  # of the drawn terms
+_SCREENED_PRODUCTS = 400
+_COMMON_SHAPES, _SMOOTH_SHAPES = 8, 10  # the first of ADDENDS
+_ADOPTED = 14  # formulas of the front whose parts are reused
+_REUSED_FACTORS, _WITH_FACTOR = 3, 200  # factors tried in several terms, and the monomials tried with each
+
+# The choice of parents.
+_SURE_LEVEL = 13  # each level up to this is improved in every sweep; the chance then falls as the cube
+_LEVELS_PAST_BEST = 4  # one more term's worth
+_AGAIN_SHARE = 0.25  # of the turns go to a level's leader again, and the rest to a formula not yet tried
+_CLIMBED_LEVELS, _CLIMBED_PARENTS = 8, 4  # a full formula must shed two terms to make room for a better one
+
+# The children of each.
+_EDITS, _LEADER_EDITS, _LEADER_LEVEL = 6, 20, 18  # a short formula on the front deserves more
+_EDITS_PER_REPLACEMENT = 3
+_GROWN = 9
+_GROWN_BAR = 0.95  # of the parent's loss; a new term that gains less is fitting noise
 
 
 class Explorer:
@@ -47,57 +71,63 @@ class Explorer:
         """What takes milliseconds."""
         library = self.library
         yield from linear.products(library)
-        yield from self.enumerated(1500)
+        yield from self.enumerated(_QUICKLY_ENUMERATED)
         yield from linear.rationals(library)
         yield from linear.scaled_polynomials(library)
-        yield from linear.sums(library, library.monomials, _TRANSFORMS, self.constant, 1, 5)
-        terms = library.monomials + library.products(3000) + linear.likely_products(library, 500)
-        yield from linear.sums(library, terms, linear.POWERS[:3:2], self.constant, 2, 6)
+        yield from linear.sums(library, library.monomials, _TRANSFORMS, self.constant, _OF_MONOMIALS)
+        terms = (
+            library.monomials
+            + library.products(_PRODUCTS)
+            + linear.likely_products(library, _LIKELY_PRODUCTS)
+        )
+        yield from linear.sums(library, terms, [linear.IDENTITY, linear.SQUARE], self.constant, _OF_PRODUCTS)
 
     def enumerated(self, count: int) -> Iterator[Expr]:
         library = self.library
         terms = self.enumeration.grow(count)
-        yield from linear.sums(library, terms, [linear.IDENTITY], self.constant, 3, 2)
-        yield from linear.products(library, terms.logs() + terms, 3, 2)
-        if len((base := linear.polynomial(library, 10, 3)).values) > 1:
-            yield from linear.sums(library, terms, [linear.IDENTITY], base, 1, 1)
-        yield from linear.sums(library, terms, _TRANSFORMS[1:], self.constant, 1, 1)
+        yield from linear.sums(library, terms, [linear.IDENTITY], self.constant, _OF_ENUMERATED)
+        yield from linear.products(library, terms.logs() + terms, _OF_ENUMERATED)
+        if len((base := linear.polynomial(library, linear.BASE_TERMS, linear.BASE_DEGREE)).values) > 1:
+            yield from linear.sums(library, terms, [linear.IDENTITY], base, _ONE_TERM)
+        yield from linear.sums(library, terms, _TRANSFORMS[1:], self.constant, _ONE_TERM)
 
     def sweep(self) -> None:
         """Draw fresh terms, then work up through the levels, improving one formula of each."""
         pool, library, random = self.pool, self.library, self.random
         front = pool.front()
-        library.adopt(candidate.form for candidate in front[:14])
-        drawn = library.draw(ADDENDS, 700, random, times=0.25)
+        library.adopt(candidate.form for candidate in front[:_ADOPTED])
+        drawn = library.draw(ADDENDS, _DRAWN, random, times=_TIMES_MONOMIAL)
         self.offer(self._guesses(drawn))
         screen = self._screen(drawn)
         for level in range(1, pool.top_level + 1):
             # Long formulas are many and slow, and are mostly series that imitate a short one.
-            chance = (13 / level) ** 3
-            if level > pool.best.level + 4 or pool.finished:
+            chance = (_SURE_LEVEL / level) ** 3
+            if level > pool.best.level + _LEVELS_PAST_BEST or pool.finished:
                 return
             leads = pool.leaders.get(level) in front
             if random.random() < chance * (2 if leads else 1):
-                parent = pool.leaders[level] if leads and random.random() < 0.25 else pool.take(level)
+                parent = pool.leaders[level] if leads and random.random() < _AGAIN_SHARE else pool.take(level)
                 if parent:
-                    self.improve(parent, screen, edits=20 if parent in front and level < 18 else 6)
+                    self.improve(
+                        parent, screen, _LEADER_EDITS if parent in front and level < _LEADER_LEVEL else _EDITS
+                    )
                     front = pool.front()
 
     def climb(self) -> None:
         """Improve only the best formula and those near its level, as suits a sample of many rows."""
         pool, library = self.pool, self.library
         library.adopt(candidate.form for candidate in pool.front()[-_ADOPTED:])
-        screen = self._screen(library.draw(ADDENDS, 300, self.random))
+        screen = self._screen(library.draw(ADDENDS, _DRAWN_FOR_ONE, self.random))
         self.improve(pool.best, screen)
         for below in self.random.integers(-1, _CLIMBED_LEVELS, _CLIMBED_PARENTS).tolist():
             if parent := pool.take(pool.best.level - below):
                 self.improve(parent, screen)
 
-    def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = 6) -> None:
+    def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = _EDITS) -> None:
         pool, random = self.pool, self.random
-        screen = screen or self._screen(self.library.draw(ADDENDS, 300, random))
-        grown = zip(screen.children(parent.form, 9, random), repeat(0.95 * parent.loss))
-        replaced = replacements(screen, parent.form, edits // 3, random)
+        screen = screen or self._screen(self.library.draw(ADDENDS, _DRAWN_FOR_ONE, random))
+        grown = zip(screen.children(parent.form, _GROWN, random), repeat(_GROWN_BAR * parent.loss))
+        replaced = replacements(screen, parent.form, edits // _EDITS_PER_REPLACEMENT, random)
         edited = zip(chain(replaced, self.mutator.children(parent.form, edits)), repeat(math.inf))
         for child, bar in chain(grown, edited):
             if pool.finished:
@@ -113,35 +143,37 @@ class Explorer:
             [
                 plain,
                 library.monomials.where(~simple),
-                library.products(400),
+                library.products(_SCREENED_PRODUCTS),
                 drawn,
-                library.draw(ADDENDS[:8], 160, self.random, plain=True),
+                library.draw(ADDENDS[:_COMMON_SHAPES], _DRAWN_PLAIN, self.random, plain=True),
                 library.waves(self.random),
             ],
         )
 
     def _guesses(self, drawn: Terms) -> Iterator[Expr]:
         library, random = self.library, self.random
-        factors = library.draw(FACTORS, 5000, random, rows=_FEW_ROWS).logs()
-        yield from linear.products(library, factors + drawn.first_rows(_FEW_ROWS), 4, 2)
+        factors = library.draw(FACTORS, _DRAWN_FACTORS, random, rows=_FEW_ROWS).logs()
+        yield from linear.products(library, factors + drawn.first_rows(_FEW_ROWS), _OF_FACTORS)
         power = float(random.choice([1 / 2, 1 / 3, random.uniform(-1, 1)]))
         others = [(g, inverse) for g, inverse in _TRANSFORMS[1:] if library.allows(inverse)] or [
             linear.IDENTITY
         ]
         other = others[random.integers(len(others))]
-        yield from linear.sums(library, drawn, [linear.IDENTITY], self.constant, 2, 3)
+        yield from linear.sums(library, drawn, [linear.IDENTITY], self.constant, _OF_DRAWN)
         # Mixtures: a sum of terms of one shape, which a choice among all shapes would seldom make.
-        for shape in (ADDENDS[0], ADDENDS[random.integers(1, 10)]):
-            alike = library.draw([shape], 100, random, plain=True)
-            yield from linear.sums(library, alike, [linear.IDENTITY], self.constant, 1, 3)
-        yield from linear.sums(library, library.waves(random), [linear.IDENTITY], self.constant, 1, 2)
+        for shape in (ADDENDS[0], ADDENDS[random.integers(1, _SMOOTH_SHAPES)]):
+            alike = library.draw([shape], _DRAWN_ALIKE, random, plain=True)
+            yield from linear.sums(library, alike, [linear.IDENTITY], self.constant, _OF_ONE_KIND)
+        yield from linear.sums(library, library.waves(random), [linear.IDENTITY], self.constant, _A_PAIR)
         # A factor that has been found may belong in several terms.
-        for index in random.permutation(len(library.factors.values))[:3]:
+        for index in random.permutation(len(library.factors.values))[:_REUSED_FACTORS]:
             factor = library.factors.where(np.arange(len(library.factors.values)) == index)
             terms = (
-                library.monomials.first(200)
-                + library.products(200, factor)
-                + library.products(200, factor.times(factor))
+                library.monomials.first(_WITH_FACTOR)
+                + library.products(_WITH_FACTOR, factor)
+                + library.products(_WITH_FACTOR, factor.times(factor))
             )
-            yield from linear.sums(library, terms, [linear.IDENTITY, linear.POWERS[1]], self.constant, 1, 3)
-        yield from linear.sums(library, drawn, [other, (Z**power, Z ** (1 / power))], self.constant, 1, 2)
+            yield from linear.sums(
+                library, terms, [linear.IDENTITY, linear.INVERSE], self.constant, _OF_ONE_KIND
+            )
+        yield from linear.sums(library, drawn, [other, (Z**power, Z ** (1 / power))], self.constant, _A_PAIR)

@@ -18,10 +18,22 @@ from autoaxiom.regress.search.forms.form import (
     tidy,
     with_round_exponents,
 )
-from autoaxiom.regress.search.sample import Candidate, Sample
-from autoaxiom.regress.search.simplify import polish, prune
+from autoaxiom.regress.search.sample import FULL_ITERATIONS, Candidate, Sample
+from autoaxiom.regress.search.simplify import NEARLY_EXACT, polish, prune
 
-_QUEUE = 6
+_QUEUE = 6  # of each level's formulas stand a chance of being taken
+
+_LEVELS_PER_NODE, _SPARE_LEVELS = 0.8, 4  # a formula may pass the size limit for a while, until it is pruned
+_BRIEF_ITERATIONS, _BRIEF_TOLERANCE = 12, 3e-3  # most formulas are hopeless, and show it at once
+_LEADER_TOLERANCE = 1e-3
+# Ratios of losses, within which two fits are not worth telling apart.
+_REFIT_GAIN, _NEAR_LEADER, _REPLACING_GAIN = 1.05, 1.2, 1.01
+_MARKS_PER_NAT = 300  # losses within a third of a percent are one formula in two spellings
+_WORTH_FINISHING = 1e-16  # of the variance; a fit this close may be exact once it is finished
+_SPARE_CONSTANTS = 3  # an exact fit may be this much longer than the best, since snapping will shorten it
+_LAST_BIT = 1e-5  # of the loss that counts as exact: an error of about ten units in the last place
+_SHORT_CONSTANTS, _FEW_CONSTANTS = 2.2, 5  # in fitted constants' worth of digits; see `_is_convincing`
+_MANY_ROWS, _ROWS_PER_CONSTANT = 100, 20
 
 
 class Pool:
@@ -31,7 +43,7 @@ class Pool:
         self, sample: Sample, writer: Writer, max_size: int, tests: Sequence[Callable[[Expr], bool]] = ()
     ) -> None:
         self.sample, self.writer, self.max_size, self.tests = sample, writer, max_size, tests
-        self.top_level = max_size * 4 // 5 + 4
+        self.top_level = int(_LEVELS_PER_NODE * max_size) + _SPARE_LEVELS
         self.best = sample.fit((Term(sample.mean),))
         self.leaders: dict[int, Candidate] = {self.best.level: self.best}
         self.shortest: dict[Shape, Candidate] = {shape(self.best.form): self.best}
@@ -47,20 +59,20 @@ class Pool:
     def finished(self) -> bool:
         return self.answer is not None or self.sample.meter.exhausted
 
-    def offer(self, form: Sum, iterations: int = 12, bar: float = math.inf) -> None:
+    def offer(self, form: Sum, iterations: int = _BRIEF_ITERATIONS, bar: float = math.inf) -> None:
         """Fit a form briefly. If it leads its level, fit it fully and try to shorten it."""
         sample = self.sample
         #  Far down its level's queue, a formula would never be taken.
         rivals = heapq.nsmallest(_QUEUE, self._waiting.get(round(complexity(form)), ()))
         bar = min(bar, sample.spread, rivals[-1][0] if len(rivals) == _QUEUE else math.inf)
-        candidate = sample.fit_below(max(bar, sample.floor), form, iterations, 3e-3)
+        candidate = sample.fit_below(max(bar, sample.floor), form, iterations, _BRIEF_TOLERANCE)
         if candidate is None or candidate.loss == math.inf:
             return
         if self._leads(candidate):
-            self._add(candidate := sample.fit(candidate.form, 60, 1e-3))
-            candidate = prune(sample, candidate, thorough=candidate.loss < 1e-12 * sample.spread)
+            self._add(candidate := sample.fit(candidate.form, FULL_ITERATIONS, _LEADER_TOLERANCE))
+            candidate = prune(sample, candidate, thorough=candidate.loss < NEARLY_EXACT * sample.spread)
             if (rounded := with_round_exponents(candidate.form)) != candidate.form:
-                self._add(sample.fit(tidy(rounded), iterations, 3e-3))
+                self._add(sample.fit(tidy(rounded), iterations, _BRIEF_TOLERANCE))
         self._add(candidate)
         self._check_exact(candidate)
 
@@ -69,7 +81,7 @@ class Pool:
         waiting = self._waiting.get(level, [])
         while waiting:
             loss, form = heapq.heappop(waiting)
-            mark = round(300 * math.log(max(loss, self.sample.floor)))
+            mark = round(_MARKS_PER_NAT * math.log(max(loss, self.sample.floor)))
             if self._taken.get(mark, level + 1) > level and self.shortest[shape(form)].loss == loss:
                 self._taken[mark] = level
                 return self.shortest[shape(form)]
@@ -85,19 +97,19 @@ class Pool:
 
     def _leads(self, candidate: Candidate) -> bool:
         known = self.shortest.get(shape(candidate.form))
-        if known is not None and known.loss < 1.05 * max(candidate.loss, self.sample.floor):
+        if known is not None and known.loss < _REFIT_GAIN * max(candidate.loss, self.sample.floor):
             return False
         rival = min(
             (c.loss for level, c in self.leaders.items() if level <= candidate.level), default=math.inf
         )
-        return candidate.loss < max(1.2 * rival, 1e-16 * self.sample.spread)
+        return candidate.loss < max(_NEAR_LEADER * rival, _WORTH_FINISHING * self.sample.spread)
 
     def _add(self, candidate: Candidate) -> None:
         form, loss, level, free, length = candidate
         if loss == math.inf or level > self.top_level or free >= self.sample.rows:
             return
         key = shape(form)
-        if key in self.shortest and self.shortest[key].loss < 1.01 * loss:
+        if key in self.shortest and self.shortest[key].loss < _REPLACING_GAIN * loss:
             return
         if (self._restricted or self.tests) and not self._is_allowed(self.writer.write(form)):
             return
@@ -115,7 +127,7 @@ class Pool:
         sample = self.sample
         if candidate.loss > sample.floor or candidate.free > max(1, sample.rows - 2):
             return
-        if candidate.length > self.best.length + 3 * sample.precision(0.0):
+        if candidate.length > self.best.length + _SPARE_CONSTANTS * sample.precision(0.0):
             return
         short = polish(sample, candidate)
         expr = self.writer.write(short.form)
@@ -130,14 +142,14 @@ class Pool:
         """
         sample = self.sample
         digits = exact.length - sample.candidate((), 0.0).length - sample.part_nats * complexity(exact.form)
-        to_the_last_bit = exact.loss <= 1e-5 * sample.floor
+        to_the_last_bit = exact.loss <= _LAST_BIT * sample.floor
         constants = digits / sample.precision(0.0)
         return (
-            constants <= 2.2
-            or (constants <= 5 and to_the_last_bit)
+            constants <= _SHORT_CONSTANTS
+            or (constants <= _FEW_CONSTANTS and to_the_last_bit)
             or (
                 len(columns_of(exact.form)) > 1
-                and sample.rows >= max(100, 20 * exact.free)
+                and sample.rows >= max(_MANY_ROWS, _ROWS_PER_CONSTANT * exact.free)
                 and to_the_last_bit
             )
         )

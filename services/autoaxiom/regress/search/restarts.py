@@ -33,6 +33,7 @@ _GAIN = 2.0  # nats; less is no progress
 _SWEEPS = (6, 6, 12, 6, 6, 24)  # between restarts
 _FIRST_ENUMERATED, _ALL_ENUMERATED = 25_000, 250_000  # formulas, at the start and at the first restart
 _OPENING_SHARE = 0.3  # of the budget, so that even a small one leaves some for the caller's first pause
+_RESTARTS = ("afresh", "reduced", "from the best")
 _FIRST_RESTARTS = 3  # these try each model of the errors, and the direct methods under it
 _ALL_COLUMNS_EVERY = 4  # restarts; the others read only the columns that the leader does
 _REDUCED_SHARE = 1 / 3  # of the budget left, for a search in fewer variables
@@ -197,7 +198,7 @@ class Search:
         explorer = Explorer(
             pool, needed if needed and number % _ALL_COLUMNS_EVERY else self.columns, self.random
         )
-        kind = ("afresh", "reduced", "from the best")[number % 3]
+        kind = _RESTARTS[number % len(_RESTARTS)]
         if kind == "from the best":
             for candidate in leader.front():
                 pool.offer(candidate.form)

@@ -16,6 +16,13 @@ from autoaxiom.regress.search.forms.program import Program
 SEARCH_ROWS = 160  # an evaluation is on this many, so a fit to more rows counts as several
 NATS_PER_PART = 2.5  # to write down one unit of `complexity`
 
+# Work in bulk counts for less than a fit does. This many terms make one evaluation, when they are:
+COMPUTED_TERMS = 4  # computed on the rows
+SELECTED_TERMS = 8  # selected among
+SCORED_TERMS = 50  # scored by one matrix product
+FULL_ITERATIONS = 60  # enough for a fit that is worth finishing
+_FULL_TOLERANCE = 1e-6  # of the loss: a small fraction of a nat
+
 
 class Candidate(NamedTuple):
     """`length` is in nats: the formula, its constants, and the rows given the formula."""
@@ -50,7 +57,11 @@ class Sample:
         return Program(form, self.x, self.typical, snapped)
 
     def fit(
-        self, form: Sum, iterations: int = 60, tolerance: float = 1e-6, snapped: bool = False
+        self,
+        form: Sum,
+        iterations: int = FULL_ITERATIONS,
+        tolerance: float = _FULL_TOLERANCE,
+        snapped: bool = False,
     ) -> Candidate:
         return self.fit_below(math.inf, form, iterations, tolerance, snapped) or undefined(form)
 

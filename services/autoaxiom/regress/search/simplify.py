@@ -15,20 +15,36 @@ from autoaxiom.regress.search.forms.program import Program
 from autoaxiom.regress.search.forms.rewrite import equivalents
 from autoaxiom.regress.search.sample import Candidate, Sample
 
-_TRIES = 3
-_STANDARD_ERRORS = 2.5
+_TRIES = 3  # constants, in each step
+_STANDARD_ERRORS = 2.5  # within which a short number is looked for
+
+NEARLY_EXACT = 1e-12  # of the variance; the rest is then a few constants that should be 0
+_MOST_STEPS = 40  # more than a formula has constants
+_ITERATIONS, _SNAPPED_ITERATIONS, _TOLERANCE = 8, 30, 1e-3  # a trial starts next to its answer
+_THOROUGH_TRIALS, _QUICK_TRIALS = 1 + 2 * _TRIES, 2  # all that `_shorter` offers, or only its best
+_REWRITES = 6
+_PRUNING_GAIN, _REWRITING_GAIN = 1e-6, 0.1  # nats; less is rounding, or the same formula again
+_RATIO_ERRORS, _MOST_RATIO_SLACK = 30, 0.02  # a group's coefficients are far less sure than the fit is
+_LONG_RATIO_NATS = 30.0  # more than any short number costs
+_TERM_PARTS = 3  # that go with a coefficient of 0: about a term, a factor and a power
+_SURE_RISE = 4  # nats, or about three standard errors
+_SHARP_EXPONENT, _SHARP_COEFFICIENT = 0.05, 1e-4  # errors at which no other short value is in reach
+_LEAST_SINGULAR = 1e-13
 
 
 def prune(sample: Sample, candidate: Candidate, snapped: bool = False, thorough: bool = True) -> Candidate:
     """Fix constants one by one for as long as the description gets shorter."""
-    for _ in range(40):
+    for _ in range(_MOST_STEPS):
         forms = _shorter(sample, candidate, snapped)
-        trials = (sample.fit(tidy(form), 30 if snapped else 8, 1e-3, snapped) for form in forms)
+        trials = (
+            sample.fit(tidy(form), _SNAPPED_ITERATIONS if snapped else _ITERATIONS, _TOLERANCE, snapped)
+            for form in forms
+        )
         better = next(
             (
                 trial
-                for trial in islice(trials, 7 if thorough else 2)
-                if trial.length < candidate.length - 1e-6
+                for trial in islice(trials, _THOROUGH_TRIALS if thorough else _QUICK_TRIALS)
+                if trial.length < candidate.length - _PRUNING_GAIN
             ),
             None,
         )
@@ -38,7 +54,7 @@ def prune(sample: Sample, candidate: Candidate, snapped: bool = False, thorough:
     return candidate
 
 
-def polish(sample: Sample, candidate: Candidate, rewrites: int = 6) -> Candidate:
+def polish(sample: Sample, candidate: Candidate, rewrites: int = _REWRITES) -> Candidate:
     """The shortest spelling that the rows allow, with short numbers in place of fitted ones."""
     best = _snap(sample, prune(sample, candidate))
     for _ in range(rewrites):
@@ -47,7 +63,7 @@ def polish(sample: Sample, candidate: Candidate, rewrites: int = 6) -> Candidate
         forms = sorted(spellings.values(), key=complexity)[:2] + list(spellings.values())[-1:]
         trials = (_snap(sample, prune(sample, sample.fit(form))) for form in dict.fromkeys(forms))
         better = min(trials, key=_length, default=best)
-        if better.length > best.length - 0.1:
+        if better.length > best.length - _REWRITING_GAIN:
             break
         best = better
     return best
@@ -58,11 +74,14 @@ def _length(candidate: Candidate) -> float:
 
 
 def _snap(sample: Sample, candidate: Candidate) -> Candidate:
-    slack = min(0.02, 30 * math.sqrt(max(candidate.loss, sample.floor) / sample.spread / sample.rows))
+    slack = min(
+        _MOST_RATIO_SLACK,
+        _RATIO_ERRORS * math.sqrt(max(candidate.loss, sample.floor) / sample.spread / sample.rows),
+    )
 
     def ratio_cost(ratio: float) -> float:
         short = short_numbers.shortest(ratio, slack * abs(ratio))
-        return 30.0 if short is None else short_numbers.cost(short) or 0.0
+        return _LONG_RATIO_NATS if short is None else short_numbers.cost(short) or 0.0
 
     def pivot(group: Sum) -> float:
         coefficients = [term.coefficient for term in group]
@@ -84,13 +103,13 @@ def _shorter(sample: Sample, candidate: Candidate, snapped: bool) -> Iterator[Su
     saving = sample.precision(loss)
     options: list[tuple[float, int, float]] = []
     # Where there is no doubt, many constants are fixed in one step.
-    sure, exact = values.copy(), loss < 1e-12 * sample.spread
+    sure, exact = values.copy(), loss < NEARLY_EXACT * sample.spread
     for slot, ((_, _, factor), value) in enumerate(zip(program.owners, values.tolist(), strict=True)):
         if not (spread := float(covariance[slot, slot])) > 0:
             continue
         error = math.sqrt(variance * spread)
         part = sample.part_nats
-        targets = [(0.0, 3 * part) if factor < 0 else (round(2 * value) / 2, part)]
+        targets = [(0.0, _TERM_PARTS * part) if factor < 0 else (round(2 * value) / 2, part)]
         if snapped and (short := short_numbers.shortest(value, _STANDARD_ERRORS * error)) is not None:
             # Some short number lies within any wide interval. Only a coincidence is evidence.
             cost = short_numbers.cost(short) or 0.0
@@ -100,8 +119,12 @@ def _shorter(sample: Sample, candidate: Candidate, snapped: bool) -> Iterator[Su
             rise = sample.rows / 2 * math.log1p((value - target) * (value - target) / spread / loss)
             if rise < saving + bonus:
                 options.append((rise - saving - bonus, slot, target))
-                sharp = error < 0.05 if factor >= 0 else exact and (not target or error < 1e-4 * abs(value))
-                if rise < 4 and sharp:
+                sharp = (
+                    error < _SHARP_EXPONENT
+                    if factor >= 0
+                    else exact and (not target or error < _SHARP_COEFFICIENT * abs(value))
+                )
+                if rise < _SURE_RISE and sharp:
                     sure[slot] = target
     if (sure != values).sum() > 1:
         yield program.with_values(sure)
@@ -127,7 +150,7 @@ def _covariance(sample: Sample, program: Program) -> Floats | None:
             members = [slot for slot, (place, _, j) in enumerate(program.owners) if place == group and j < 0]
             scale[max(members, key=effect.__getitem__)] = 0
     _, singular, directions = np.linalg.svd((jacobian * scale[:, None]).T, full_matrices=False)
-    root = directions.T * scale[:, None] / np.maximum(singular, 1e-13)
+    root = directions.T * scale[:, None] / np.maximum(singular, _LEAST_SINGULAR)
     covariance: Floats = root @ root.T
     return covariance if np.isfinite(covariance).all() else None
 

@@ -12,9 +12,16 @@ from numpy.typing import NDArray
 from autoaxiom.language.ir import Expr, call, const
 from autoaxiom.regress.problem import Floats
 from autoaxiom.regress.search.direct.library import Library, Terms, Z, applied, values_of
+from autoaxiom.regress.search.sample import COMPUTED_TERMS
 
 Ints = NDArray[np.int64]
 ROWS = 32
+
+_OP, _LEFT, _RIGHT, _DEPTH = _FIELDS = range(4)  # of how a formula was made
+_BLURRED_BITS = 16  # formulas that differ only in these are equal but for rounding
+_CONSTANT_SHARE = 1e-13  # of its size; a formula that varies less is a constant
+_LARGEST_SQUARE = 1e200  # so that two formulas can still be multiplied
+_BATCH_GROWTH = 4  # a batch waits until it is a quarter of what has been seen
 
 
 class _Unary(NamedTuple):
@@ -56,7 +63,7 @@ class Enumeration:
     def grow(self, count: int) -> Terms:
         values, made = self.values[: self.count], self._made[: self.count]
         room = max(count, self.count) + _BLOCK + _MOST_WAITING
-        self.values, self._made = np.empty((room, values.shape[1])), np.empty((room, 4), np.int64)
+        self.values, self._made = np.empty((room, values.shape[1])), np.empty((room, len(_FIELDS)), np.int64)
         self.values[: self.count], self._made[: self.count] = values, made
         while self.count < count and not self.meter.exhausted and (block := next(self._blocks, None)):
             self._keep(*block)
@@ -71,16 +78,16 @@ class Enumeration:
         return call(self._binary[op - len(self._unary)], self._expr(a), self._expr(b))
 
     def _keys(self, values: Floats) -> Ints:
-        """A projection, less its last 16 bits."""
-        return ((values @ self._probe).view(np.int64) + (1 << 15)) >> 16
+        """A projection, less its last bits."""
+        return ((values @ self._probe).view(np.int64) + (1 << _BLURRED_BITS - 1)) >> _BLURRED_BITS
 
     def _keep(self, values: Floats, made: Ints) -> None:
-        self.meter.spend(len(values) // 4)
+        self.meter.spend(len(values) // COMPUTED_TERMS)
         keys, first = np.unique(self._keys(values), return_index=True)
         at = np.searchsorted(self._seen, keys)
         size = np.einsum("ij,ij->i", values, values)
-        varies = size - values.sum(axis=1) ** 2 / values.shape[1] > 1e-13 * size
-        fresh = (self._seen[at % len(self._seen)] != keys) & (varies & (size < 1e200))[first]
+        varies = size - values.sum(axis=1) ** 2 / values.shape[1] > _CONSTANT_SHARE * size
+        fresh = (self._seen[at % len(self._seen)] != keys) & (varies & (size < _LARGEST_SQUARE))[first]
         self._seen = np.insert(self._seen, at[fresh], keys[fresh])
         kept = np.sort(first[fresh])
         start, self.count = self.count, self.count + len(kept)
@@ -96,7 +103,9 @@ class Enumeration:
                 if batch:
                     waiting.append(batch)
                     size += len(batch[0])
-                if waiting and (batch is None or size >= max(_BLOCK, min(self.count // 4, _MOST_WAITING))):
+                if waiting and (
+                    batch is None or size >= max(_BLOCK, min(self.count // _BATCH_GROWTH, _MOST_WAITING))
+                ):
                     values, made = zip(*waiting, strict=True)
                     yield np.concatenate(values), np.concatenate(made)
                     waiting, size = [], 0
@@ -105,8 +114,8 @@ class Enumeration:
 
     def _batches(self, cost: int) -> Iterator[tuple[Floats, Ints]]:
         def made(op: int, a: Ints, b: Ints, depth: Ints) -> Ints:
-            rows = np.empty((len(a), 4), np.int64)
-            rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3] = op, a, b, depth
+            rows = np.empty((len(a), len(_FIELDS)), np.int64)
+            rows[:, _OP], rows[:, _LEFT], rows[:, _RIGHT], rows[:, _DEPTH] = op, a, b, depth
             return rows
 
         for op, name in enumerate(self._binary, len(self._unary)):
@@ -120,16 +129,16 @@ class Enumeration:
                         np.arange(first, min(first + _BLOCK, len(left) * len(right))), len(right)
                     )
                     a, b = left[i], right[j]
-                    depth = np.maximum(self._made[a, 3], self._made[b, 3])
+                    depth = np.maximum(self._made[a, _DEPTH], self._made[b, _DEPTH])
                     if name == "^":  # a transcendental function, with no other inside
                         a, b, depth = a[depth == 0], b[depth == 0], depth[depth == 0] + 1
                     yield _BINARY[name](self.values[a], self.values[b]), made(op, a, b, depth)
         for op, (shape, price, nesting) in enumerate(self._unary):
             inner = self._levels.get(cost - price, np.arange(0))
-            inner = inner if nesting is None else inner[self._made[inner, 3] <= nesting]
+            inner = inner if nesting is None else inner[self._made[inner, _DEPTH] <= nesting]
             for first in range(0, len(inner), _BLOCK):
                 a = inner[first : first + _BLOCK]
                 yield (
                     values_of(shape, self.values[a]),
-                    made(op, a, a, self._made[a, 3] + (nesting is not None)),
+                    made(op, a, a, self._made[a, _DEPTH] + (nesting is not None)),
                 )

@@ -14,13 +14,27 @@ from autoaxiom.language.ir import Expr, call, const, substitute
 from autoaxiom.regress.problem import Floats
 from autoaxiom.regress.search.forms.convert import INDEXED, Writer, read, variable
 from autoaxiom.regress.search.forms.form import Sum, Term, alone, places, with_round_exponents
-from autoaxiom.regress.search.sample import Sample
+from autoaxiom.regress.search.sample import COMPUTED_TERMS, Sample
 from autoaxiom.runtime.machine import Code, execute
 from autoaxiom.runtime.tape import Tape
 
 Z = variable(0)
 _ONE, _EXP = const(1), call("exp", Z)
 _EXPONENT_COSTS = {1: 1.0, 2: 1.6, 3: 2.4, 0.5: 2.4, 4: 3.0, 5: 3.8, 6: 4.0}
+
+_INVERSE_COST = 0.1  # so that x comes before 1/x
+_MONOMIALS_PER_COLUMN, _MOST_MONOMIALS = (
+    200,
+    1600,
+)  # their products with the residual take about a millisecond
+_SIMPLE_PER_PAIR = 4  # monomials, for each pair of columns: about the products and ratios of two
+_SAFE_SQUARE = 1e250  # a sum of squares within this of 1 survives the algebra
+_WAVES = 130  # rates, two radians apart over the range: about 40 periods, or four rows to each
+_ADOPTED_SHARE = 0.4  # of the arguments drawn are parts of good formulas
+_BY_SPREAD_SHARE = 0.4  # of the scales are set by the argument's spread, and the rest by its size
+_UNSCALED_SHARE = 0.2  # of the arguments keep a scale of 1, as textbook formulas have
+_OFF_ROW_SHARE = 0.4  # of the centres are moved off a row, perhaps out of the data
+_LEAST_REACH = 0.15  # over a shorter span, any shape is a straight line
 
 
 class Shape(NamedTuple):
@@ -76,7 +90,7 @@ class Terms(NamedTuple):
     def usable(self) -> Terms:
         """Without those that are undefined, zero, or too large or small to square."""
         size = np.einsum("ij,ij->i", self.values, self.values)
-        return self.where((size > 1e-250) & (size < 1e250))
+        return self.where((size > 1 / _SAFE_SQUARE) & (size < _SAFE_SQUARE))
 
     def logs(self) -> Terms:
         """The logarithms of the sizes. One that changes sign serves only a caller that exponentiates."""
@@ -123,7 +137,7 @@ def monomials(x: Floats, columns: Sequence[int], exponents: Floats) -> Terms:
 @cache
 def cheapest_exponents(columns: int, count: int, inverses: bool = True, roots: bool = True) -> Floats:
     options = {0.0: 0.0} | {float(p): c for p, c in _EXPONENT_COSTS.items() if roots or p != 0.5}
-    options |= {-p: c + 0.1 for p, c in options.items() if p and inverses}
+    options |= {-p: c + _INVERSE_COST for p, c in options.items() if p and inverses}
     exponents, costs = np.zeros((1, 0)), np.zeros(1)
     for _ in range(columns):
         total = (costs[:, None] + list(options.values())).ravel()
@@ -140,7 +154,10 @@ class Library:
         self.sample, self.columns, self.writer = sample, columns, writer
         self.allows = cache(lambda shape: writer.write(read(shape)) is not None)
         exponents = cheapest_exponents(
-            len(columns), min(1600, 200 * len(columns)), self.allows(_ONE / Z), self.allows(call("sqrt", Z))
+            len(columns),
+            min(_MOST_MONOMIALS, _MONOMIALS_PER_COLUMN * len(columns)),
+            self.allows(_ONE / Z),
+            self.allows(call("sqrt", Z)),
         )
         self.monomials = monomials(sample.x, columns, exponents).usable()
         self.singles = Terms(sample.x[list(columns)], lambda i: variable(columns[i]))
@@ -148,7 +165,7 @@ class Library:
         gaps = np.array([sample.x[a] - sample.x[b] for a, b in pairs]).reshape(-1, sample.rows)
         self.gaps = Terms(gaps, lambda i: variable(pairs[i][0]) - variable(pairs[i][1]))
         varying = self.monomials.where(np.ptp(self.monomials.values, axis=1) > 0)
-        simple = np.arange(len(varying.values)) < 4 * len(columns) ** 2
+        simple = np.arange(len(varying.values)) < _SIMPLE_PER_PAIR * len(columns) ** 2
         exponents_of = self.singles.times(self.mapped(call("log", Z), self.singles))  # for x^y
         self.arguments = (
             self.singles + self.gaps + varying.where(simple) + exponents_of + varying.where(~simple)
@@ -172,14 +189,14 @@ class Library:
         """Monomials times plain functions, or times `factors`."""
         factors = factors or self.functions()
         terms = self.monomials.first(count // max(1, len(factors.values))).times(factors)
-        self.sample.meter.spend(len(terms.values) // 4)
+        self.sample.meter.spend(len(terms.values) // COMPUTED_TERMS)
         return terms.usable()
 
     def waves(self, random: np.random.Generator) -> Terms:
         """A periodogram's worth of waves in one column: up to a few rows to the period."""
         index = int(random.integers(len(self.columns)))
         values = self.singles.values[index]
-        rates = (np.arange(1, 130) + random.random()) * 2 / np.ptp(values)
+        rates = (np.arange(1, _WAVES) + random.random()) * 2 / np.ptp(values)
         phases = Terms(rates[:, None] * values, lambda i: self.singles.expr(index) * float(rates[i]))
         waves = [call(op, Z) for op in ("sin", "cos")]
         return reduce(
@@ -219,7 +236,7 @@ class Library:
         When `plain`, the arguments are single columns.
         """
         allowed = [shape for shape in shapes if self.allows(shape.expr)] or [Shape(Z)]
-        self.sample.meter.spend(count // 4)
+        self.sample.meter.spend(count // COMPUTED_TERMS)
         size = count // len(allowed)
         arguments = self.arguments.first_rows(rows) + self.adopted.first_rows(rows)
         multipliers = self.monomials.first_rows(rows) + self.adopted.first_rows(rows)
@@ -247,17 +264,19 @@ class Library:
             adopted, head = len(self.adopted.values), len(self.columns)
             others = len(terms.values) - adopted
             cheap = (head * ((others / head + 1) ** random.random(count) - 1)).astype(np.int64)
-            return np.where(chance(0.4), others + random.integers(adopted, size=count), cheap)
+            return np.where(chance(_ADOPTED_SHARE), others + random.integers(adopted, size=count), cheap)
 
         which = random.integers(len(self.columns), size=count) if arguments is None else pick(arguments)
         source = arguments or self.singles
         u, shifted = source.values[which], chance(shape.shifted)
         spread = u.std(axis=1)
-        size = np.where(shifted | chance(0.4), spread, np.abs(u).mean(axis=1))
-        scale = 0.15 * (shape.reach / 0.15) ** random.random(count) / size
-        scale = np.where(chance(0.2) & ~shifted, 1.0, scale) * random.choice([-1.0, 1.0], count)
+        size = np.where(shifted | chance(_BY_SPREAD_SHARE), spread, np.abs(u).mean(axis=1))
+        scale = _LEAST_REACH * (shape.reach / _LEAST_REACH) ** random.random(count) / size
+        scale = np.where(chance(_UNSCALED_SHARE) & ~shifted, 1.0, scale) * random.choice([-1.0, 1.0], count)
         centre = u[np.arange(count), random.integers(u.shape[1], size=count)]
-        offset = np.where(shifted, -scale * (centre + chance(0.4) * random.normal(size=count) * spread), 0.0)
+        offset = np.where(
+            shifted, -scale * (centre + chance(_OFF_ROW_SHARE) * random.normal(size=count) * spread), 0.0
+        )
         by = np.where(chance(times), pick(multipliers), 0)
         values = values_of(shape.expr, u * scale[:, None] + offset[:, None]) * multipliers.values[by]
 

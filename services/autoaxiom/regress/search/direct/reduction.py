@@ -16,7 +16,11 @@ from autoaxiom.regress.search.forms.convert import variable
 from autoaxiom.regress.search.forms.form import Sum
 from autoaxiom.regress.search.sample import Sample
 
-_ALIKE = 0.04  # the share by which two slopes may differ, on three rows in four
+_ALIKE = 0.04  # the share by which two slopes may differ
+_MOST_ROWS = 0.75  # slopes need agree on only these, since a fit of the wrong shape strays at its edges
+_NO_POWER = 0.02  # stands in for a power of 0, as the scale of its tolerance
+_MONOMIALS, _GROUPS = 50_000, 2000  # the cheapest; enough to span the pure numbers of nine columns
+_SAME_DIMENSION, _NEW_GROUP = 1e-9, 1e-6  # exponents are halves, so these only absorb rounding
 
 
 class Reduction(NamedTuple):
@@ -42,14 +46,14 @@ def by_dimensions(columns: Sequence[int], dimensions: Sequence[Dimension | None]
     matrix = np.array([[dimension.get(base, 0.0) for base in bases] for dimension in chosen])
     if not matrix[:-1].any():
         return None
-    exponents = cheapest_exponents(len(columns), 50_000)
+    exponents = cheapest_exponents(len(columns), _MONOMIALS)
     results = exponents @ matrix[:-1]
-    matching = np.flatnonzero(np.abs(results - matrix[-1]).max(axis=1) < 1e-9)
+    matching = np.flatnonzero(np.abs(results - matrix[-1]).max(axis=1) < _SAME_DIMENSION)
     if not len(matching):
         return None
     groups = exponents[:0]
-    for group in exponents[np.abs(results).max(axis=1) < 1e-9][1:2000]:
-        if np.linalg.norm(outside(group, orthonormal(groups))) > 1e-6:
+    for group in exponents[np.abs(results).max(axis=1) < _SAME_DIMENSION][1:_GROUPS]:
+        if np.linalg.norm(outside(group, orthonormal(groups))) > _NEW_GROUP:
             groups = np.vstack([groups, group])
     scale = monomial(columns, exponents[matching[0]])
     return Reduction(scale, tuple(monomial(columns, group) for group in groups))
@@ -67,7 +71,7 @@ def by_slopes(sample: Sample, form: Sum, columns: Sequence[int]) -> Reduction | 
     for index in columns:
         elasticity = sample.x[index] * slopes[index] / prediction
         power = float(np.round(2 * np.median(elasticity)) / 2)
-        if np.quantile(np.abs(elasticity - power), 0.75) < _ALIKE * (abs(power) or 0.02):
+        if np.quantile(np.abs(elasticity - power), _MOST_ROWS) < _ALIKE * (abs(power) or _NO_POWER):
             scale = scale * variable(index) ** power if power else scale
         else:
             variables.append(_Variable(variable(index), sample.x[index], slopes[index]))
@@ -87,5 +91,5 @@ def _mergers(variables: Sequence[_Variable]) -> Iterator[tuple[int, int, _Variab
             (a - b, x - y, by_x, -by_y),
             (a + b, x + y, by_x, by_y),
         ):
-            if np.quantile(np.abs(other / slope - 1), 0.75) < _ALIKE:
+            if np.quantile(np.abs(other / slope - 1), _MOST_ROWS) < _ALIKE:
                 yield i, j, _Variable(expr, values, slope)

@@ -21,6 +21,9 @@ from autoaxiom.regress.search.forms.form import (
     with_factor,
 )
 
+_LEAST_FRACTION = 0.08  # x / 12 reads better than its decimal, and x / 50 no better than 0.02 * x
+_MOST_SPELLED_POWER = 12  # as a product, where ^ is not allowed
+
 
 @cache
 def variable(index: int) -> Expr:
@@ -108,7 +111,7 @@ class Writer:
         term = _without_sign(term)
         coefficient, divides = term.coefficient, "/" in self.operators
         above, below = self._powers(term.factors, divides)
-        divisor = round(1 / coefficient) if 0.08 < coefficient < 1 else 1
+        divisor = round(1 / coefficient) if _LEAST_FRACTION < coefficient < 1 else 1
         if above and divides and divisor > 1 and 1 / divisor == coefficient:
             below.insert(0, const(divisor))
         elif above and coefficient == -1:
@@ -145,7 +148,7 @@ class Writer:
             return call("sqrt", base)
         if "^" in self.operators:
             return base**power
-        if 1 < power <= 12 and (2 * power).is_integer():
+        if 1 < power <= _MOST_SPELLED_POWER and (2 * power).is_integer():
             return self._call("*", self._power(base, power - 1), base)
         return self._call("exp", self._call("*", power, self._call("log", base)))
 

@@ -14,6 +14,14 @@ from autoaxiom.language.operators import apply
 
 COLUMN, GROUP = "column", "group"
 
+_OTHER_POWER_COSTS = {"fitted": 1.0, "large": 3.0}  # a fitted one also pays as a constant
+_PLAIN_FUNCTION_COST, _FUNCTION_COST = 0.8, 1.3  # exp and log are the commonest in science
+_NESTED_COST = 0.7
+_AWKWARD_COST = 1.5  # a fraction within a divisor, or a function under a fitted exponent
+_NEAR_WHOLE = 0.35  # a whole exponent is likelier than a half, so it draws from further
+_LARGEST_FOLDED = 200  # exp of more is left alone, so that coefficients stay within a double
+_LARGEST_PHASE = 1e6  # past this, taking out whole turns would lose its digits
+
 
 class Factor(NamedTuple):
     """A power of an input column, of a bracketed sum (a group), or of a function of a sum."""
@@ -94,7 +102,7 @@ def columns_of(form: Sum) -> set[int]:
 
 def with_round_exponents(form: Sum) -> Sum:
     def nearest(power: float) -> float:
-        return float(round(power)) if abs(power - round(power)) < 0.35 else round(2 * power) / 2
+        return float(round(power)) if abs(power - round(power)) < _NEAR_WHOLE else round(2 * power) / 2
 
     return tuple(
         Term(
@@ -110,16 +118,20 @@ def complexity(form: Sum, in_function: bool = False) -> float:
     total = float(len(form))
     for term in form:
         for op, inner, power, _ in term.factors:
-            total += _POWER_COSTS.get(abs(power), 1.0 if power % 0.5 else 3.0)
+            total += _POWER_COSTS.get(abs(power), _OTHER_POWER_COSTS["fitted" if power % 0.5 else "large"])
             if op == COLUMN:
                 total += 1
             elif op == GROUP:
                 # 1/(1 + k/x) is undefined at 0, so x/(x + k) must not cost more.
                 stacked = power == -1 and any(f.power in (-1, -2) for part in inner for f in part.factors)
-                total += complexity(inner, in_function) + 1.5 * stacked
+                total += complexity(inner, in_function) + _AWKWARD_COST * stacked
             else:
-                total += complexity(inner, True) + (0.8 if op in ("exp", "log") else 1.3) + 0.7 * in_function
-                total += 1.5 * bool(power % 0.5)
+                total += (
+                    complexity(inner, True)
+                    + (_PLAIN_FUNCTION_COST if op in ("exp", "log") else _FUNCTION_COST)
+                    + _NESTED_COST * in_function
+                )
+                total += _AWKWARD_COST * bool(power % 0.5)
     return total
 
 
@@ -177,7 +189,7 @@ def _product(term: Term, pivot: Pivot) -> Term:
                 continue
             if op == "exp":
                 for part in scaled(inner, power):
-                    if not part.factors and abs(part.coefficient) < 200:
+                    if not part.factors and abs(part.coefficient) < _LARGEST_FOLDED:
                         coefficient *= math.exp(part.coefficient)
                     elif len(part.factors) == 1 and part.factors[0][::2] == ("log", 1):
                         pending.append(Factor(GROUP, part.factors[0].inner, part.coefficient))
@@ -207,7 +219,7 @@ def _standard(op: str, inner: Sum, may_negate: bool, pivot: Pivot) -> tuple[str,
     sign = 1.0
     if inner[-1].coefficient < 0 and op in _ODD + _EVEN:
         inner, sign = scaled(inner, -1.0), -1.0 if op in _ODD else 1.0
-    if op in ("sin", "cos") and not inner[0].factors and abs(inner[0].coefficient) < 1e6:
+    if op in ("sin", "cos") and not inner[0].factors and abs(inner[0].coefficient) < _LARGEST_PHASE:
         turns = round(inner[0].coefficient / (math.pi / 2))
         inner = (Term(inner[0].coefficient - turns * math.pi / 2), *inner[1:])
         quarter = (turns + (op == "cos")) % 4

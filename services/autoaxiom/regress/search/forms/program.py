@@ -13,6 +13,8 @@ from autoaxiom.regress.problem import Floats
 from autoaxiom.regress.search.forms.form import COLUMN, GROUP, Factor, Place, Sum, Term, is_settled
 from autoaxiom.runtime.machine import ADD, DIV, MUL, OPCODES, POWER, SQRT, SQUARE, execute
 
+_MOST_SQUARED = 32  # a higher power by squaring is no faster, and less exact
+
 
 class Program:
     """`values` are the constants to fit. When `snapped`, short numbers are not among them.
@@ -139,7 +141,7 @@ class Program:
             return base
         if power == 0.5:
             return self._emit(SQRT, base, base)
-        if power == 0 or power > 32:
+        if power == 0 or power > _MOST_SQUARED:
             return self._emit(POWER, base, self._number(power))
         if power % 2:
             return self._emit(MUL, self._settled_power(base, power - 1), base)

@@ -36,6 +36,14 @@ _MOST_TERMS, _MOST_DEGREE = 10, 12
 _LONG_NUMBER = 12  # its cost, in nodes
 _ROUNDING = 1e-12
 
+_GAIN = 0.05  # nodes; less is a tie, which the earlier spelling keeps
+_NATS_PER_NODE = 4  # of short numbers, so that a plainer number only breaks near ties
+_SIGN_COST, _BRACKET_COST, _STACKED_COST = 0.25, 2, 8  # in nodes; the last is a fraction within a divisor
+_TIDYINGS = 3  # each can uncover another common factor, but seldom twice
+_FACTORED_TERMS = range(4, 7)  # two pairs, and up to two more
+_SAME_ROOT = 2e-3  # rounding splits a fivefold root by about this share
+_REAL_ROOT = 1e-9
+
 
 def most_readable(sample: Sample, form: Sum, writer: Writer, max_size: int) -> Sum:
     """A best-first search over rewrites. Some hold only for one sign, so the rows check each."""
@@ -58,7 +66,7 @@ def most_readable(sample: Sample, form: Sum, writer: Writer, max_size: int) -> S
         price, _, candidate = heapq.heappop(waiting)
         if (parent := checked(candidate)) is None:
             continue
-        best, least, idle = (parent, price, 0) if price < least - 0.05 else (best, least, idle + 1)
+        best, least, idle = (parent, price, 0) if price < least - _GAIN else (best, least, idle + 1)
         for spelling in map(_neat, _rewrites(parent)):
             if spelling not in seen:
                 seen.add(spelling)
@@ -72,7 +80,12 @@ def _cost(expr: Expr) -> float:
     digits = [(short_numbers.cost(value), abs(value)) for value in values.tolist()]
     short = {size: nats for nats, size in digits if nats is not None}
     long = sum(nats is None for nats, _ in digits)
-    return _nodes(expr) + sum(short.values()) / 4 + _LONG_NUMBER * long + np.count_nonzero(values < 0) / 4
+    return (
+        _nodes(expr)
+        + sum(short.values()) / _NATS_PER_NODE
+        + _LONG_NUMBER * long
+        + _SIGN_COST * np.count_nonzero(values < 0)
+    )
 
 
 def _nodes(expr: Expr, in_divisor: bool = False) -> int:
@@ -83,7 +96,7 @@ def _nodes(expr: Expr, in_divisor: bool = False) -> int:
     brackets = sum(arg.op in ("+", "-") for arg in args) if expr.op in ("*", "/", "^") else 0
     inside = sum(_nodes(arg, in_divisor or (divides and index == 1)) for index, arg in enumerate(args))
     # 1/(1 + k/x) is undefined at 0, where x/(x + k) is not.
-    return 1 + inside + 2 * brackets + 8 * (divides and in_divisor)
+    return 1 + inside + _BRACKET_COST * brackets + _STACKED_COST * (divides and in_divisor)
 
 
 def _short(value: float) -> float:
@@ -103,7 +116,7 @@ def _neat(form: Sum) -> Sum:
             for c, factors in part
         )
 
-    for _ in range(3):
+    for _ in range(_TIDYINGS):
         before, form = form, neater(tidy(form, shared_size))
         if form == before:
             break
@@ -185,7 +198,7 @@ def _common_denominators(part: Sum) -> Iterator[Sum]:
 
 def _factorings(part: Sum) -> Iterator[Sum]:
     """a*c + a*d + b*c + b*d is (a + b)*(c + d), with or without further terms."""
-    if not 4 <= len(part) <= 6:
+    if len(part) not in _FACTORED_TERMS:
         return
     for pair in combinations(part, 2):
         rest = tuple(term for term in part if term not in pair)
@@ -218,8 +231,10 @@ def _linear_factors(part: Sum) -> Iterator[tuple[float, tuple[Factor, ...]]]:
         return
     roots = np.roots(coefficients)
     # A repeated root comes as a cluster, whose centre is accurate.
-    for cluster in dict.fromkeys(tuple(roots[np.abs(roots - root) <= 2e-3 * abs(root)]) for root in roots):
-        if abs((centre := np.mean(cluster)).imag) < 1e-9 * abs(centre):
+    for cluster in dict.fromkeys(
+        tuple(roots[np.abs(roots - root) <= _SAME_ROOT * abs(root)]) for root in roots
+    ):
+        if abs((centre := np.mean(cluster)).imag) < _REAL_ROOT * abs(centre):
             root = _short(float(centre.real))
             left = np.polydiv(coefficients, np.poly([root] * len(cluster)))[0][::-1]
             left[np.abs(left) < _ROUNDING * np.abs(left).max()] = 0

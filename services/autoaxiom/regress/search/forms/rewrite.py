@@ -20,6 +20,9 @@ from autoaxiom.regress.search.forms.form import (
     with_term,
 )
 
+_MOST_TERMS, _MOST_POWER = 30, 4  # of an expansion; a longer one will not cancel down to a short formula
+_SAME_RATE = 0.05  # two waves fitted apart are taken for one within this share
+
 
 def equivalents(form: Sum) -> Iterator[Sum]:
     for place, part in places(form):
@@ -36,7 +39,9 @@ def expanded(form: Sum) -> Sum:
         Term(c, tuple(Factor(f.op, expanded(f.inner), f.power, f.column) for f in factors))
         for c, factors in form
     )
-    while len(part) < 30 and (wider := next(chain(_expansions(part, 4), _double_angles(part)), None)):
+    while len(part) < _MOST_TERMS and (
+        wider := next(chain(_expansions(part, _MOST_POWER), _double_angles(part)), None)
+    ):
         part = tidy(wider)
     return part
 
@@ -94,7 +99,7 @@ def _phases(part: Sum) -> Iterator[Sum]:
 
 def _close(a: Sum, b: Sum) -> bool:
     return len(a) == len(b) and all(
-        s.factors == t.factors and math.isclose(s.coefficient, t.coefficient, rel_tol=0.05)
+        s.factors == t.factors and math.isclose(s.coefficient, t.coefficient, rel_tol=_SAME_RATE)
         for s, t in zip(a, b, strict=True)
     )
 

@@ -32,10 +32,13 @@ from autoaxiom.regress.search.forms.form import (
     with_term,
 )  # fmt: skip
 from autoaxiom.regress.search.forms.program import Program
-from autoaxiom.regress.search.sample import Sample
+from autoaxiom.regress.search.sample import SCORED_TERMS, Sample
 
 _MOST_SITES = 12
 NUDGE = 1e-6  # takes an exponent off the halves, which frees it
+_CHANCE = 0.7  # the power of a uniform draw that scales each gain: at 0, only the best would ever be tried
+_NEW_SHARE = 1e-11  # of a term that must lie outside the formula's own directions, or it is rounding
+_HANDICAP = 1e-9  # for each place down the library, so that the simpler of two equal terms wins
 
 
 class Site(NamedTuple):
@@ -84,11 +87,11 @@ class Screen:
                 _gains(reused, reused**2, directions, frame),
             ]
         )
-        sample.meter.spend(gains.size // 100)
+        sample.meter.spend(gains.size // (2 * SCORED_TERMS))
         edges = [*self.edges, len(gains)] if own else self.edges
         best = np.array([low + gains[low:high].argmax(axis=0) for low, high in pairwise(edges)])
         # A gain is only first-order, so chance has a say in which are tried.
-        merits = np.take_along_axis(gains, best, axis=0) * random.random(best.shape) ** 0.7
+        merits = np.take_along_axis(gains, best, axis=0) * random.random(best.shape) ** _CHANCE
         for choice in np.argsort(-merits, axis=None, kind="stable")[: min(count, np.count_nonzero(merits))]:
             index, (site, _) = int(best.flat[choice]), sites[choice % len(sites)]
             if index < len(self.values):
@@ -133,7 +136,9 @@ def _gains(values: Floats, squared: Floats, directions: Floats, frame: Floats) -
     along = along.reshape(len(frame), len(directions), len(values)) ** 2
     whole = directions**2 @ squared.T
     new = whole - along[1:].sum(axis=0)
-    return np.where(new > 1e-11 * whole, along[0] / new * (1 - 1e-9 * np.arange(len(values))), 0.0).T
+    return np.where(
+        new > _NEW_SHARE * whole, along[0] / new * (1 - _HANDICAP * np.arange(len(values))), 0.0
+    ).T
 
 
 def _grown(site: Site, addition: Sum) -> Iterator[Sum]:

@@ -31,6 +31,14 @@ from autoaxiom.regress.search.moves.growth import NUDGE
 
 _LIKE_IDENTITY = ("sin", "tanh", "asin", "sinh", "tan", "atan")  # f(z) is z near zero
 
+# Children of each kind, for each edit asked for. Changes pay off most often, and spellings least.
+_CUTS, _CHANGES, _BENDS, _SPELLINGS = 0.7, 1.2, 0.8, 0.3
+# The span of a bend's argument: enough to curve, and within the domain of asin and log(1 + z).
+_LEAST_BEND, _MORE_BEND, _MORE_BOUNDED_BEND = 0.4, 1.6, 0.55
+_SPLIT_RATIOS = (1.1, 2.5)  # two halves any closer would fall together again
+_ROOTS = (0.5, 2.0, -1.0)  # the commonest powers of a sum
+_RATE_STEPS = (0.5, 2.0)  # a wave is often found at a harmonic
+
 
 class Mutator:
     def __init__(self, library: Library, random: np.random.Generator) -> None:
@@ -76,7 +84,7 @@ class Mutator:
                         )
                         bends.append((place, edit))
         spellings: list[tuple[Place, Sum]] = [((), new) for new in equivalents(form)]
-        for edits, share in ((cuts, 0.7), (changes, 1.2), (bends, 0.8), (spellings, 0.3)):
+        for edits, share in ((cuts, _CUTS), (changes, _CHANGES), (bends, _BENDS), (spellings, _SPELLINGS)):
             for index in self.random.permutation(len(edits))[: round(share * count)]:
                 yield put(form, *edits[index])
 
@@ -87,7 +95,8 @@ class Mutator:
             return
         for which, reach, sign in self.random.random((2, 3)).tolist():
             op = self.bends[int(which * len(self.bends))]
-            scale = (0.4 + reach * (0.55 if op in ("asin", "log") else 1.6)) / (size if sign < 0.5 else -size)
+            span = _LEAST_BEND + reach * (_MORE_BOUNDED_BEND if op in ("asin", "log") else _MORE_BEND)
+            scale = span / (size if sign < 0.5 else -size)
             argument = scaled(inner, scale)
             if op == "exp":
                 yield Factor(GROUP, (Term(-1.0), alone(Factor(op, argument)))), 1 / scale
@@ -98,7 +107,7 @@ class Mutator:
 
     def _split(self, term: Term) -> Iterator[Term]:
         """Two halves, with their inner constants pulled apart."""
-        for by in (ratio := self.random.uniform(1.1, 2.5), 1 / ratio):
+        for by in (ratio := self.random.uniform(*_SPLIT_RATIOS), 1 / ratio):
             factors = (
                 Factor(f.op, (*f.inner[:-1], *scaled(f.inner[-1:], by)), f.power, f.column)
                 for f in term.factors
@@ -122,7 +131,7 @@ class Mutator:
             yield (alone(Factor(GROUP, unit, 1 + NUDGE), sign * size),)
             yield (alone(Factor(GROUP, tuple(map(self._freed, unit)), 1 + NUDGE), sign * size),)
             # Near 1, s is (1 - 1/p + s/p)^p to first order.
-            power = (0.5, 2.0, -1.0)[self.random.integers(3)]
+            power = _ROOTS[self.random.integers(len(_ROOTS))]
             yield (alone(Factor(GROUP, (Term(1 - 1 / power), *scaled(unit, 1 / power)), power), sign * size),)
 
     def _of_factor(
@@ -158,4 +167,7 @@ class Mutator:
             if self.bends:
                 yield (Factor(self.bends[self.random.integers(len(self.bends))], inner, power),), 1.0
         if op in ("sin", "cos"):
-            yield (Factor(op, scaled(inner, (0.5, 2.0)[self.random.integers(2)]), power),), 1.0
+            yield (
+                (Factor(op, scaled(inner, _RATE_STEPS[self.random.integers(len(_RATE_STEPS))]), power),),
+                1.0,
+            )

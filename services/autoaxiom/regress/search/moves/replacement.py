@@ -28,8 +28,11 @@ from autoaxiom.regress.search.forms.form import (
 )
 from autoaxiom.regress.search.forms.program import Program
 from autoaxiom.regress.search.moves.growth import Screen
+from autoaxiom.regress.search.sample import SCORED_TERMS
 
-_LEAST_COMPLEXITY = 3.5
+_LEAST_COMPLEXITY = 3.5  # a simpler part is already a plain term
+_CHANCE = 1.5  # the power of a uniform draw that divides each term's miss
+_VARYING_SHARE = 1e-10  # of its size; a term that varies less is the offset again
 # Where a part stands, how to put a sum in its stead, its values, and the prediction's derivative by it.
 _Part = tuple[Place, Callable[[Sum], Sum], Floats, Floats]
 
@@ -46,7 +49,7 @@ def replacements(screen: Screen, form: Sum, count: int, random: np.random.Genera
         wanted, slope = (residual + slope * values) / size, slope / size
         if not np.isfinite(wanted).all():
             continue
-        sample.meter.spend(len(screen.values) // 50)
+        sample.meter.spend(len(screen.values) // SCORED_TERMS)
         weights, total = slope**2, slope @ slope
         means, along = np.array([weights / total, slope * wanted]) @ screen.values.T
         sizes, mean = screen.squared @ weights, slope @ wanted / total
@@ -55,8 +58,8 @@ def replacements(screen: Screen, form: Sum, count: int, random: np.random.Genera
             shared = along - offset * total * mean * means
             missed = wanted @ wanted - offset * total * mean**2 - shared**2 / spread
             # A term's scale was drawn at random, so the closest is not always of the right shape.
-            missed = np.abs(missed) * random.random(len(missed)) ** -1.5
-            best = int(np.where(spread > 1e-10 * sizes, missed, np.inf).argmin())
+            missed = np.abs(missed) * random.random(len(missed)) ** -_CHANCE
+            best = int(np.where(spread > _VARYING_SHARE * sizes, missed, np.inf).argmin())
             times = float(shared[best] / spread[best])
             constant = Term(float(offset * (mean - times * means[best])))
             new = scaled(screen.form_of(best), times / float(screen.scales[best]))

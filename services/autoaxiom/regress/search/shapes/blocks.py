@@ -81,10 +81,12 @@ def _both_signs(sizes: Floats) -> Floats:
 
 
 def _scales(x: Floats) -> Floats:
+    """A factor of two apart, from well within the data to well past it."""
     return np.geomspace(0.01, 4, 10) * float(np.abs(x).max())
 
 
 def _places(x: Floats) -> Floats:
+    """About every twentieth of the rows."""
     return np.quantile(x, np.linspace(0.02, 0.98, 19))
 
 
