@@ -28,7 +28,7 @@ _ANY_OUTLIER_NATS = 1.5  # most tables have none
 _EDGE_NATS = 2.0  # at the end of a column's range, an outlier may as well be a wrong formula
 
 _FULL_PRICE_ROWS = 10
-_CONSTANT_NATS = 1.0  # even a constant that changes nothing must be written down
+_CONSTANT_NATS = 1.5  # even a constant that changes nothing must be written down
 _LOOSE_NATS = 2.0  # for each combination of constants that the rows do not narrow
 # Beforehand, a constant may be off by its own size, but moves the prediction by about the target's spread.
 _LEAST_REACH, _MOST_REACH = 0.7, 3.0

@@ -54,9 +54,9 @@ class Choice(NamedTuple):
 
 
 def choose(formulas: Iterable[Formula], task: Task) -> Choice:
-    """Of formulas with one template, the first counts. At least one must be defined on every row."""
+    """Of formulas with one template, the cheapest counts. At least one must be defined on every row."""
     different: dict[Expr, Formula] = {}
-    for formula in formulas:
+    for formula in sorted(formulas, key=lambda formula: (not formula.exact, formula.price)):
         if formula.expr().size <= task.max_size:
             different.setdefault(formula.template, formula)
     formulas = list(different.values())
@@ -64,7 +64,7 @@ def choose(formulas: Iterable[Formula], task: Task) -> Choice:
     def is_shown(formula: Formula) -> bool:
         return not task.requirements or all(map(Screen(task).passes, formula.exprs()))
 
-    for formula in sorted(formulas, key=lambda formula: formula.price):
+    for formula in formulas:
         if formula.exact and (best := estimate(formula, task)) and _is_still_exact(best, task):
             smaller = (f for f in formulas if f.expr().size < formula.expr().size and is_shown(f))
             return Choice(best, _front(best, sorted(smaller, key=lambda f: -f.price), task), [])

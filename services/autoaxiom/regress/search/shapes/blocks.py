@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.regress.problem import Floats, Mask
+from autoaxiom.runtime.tape import evaluate
 
 X = "x"
 
@@ -18,61 +20,92 @@ class Block(NamedTuple):
     """`price` is in nats: the rarer the shape is in the sciences, the more.
 
     Of the `spellings`, the first within the allowed operators is used. A block that `adds` is also tried
-    as a further term of a sum. `size` names its multiplier.
+    as a further term of a sum. One that `swings` runs between 0 and about 1. `size` names its multiplier.
     """
 
     price: float
     spellings: str
-    adds: bool = False
     size: str = "height"
+    adds: bool = False
+    swings: bool = False
 
     @property
     def has_constants(self) -> bool:
         return bool(constants_of(_parsed(self.spellings)[0]))
 
 
-OFFSET = Block(0.5, "1", adds=True, size="offset")
-LINE = Block(0.5, "x", adds=True, size="slope")
-# fmt: off
+def _swinging(price: float, spellings: str, *, adds: bool = False) -> Block:
+    return Block(price, spellings, adds=adds, swings=True)
+
+
+OFFSET = Block(0.5, "1", "offset", adds=True)
+LINE = Block(0.5, "x", "slope", adds=True)
 BLOCKS = (
-    OFFSET, LINE,
+    OFFSET,
+    LINE,
     # Powers and logarithms
-    Block(2.0, "x^2 | x*x", True, "factor"), Block(3.5, "x^3", True, "factor"),
-    Block(2.5, "sqrt(x)", True, "factor"), Block(2.0, "1/x", True, "factor"),
-    Block(3.0, "1/x^2", True, "factor"), Block(4.0, "1/sqrt(x)", False, "factor"),
-    Block(2.0, "log(x)", True, "slope"), Block(1.5, "x^power", False, "factor"),
-    Block(6.0, "x*log(x)", False, "factor"), Block(4.5, "log(1 + x/scale)"),
+    Block(2.0, "x^2 | x*x", "factor", adds=True),
+    Block(3.5, "x^3", "factor", adds=True),
+    Block(2.5, "sqrt(x)", "factor", adds=True),
+    Block(2.0, "1/x", "factor", adds=True),
+    Block(3.0, "1/x^2", "factor", adds=True),
+    Block(4.0, "1/sqrt(x)", "factor"),
+    Block(2.0, "log(x)", "slope", adds=True),
+    Block(1.5, "x^power", "factor"),
+    Block(6.0, "x*log(x)", "factor"),
+    Block(5.5, "log(1 + x/scale)"),
     # Decay and growth
-    Block(1.0, "exp(-rate*x)", True), Block(3.5, "exp(-(x/scale)^order)"),
-    Block(2.5, "1/(1 + x/half)"), Block(5.5, "(1 + x/scale)^power"),
-    Block(3.5, "exp(x/scale) - 1"), Block(3.0, "exp(-barrier/x)"), Block(5.0, "exp(-barrier/(x + scale))"),
+    Block(1.0, "exp(-rate*x)", adds=True),
+    _swinging(3.5, "exp(-(x/scale)^order)"),
+    Block(2.5, "1/(1 + x/half)"),
+    Block(5.5, "(1 + x/scale)^power"),
+    Block(3.5, "exp(x/scale) - 1"),
+    Block(3.0, "exp(-barrier/x)"),
+    Block(5.0, "exp(-barrier/(x + scale))"),
     # Saturation
-    Block(1.5, "x/(half + x)", True), Block(2.0, "1 - exp(-x/scale)", True),
-    Block(4.0, "tanh(x/scale) | 2/(1 + exp(-2*x/scale)) - 1"), Block(4.0, "atan(x/scale)"),
-    Block(5.5, "x/sqrt(scale^2 + x^2)"), Block(4.5, "1/sqrt(1 + (x/scale)^2)"),
+    Block(1.5, "x/(half + x)", adds=True),
+    Block(2.0, "1 - exp(-x/scale)", adds=True),
+    _swinging(4.0, "tanh(x/scale) | 2/(1 + exp(-2*x/scale)) - 1"),
+    _swinging(4.0, "atan(x/scale)"),
+    _swinging(5.5, "x/sqrt(scale^2 + x^2)"),
+    _swinging(4.5, "1/sqrt(1 + (x/scale)^2)"),
     # Sigmoids
-    Block(2.0, "1/(1 + exp(-(x - centre)/run))", True), Block(3.5, "exp(-exp(-(x - centre)/run))"),
-    Block(2.5, "x^order/(half^order + x^order)"), Block(3.0, "1/(1 + (x/half)^order)"),
-    Block(4.0, "1 - exp(-(x/scale)^order)"), Block(5.0, "(1 - exp(-x/scale))^order"),
+    _swinging(2.0, "1/(1 + exp(-(x - centre)/run))", adds=True),
+    _swinging(3.5, "exp(-exp(-(x - centre)/run))"),
+    _swinging(2.5, "x^order/(half^order + x^order)"),
+    _swinging(3.0, "1/(1 + (x/half)^order)"),
+    _swinging(4.0, "1 - exp(-(x/scale)^order)"),
+    _swinging(5.0, "(1 - exp(-x/scale))^order"),
     # Peaks
-    Block(2.0, "exp(-((x - centre)/width)^2/2)", True), Block(2.5, "1/(1 + ((x - centre)/width)^2)", True),
-    Block(4.0, "exp(-(x/scale)^2/2)"), Block(4.0, "1/(1 + (x/scale)^2)"),
-    Block(4.5, "exp(-(log(x/mode)/order)^2/2)"), Block(5.0, "1/sqrt((x^2 - mode^2)^2 + (width*x)^2)"),
+    _swinging(2.0, "exp(-((x - centre)/width)^2/2)", adds=True),
+    _swinging(2.5, "1/(1 + ((x - centre)/width)^2)", adds=True),
+    _swinging(4.0, "exp(-(x/scale)^2/2)"),
+    _swinging(4.0, "1/(1 + (x/scale)^2)"),
+    _swinging(4.5, "exp(-(log(x/mode)/order)^2/2)"),
+    _swinging(5.0, "1/sqrt((1 - (x/mode)^2)^2 + (x/scale)^2)"),
     # A rise and a fall
-    Block(3.0, "x*exp(-rate*x)"), Block(4.0, "x^order*exp(-rate*x)"),
-    Block(3.5, "exp(-x/scale) - exp(-x/rise)"), Block(4.5, "x/(half + x + x^2/scale)"),
+    Block(3.0, "x*exp(-rate*x)"),
+    Block(4.0, "x^order*exp(-rate*x)"),
+    Block(3.5, "exp(-x/scale) - exp(-x/rise)"),
+    Block(4.5, "x/(half + x + x^2/scale)"),
     # Hinges, sharp and rounded
-    Block(3.0, "max(x - knee, 0)", True, "slope"), Block(3.5, "min(x, knee)", False, "slope"),
-    Block(4.0, "max(knee - x, 0)", False, "slope"), Block(4.5, "abs(x - knee) | max(x - knee, knee - x)"),
-    Block(6.0, "log(1 + exp((x - centre)/run))"), Block(5.5, "sqrt(scale^2 + x^2)", False, "slope"),
-    Block(6.0, "x - scale*(1 - exp(-x/scale))", False, "slope"),
+    Block(3.0, "max(x - knee, 0)", "slope", adds=True),
+    Block(3.5, "min(x, knee)", "slope"),
+    Block(4.0, "max(knee - x, 0)", "slope"),
+    Block(4.5, "abs(x - knee) | max(x - knee, knee - x)", "slope"),
+    Block(6.0, "log(1 + exp((x - centre)/run))"),
+    Block(5.5, "sqrt(scale^2 + x^2)", "slope"),
+    Block(6.0, "x - scale*(1 - exp(-x/scale))", "slope"),
     # Waves
-    Block(3.0, "sin(frequency*x + phase)", True, "amplitude"),
-    Block(3.5, "exp(-damping*x)*sin(frequency*x + phase)", False, "amplitude"),
+    Block(3.0, "sin(frequency*x + phase)", "amplitude", adds=True),
+    Block(3.5, "exp(-damping*x)*sin(frequency*x + phase)", "amplitude"),
 )
-# fmt: on
 # Only their squares matter, so they are reported without a sign.
 UNSIGNED = ("width",)
+# People measure so as to see a peak or a step. A fragment of one stands in for some other bend.
+_USUAL_SWING = 0.6
+_NATS_PER_HALVING = 4.0  # of the swing that the rows show
+_UNSEEN_CENTRE_NATS = 3.0
 _NARROWEST = 0.5  # of the rows' spacing; a narrower peak is one row's error
 
 
@@ -133,3 +166,12 @@ def are_sensible(names: Sequence[str], values: Floats, x: Floats) -> Mask:
     if "rise" in named:
         sensible &= (named["rise"] > 0) & (named["rise"] < named["scale"])
     return sensible
+
+
+def unseen_nats(expr: Expr, constants: Floats, x: Floats) -> float:
+    """The charge for a block that swings, if the rows show little of that."""
+    named = dict(zip(constants_of(expr), constants.tolist(), strict=True))
+    swing = float(np.ptp(evaluate([expr], {**named, X: x})))
+    is_outside = any(not x.min() <= named[name] <= x.max() for name in ("centre", "mode") if name in named)
+    halvings = max(0.0, math.log2(_USUAL_SWING / swing)) if swing > 0 else math.inf
+    return _NATS_PER_HALVING * halvings + _UNSEEN_CENTRE_NATS * is_outside

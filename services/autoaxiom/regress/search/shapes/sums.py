@@ -28,6 +28,7 @@ from autoaxiom.regress.search.shapes.blocks import (
     are_sensible,
     constants_of,
     spelled,
+    unseen_nats,
 )
 from autoaxiom.runtime.tape import evaluate
 
@@ -60,6 +61,7 @@ class _Sum(NamedTuple):
     values: Floats
     residual: Floats
     slopes: Floats
+    price: float
     length: float
 
 
@@ -99,7 +101,9 @@ class Sums:
 
     def formulas(self, sample: Sample, max_size: int) -> list[Formula]:
         """The shortest descriptions of the sample, whose rows are those of `columns`."""
-        nothing = _Sum((), const(0), np.zeros(0), sample.w * sample.y, np.zeros((0, sample.rows)), math.inf)
+        nothing = _Sum(
+            (), const(0), np.zeros(0), sample.w * sample.y, np.zeros((0, sample.rows)), 0.0, math.inf
+        )
         found: dict[tuple[Block, ...], _Sum] = {}
 
         def grow(parent: _Sum, blocks: Sequence[Block]) -> None:
@@ -157,18 +161,23 @@ class Sums:
             values, loss, used = fitter.fit(start, _ITERATIONS, _TOLERANCE)
             sample.meter.spend(used)
             slopes = fitter.jacobian(values)
-            if loss < math.inf and np.isfinite(squares(slopes)).all() and self._is_sensible(blocks, values):
-                length = sample.length(loss, len(values)) + _price(blocks)
-                yield _Sum(
-                    blocks, template, values, sample.w * (sample.y - fitter.predict(values)), slopes, length
-                )
+            if loss < math.inf and np.isfinite(squares(slopes)).all():
+                price = _price(blocks) + self._charges(blocks, values)
+                if price < math.inf:
+                    residual, length = (
+                        sample.w * (sample.y - fitter.predict(values)),
+                        sample.length(loss, len(values)),
+                    )
+                    yield _Sum(blocks, template, values, residual, slopes, price, length + price)
 
-    def _is_sensible(self, blocks: Sequence[Block], values: Floats) -> bool:
-        grids = [self.grids[block] for block in blocks]
+    def _charges(self, blocks: Sequence[Block], values: Floats) -> float:
+        grids, nats = [self.grids[block] for block in blocks], 0.0
         parts = np.split(values, np.cumsum([1 + len(grid.names) for grid in grids])[:-1])
-        return all(
-            are_sensible(g.names, own[None, 1:], self.x)[0] for g, own in zip(grids, parts, strict=True)
-        )
+        for block, grid, own in zip(blocks, grids, parts, strict=True):
+            if not are_sensible(grid.names, own[None, 1:], self.x)[0]:
+                return math.inf
+            nats += unseen_nats(grid.expr, own[1:], self.x) if block.swings else 0.0
+        return nats
 
     def _template(self, blocks: Sequence[Block]) -> Expr:
         terms, first = [], 0
@@ -190,7 +199,7 @@ class Sums:
         for kind in kinds:
             seen[kind] += 1
             names.append(f"{kind}{seen[kind]}" if kinds.count(kind) > 1 else kind)
-        return Formula(found.template, values[None], self.price + _price(found.blocks), tuple(names))
+        return Formula(found.template, values[None], self.price + found.price, tuple(names))
 
 
 def _price(blocks: Sequence[Block]) -> float:
