@@ -16,7 +16,7 @@ _FUNCTIONS = (*_WAVES, "exp", "log", "tanh", "asin", "atan", "sinh", "cosh")
 
 _NESTING_NATS = 2.0  # for a function within a function
 _RESOLVED_STEP = math.pi / 2  # between neighbouring phases: four rows to the period
-RESOLVING_PHASES = 8  # a wave can pass through fewer different values, whatever they are
+_RESOLVING_LEVELS = 8  # of a column; a wave can pass through fewer, whatever their values are
 _PLAIN_NUMBERS = (0.5, 1, 2, math.pi / 180)
 _UNFINISHED_NATS = 4.0  # a wave that never comes round in the data stands in for some other bend
 _USUAL_EXPONENT = 4.0
@@ -38,7 +38,7 @@ def charges(expr: Expr, columns: Mapping[str, Floats]) -> float:
     nats = 0.0
     for node in nodes:
         if node.op in _WAVES:
-            nats += _wave_nats(node.args[0], values[node.args[0]])
+            nats += _wave_nats(node.args[0], values[node.args[0]], columns)
         elif node.op == "^" and node.args[1].op == "const":
             nats += _NATS_PER_DOUBLING * math.log2(max(1.0, abs(node.args[1].value) / _USUAL_EXPONENT))
         # A column less its centre, as in `year - 2000`, is no cancelling.
@@ -49,19 +49,23 @@ def charges(expr: Expr, columns: Mapping[str, Floats]) -> float:
     return nats
 
 
+def has_few_levels(column: Floats) -> bool:
+    return len(np.unique(column)) < _RESOLVING_LEVELS
+
+
 def has_unresolved_wave(expr: Expr, columns: Mapping[str, Floats]) -> bool:
-    arguments = [node.args[0] for node in distinct(expr) if node.op in _WAVES]
-    return bool(arguments) and math.inf in map(_wave_nats, arguments, evaluate(arguments, columns))
+    arguments = (node.args[0] for node in distinct(expr) if node.op in _WAVES)
+    return any(_wave_nats(each, evaluate([each], columns)[0], columns) == math.inf for each in arguments)
 
 
-def _wave_nats(argument: Expr, phases: Floats) -> float:
+def _wave_nats(argument: Expr, phases: Floats, columns: Mapping[str, Floats]) -> float:
     different = np.unique(phases[np.isfinite(phases)])
     # The sine of a column, or of twice a column, has no frequency that could have been tuned to the rows.
     numbers = [abs(node.value) for node in distinct(argument) if node.op == "const"]
     if all(number in _PLAIN_NUMBERS for number in numbers) or len(different) < 2:
         return 0.0
     span = float(np.ptp(different))
-    is_sparse = len(different) < RESOLVING_PHASES and span > math.pi
+    is_sparse = span > math.pi and any(has_few_levels(columns[name]) for name in symbols(argument))
     if is_sparse or np.median(np.diff(different)) > _RESOLVED_STEP:
         return math.inf  # it is a look-up table, whatever it gains
     return _UNFINISHED_NATS * (span < math.tau)

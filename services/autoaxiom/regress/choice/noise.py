@@ -254,11 +254,15 @@ def neighbours_agree(x: Floats, residual: Floats) -> float:
 
 
 def pattern(fitted: Estimate, task: Task) -> float:
-    """As `neighbours_agree`, within each group and without the outliers. Rounding has no pattern."""
+    """As `neighbours_agree`, within each group and without the outliers. Rounding has no pattern.
+
+    Neighbours are taken in the columns that the formula reads, and in all: it may have missed one.
+    """
     read = [task.names.index(name) for name in symbols(fitted.formula.template) if name in task.names]
-    residual, total = task.y - fitted.prediction, 0.0
-    for members in task.members:
-        rows = members[fitted.w[members] > 0]
-        if len(rows) > 1 and task.names:
-            total += neighbours_agree(task.x[rows].T[read or slice(None)], residual[rows])
-    return 0.0 if fitted.is_exact else total / math.sqrt(len(task.members))
+    residual = task.y - fitted.prediction
+    groups = [rows for members in task.members if len(rows := members[fitted.w[members] > 0]) > 1]
+    if fitted.is_exact or not (groups and task.names):
+        return 0.0
+    views = [task.x, task.x[:, read]] if 0 < len(read) < len(task.names) else [task.x]
+    totals = (sum(neighbours_agree(x[rows].T, residual[rows]) for rows in groups) for x in views)
+    return max(totals) / math.sqrt(len(groups))

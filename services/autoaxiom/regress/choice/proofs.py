@@ -12,6 +12,7 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, distinct, substitute, sym, symbols
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.printer import show_number
+from autoaxiom.regress.choice.charges import has_few_levels
 from autoaxiom.regress.choice.derivative import derivative
 from autoaxiom.regress.choice.dimensions import unit_fault
 from autoaxiom.regress.problem import Floats, Task
@@ -21,6 +22,7 @@ Box = Mapping[str, tuple[float, float]]
 
 MARGINS = (0.5, 0.1, 0.0)  # of a column's range, on each side; the widest that holds is reported
 _PROBES = 200
+_CALM_RANGES = 5  # of the target, from its middle; only a pole goes further between two levels
 _ROUNDING = 1e-12  # of a value, by which a probe may seem to step the wrong way
 
 
@@ -78,6 +80,23 @@ class Screen:
             if not (rise >= -_ROUNDING * np.abs(values)).all():
                 return False
         return not (wanted.strict_units and unit_fault(expr, self.task))
+
+
+class Between:
+    """Some rows, each with a column of few levels moved to places between those levels."""
+
+    def __init__(self, task: Task) -> None:
+        rows = np.random.default_rng(0).integers(len(task.y), size=_PROBES)
+        sampled = {name: x[rows] for name, x in task.columns.items()}
+        self.moved = [
+            sampled | {name: np.linspace(x.min(), x.max(), _PROBES)}
+            for name, x in task.columns.items()
+            if has_few_levels(x)
+        ]
+        self.middle, self.reach = (task.y.min() + task.y.max()) / 2, _CALM_RANGES * np.ptp(task.y)
+
+    def is_calm(self, expr: Expr) -> bool:
+        return all((np.abs(evaluate([expr], rows) - self.middle) <= self.reach).all() for rows in self.moved)
 
 
 def prove(exprs: list[Expr], task: Task) -> Proof:

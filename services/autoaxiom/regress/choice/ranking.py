@@ -24,8 +24,8 @@ _SURE_DRIFT = 2.0  # standard errors of the correlation between one row's residu
 _MOST_DIGITS = 8  # a target with more was not rounded
 
 _MARGIN_NATS = dict(zip(MARGINS, (0.0, 4.0, 8.0), strict=True))  # for a proof that reaches only this far
-# Rows may keep clear of the pole of 1/(a - b). Such a formula must leave this much less variance.
-_UNDEFINED_RATIO = 10.0
+# Rows may keep clear of the pole of 1/(a - b). Such a formula must be plain, and leave far less variance.
+_PLAIN_PRICE, _UNDEFINED_RATIO = 40.0, 10.0
 _MOST_PROOFS = 24
 _UNDEFINED = "found no formula of that form that is defined on every row; give guesses for its constants"
 
@@ -188,7 +188,11 @@ def _first_proved(ranking: Sequence[Ranked], task: Task) -> tuple[Ranked, Estima
         proof = prove(exprs, task) if all(map(screen.passes, exprs)) else None
         if proof and proof.holds:
             charge = _MARGIN_NATS[proof.margin]
-        elif not task.requirements and is_defined_in_each_input(exprs, task):
+        elif (
+            final.formula.price < _PLAIN_PRICE
+            and not task.requirements
+            and is_defined_in_each_input(exprs, task)
+        ):
             charge = final.rows / 2 * math.log(_UNDEFINED_RATIO)
         proofs += proof is not None
         tried.append((entry.nats + charge, entry, final))

@@ -9,10 +9,10 @@ from itertools import count
 import numpy as np
 
 from autoaxiom.language.ir import Expr, distinct, substitute
-from autoaxiom.regress.choice.charges import RESOLVING_PHASES, has_unresolved_wave
+from autoaxiom.regress.choice.charges import has_few_levels, has_unresolved_wave
 from autoaxiom.regress.choice.formula import Formula
 from autoaxiom.regress.choice.noise import SURE_PATTERN, kinds_of_error, least_size, neighbours_agree
-from autoaxiom.regress.choice.proofs import Screen
+from autoaxiom.regress.choice.proofs import Between, Screen
 from autoaxiom.regress.choice.ranking import FINEST_SHARE
 from autoaxiom.regress.problem import SEARCH_OPERATORS, Meter, Task
 from autoaxiom.regress.search.columns import choose_columns, choose_rows
@@ -93,9 +93,9 @@ class Search:
         self.columns = choose_columns(self.wide[0].x, self.wide[0].y)
         self.tests: list[Callable[[Expr], bool]] = [Screen(task).passes] if task.requirements else []
         x = dict(zip(task.names, self.samples[0].x, strict=True))
-        if any(len(np.unique(self.wide[0].x[index])) < RESOLVING_PHASES for index in self.columns):
-            # A wave can look up any value for each of a few levels, and would crowd out every real formula.
-            self.tests.append(lambda expr: not has_unresolved_wave(expr, x))
+        if any(has_few_levels(self.wide[0].x[index]) for index in self.columns):
+            # A wave or a pole can look up a value for each level, and would crowd out every real formula.
+            self.tests += [lambda expr: not has_unresolved_wave(expr, x), Between(task).is_calm]
         self.pools: list[Pool] = []
         self.outdone, self._imprecise_until = False, meter.evaluations
         self._pool(self.samples[-1])

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autoaxiom.language.ir import Expr, call, const, distinct, substitute, sym
+from autoaxiom.language.ir import Expr, call, const, distinct, substitute, sym, symbols
 from autoaxiom.language.normal import normalize
 from autoaxiom.language.template import slot, with_values
 from autoaxiom.regress.choice.fitting import Fitting
@@ -64,6 +64,7 @@ def filled(model: Model, task: Task, meter: Meter, random: np.random.Generator) 
             searches_left = (_PASSES - number) * len(model.free_parts) - index
             with meter.portion(1 / searches_left, _PASS_EVALUATIONS):
                 found += filler.better_fills(min(found, key=lambda each: each.nats), part)
+    found = [each for each in found if all(symbols(fill.expr()) for fill in each.parts.values())] or found
     return [each.fitted.formula for each in sorted(found, key=lambda each: each.nats)]
 
 
