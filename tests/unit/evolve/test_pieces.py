@@ -134,6 +134,7 @@ def test_the_error_of_a_hidden_quantity_is_found_through_its_sensor(sensor, erro
     ("text", "short"),
     [
         ("torque = 0.1 * (target - angle) + 0.1 * (target - angle)", "torque = 0.2 * (target - angle)"),
+        ("torque = target - (target - angle)", "torque = target - (target - angle)"),
         ("state f = 0; next f = speed; k = 2 * speed; torque = k + 0 * f", "torque = 2 * speed"),
         (
             "state i = 0; next i = i + (target - angle); torque = i + 2 * (target - angle)",

@@ -17,7 +17,6 @@ from autoaxiom.language.ir import (
     node_at,
     replace_at,
     replaced,
-    rewrite,
     substitute,
     sym,
     walk,
@@ -53,11 +52,11 @@ def short(expr: Expr, conventions: Conventions) -> Expr:
 
     def sealed(node: Expr) -> Expr:
         if not conventions.is_atom(node):
-            return node
+            return node.with_args(tuple(map(sealed, node.args)))
         atoms[name := f"({show(node)})"] = node
         return sym(name)
 
-    return substitute(shortened(rewrite(expr, sealed)), atoms)
+    return substitute(shortened(sealed(expr)), atoms)
 
 
 def unused_name(domain: Domain, law: Law, wanted: str) -> str:
