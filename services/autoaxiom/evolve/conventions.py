@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
+from autoaxiom.language.algebra import expand, shortened
 from autoaxiom.language.check import readable
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain
 from autoaxiom.language.ir import Expr, call, const, distinct, rewrite, sym, symbols
@@ -25,6 +27,8 @@ class Conventions:
     # What the metrics charge the size of, and the differences that the file takes from a set point.
     # They may read hidden states.
     deviations: tuple[Expr, ...]
+    # The errors that are read through a sensor's gain and offset, such as `target - (kelvin - 273)`.
+    calibrated: frozenset[Expr]
     # The arguments of the plant's own sines of time, as they are written.
     phases: tuple[Expr, ...]
     # Functions of what a law can read that the plant or the file's laws use.
@@ -43,7 +47,26 @@ class Conventions:
         """Whether a part is never opened, tuned or rounded: an error from a set point, or a plant's cycle."""
         if node.op in WAVES:
             return node.args[0] in self.phases
-        return node.op == "-" and any(a in self.set_points and is_reading(b) for a, b in _both_ways(node))
+        if node in self.calibrated:
+            return True
+        if node.op == "/":
+            return is_reading(node.args[0]) and self.reads_only_set_points(node.args[1])
+        return node.op == "-" and any(self.is_set_point(a) and is_reading(b) for a, b in _both_ways(node))
+
+    def is_set_point(self, node: Expr) -> bool:
+        return node in self.set_points or (node.op == "at" and node.args[0] in self.set_points)
+
+    @cached_property
+    def named_set_points(self) -> frozenset[str]:
+        """The params among the set points, which a user may change after the search."""
+        return frozenset(symbols(*self.set_points))
+
+    def reads_only_set_points(self, node: Expr) -> bool:
+        """Whether a part such as `target - 3` would pass for a number in every simulation."""
+        if not self.named_set_points or node.size > _LARGEST_FEATURE:
+            return False
+        read = symbols(node)
+        return bool(read) and self.named_set_points.issuperset(read)
 
 
 @domain_cache
@@ -53,7 +76,7 @@ def conventions_of(domain: Domain) -> Conventions:
     plant = [*domain.rules.values(), *domain.nexts.values(), *domain.always, *domain.monitors]
     plant += [metric.expr for metric in metrics]
     params = {symbol.name for symbol in domain.with_role("param")}
-    scored = _with_their_rules(domain, [metric.expr for metric in metrics])
+    scored = with_their_rules(domain, [metric.expr for metric in metrics])
 
     charged = [node.args[0] for node in distinct(*scored) if node.op == "abs" or node.args[1:] == (const(2),)]
     charged = [_local_rule(domain, node) for node in charged if not set(symbols(node)) & set(domain.controls)]
@@ -61,10 +84,15 @@ def conventions_of(domain: Domain) -> Conventions:
     aims += [
         (a, b) for node in distinct(*laws) if node.op in ("-", *COMPARISONS) for a, b in _both_ways(node)
     ]
-    aims = [(a, b) for a, b in aims if is_reading(a) and is_reading(b)]
+    shares = [node.args[0] for node in charged if node.op == "-" and node.args[1] == const(1)]
+    shares += [node.args[1] for node in charged if node.op == "-" and node.args[0] == const(1)]
+    aims += [(share.args[1], share.args[0]) for share in shares if share.op == "/"]
+    aims = [(a, _unsmoothed(b)) for a, b in aims if is_reading(a) and is_reading(_unsmoothed(b))]
     aims = [(a, b) for a, b in aims if _name(a) in params and _name(b) not in (*params, *domain.controls)]
     numbers = [a for node in charged if node.op == "-" for a, _ in _both_ways(node) if a.op == "const"]
     set_points = frozenset([*(a for a, _ in aims), *numbers])
+    calibrated = {b: a - sensed for a, b in aims if (sensed := _calibrated(domain, b))}
+    deviations = [d for d in (*(a - b for a, b in aims), *charged) if calibrated.keys().isdisjoint(d.args)]
 
     read_by_plant = {*symbols(*plant, *([domain.objective.expr] if domain.objective else []))}
     gains = {
@@ -79,7 +107,8 @@ def conventions_of(domain: Domain) -> Conventions:
     clock_is_read = reads_clock(*plant, *laws)
     return Conventions(
         set_points=set_points,
-        deviations=tuple(dict.fromkeys([*(a - b for a, b in aims), *charged])),
+        deviations=tuple(dict.fromkeys([*calibrated.values(), *deviations])),
+        calibrated=frozenset(calibrated.values()),
         phases=phases,
         features=tuple(dict.fromkeys(_features(domain, plant, laws))),
         gains=gains,
@@ -103,6 +132,26 @@ def reads_clock(*exprs: Expr, phases: Collection[Expr] | None = None) -> bool:
     return TIME in distinct(*(rewrite(expr, blank) for expr in exprs))
 
 
+def _calibrated(domain: Domain, quantity: Expr) -> Expr | None:
+    """A hidden quantity, from a sensor that reads it with a gain or an offset. None if one reads it plainly."""
+    sensed = readable(domain)
+    if _name(quantity) in (symbol.name for symbol in sensed):
+        return None
+    found = []
+    for sensor in (symbol for symbol in sensed if symbol.name in domain.rules and not symbol.length):
+        rule = domain.rules[sensor.name]
+        terms = expand(rule.args[0] if rule.op == "clamp" else rule)
+        gain, offset = terms.pop((quantity,), 0), terms.pop((), 0)
+        rest = symbols(*(factor for term in terms for factor in term))
+        if gain and not any(name in domain.symbols for name in rest):  # all else is noise
+            found.append(shortened((sym(sensor.name) - float(offset)) / float(gain)))
+    return None if any(map(is_reading, found)) else next(iter(found), None)
+
+
+def _unsmoothed(node: Expr) -> Expr:
+    return node.args[0] if node.op in ("previous", "ewma") else node
+
+
 def _name(reading: Expr) -> str:
     return reading.name or reading.args[0].name
 
@@ -117,7 +166,7 @@ def _local_rule(domain: Domain, node: Expr) -> Expr:
     return node if rule is None or rule.op in DISTRIBUTIONS else rule
 
 
-def _with_their_rules(domain: Domain, exprs: list[Expr]) -> list[Expr]:
+def with_their_rules(domain: Domain, exprs: list[Expr]) -> list[Expr]:
     """The expressions, and each rule that they read in the same step."""
     rules = dict(domain.rules)
     for expr in exprs:
@@ -146,5 +195,5 @@ def _features(domain: Domain, plant: list[Expr], laws: list[Expr]) -> Iterator[E
 def _is_partly_observed(domain: Domain, plant: list[Expr]) -> bool:
     remembers = any(node.op in ("previous", "ewma") for node in distinct(*plant))
     sensed = [domain.rules[symbol.name] for symbol in domain.with_role("aux") if symbol.name in domain.rules]
-    noisy = any(rule.op in DISTRIBUTIONS for rule in _with_their_rules(domain, sensed))
+    noisy = any(rule.op in DISTRIBUTIONS for rule in with_their_rules(domain, sensed))
     return bool(domain.with_role("hidden") or domain.plant or domain.series or remembers or noisy)

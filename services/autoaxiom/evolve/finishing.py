@@ -129,7 +129,9 @@ class _Finishing:
         if not repaired.verdict.proved:
             self._steps[-1] = replace(self._steps[-1], failure="no repair could be proved")
             return None
-        parts, guard = split(examiner.domain, repaired.law, candidate.core), self._assignment.guard
+        # What mends a pole belongs to this core, and would only hinder a child that has none.
+        core = None if verdict.is_about_definedness else candidate.core
+        parts, guard = split(examiner.domain, repaired.law, core), self._assignment.guard
         in_guard = within_guard(examiner.domain, parts, guard)
         return in_guard if in_guard.law == parts.law else parts
 

@@ -83,7 +83,8 @@ class Argument:
     def _on_ranges(self, obligations: Sequence[Obligation]) -> Failure | None:
         """The first failure at a point of the declared ranges."""
         scopes = Scopes(self._dynamics.loop, effort=self._effort) if obligations else None
-        if not (failure := scopes and first_failure(scopes, obligations)):
+        failure = first_failure(scopes, obligations) if scopes else None
+        if not failure:
             self._proof.on_ranges.update(obligations)
         return failure
 

@@ -50,6 +50,10 @@ class Verdict:
         return self.status == "proved"
 
     @property
+    def is_about_definedness(self) -> bool:
+        return (self.obligation or "").endswith(" is defined")
+
+    @property
     def verdict(self) -> Status:
         """The status, under its name in the JSON."""
         return self.status

@@ -185,3 +185,50 @@ def test_bad_arguments_are_named():
         autoaxiom.Study(autoaxiom.parse(TANK), tolerance=-1)
     with pytest.raises(autoaxiom.InputError, match=r"autoaxiom\.load"):
         autoaxiom.Study("tank.axiom")
+
+
+LAG = """
+param target = 5
+control u in -20..20
+w ~ uniform(-0.1, 0.1)
+next x = clamp(0.9 * x + 0.2 * u + w, -50, 50)
+simulate 80 steps of 1
+metric end = final(x)
+minimize miss
+"""
+SEEN, MISS = "state x = 0 in -50..50", "metric miss = average((x - target)^2)"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [SEEN, MISS, "u = if(x < target - 1, 20, 2)"],
+        [SEEN, "metric miss = average((x / target - 1)^2)", "u = 0"],
+        [SEEN, "metric miss = average((previous(x) - target)^2)", "u = 0"],
+        ["hidden x = 0 in -50..50", "aux kelvin in 0..400", "kelvin = x + 273", MISS, "u = 0"],
+    ],
+    ids=["in a threshold", "as a share", "a step late", "through a sensor with an offset"],
+)
+def test_the_law_follows_its_set_point_however_the_file_writes_it(lines):
+    text = LAG + "\n".join(lines)
+    law = studied(text).best.law
+    moved = autoaxiom.parse(text, set={"target": 9}).simulate(law)
+    assert moved.metrics["end"].mean == pytest.approx(9, abs=1)
+
+
+def test_a_law_that_ignores_a_set_point_or_the_size_limit_gets_a_note():
+    notes = " ".join(
+        studied(f"{LAG}{SEEN}\n{MISS}\nu = clamp(27 - 5 * x, -20, 20)", 1, max_size=2).best.notes
+    )
+    assert "does not read target" in notes
+    assert "more than the 2 nodes" in notes
+
+
+def test_what_mended_a_pole_is_not_handed_down():
+    assert "1e-6" not in studied(f"{LAG}{SEEN}\n{MISS}\nu = 1 / x").best.law
+
+
+def test_a_law_improves_on_a_start_that_cannot_win():
+    result = studied(TANK.replace("u = 1\n", "u = 3\nmonitor(u <= 2)\n"), 1, law="u = 2").best
+    assert result.start.failure
+    assert result.improved

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom.evolve.assignment import Dispatcher, Task
 from autoaxiom.evolve.candidate import Candidate
-from autoaxiom.evolve.conventions import reads_clock
+from autoaxiom.evolve.conventions import conventions_of, reads_clock, with_their_rules
 from autoaxiom.evolve.examiner import Trial
 from autoaxiom.evolve.founders import check
 from autoaxiom.evolve.guards import core_inside
@@ -18,8 +18,8 @@ from autoaxiom.evolve.selection.base import Contender, Selection
 from autoaxiom.evolve.state import Member, State, pareto_front
 from autoaxiom.evolve.tuning.sturdiness import Sturdiness
 from autoaxiom.export import sympy_law, sympy_memory
-from autoaxiom.language.domain import Law
-from autoaxiom.language.ir import Expr, substitute, sym
+from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.ir import Expr, substitute, sym, symbols
 from autoaxiom.language.printer import show_law
 from autoaxiom.simulate.seeds import seed_set
 from autoaxiom.simulate.statistics import mean_ci
@@ -67,7 +67,7 @@ class Jury:
             name: m.trial.outcome for name, m in zip(domain.baselines, others, strict=True) if m.trial
         }
         sra, s_score = anchored_scores(domain, trial.outcome, start.trial.outcome, outcomes)
-        improved = not start.trial.scored or _clearly_worse(start.trial, trial)
+        improved = not start.trial.eligible or _clearly_worse(start.trial, trial)
         (sensitivity,) = self._dispatcher.map(_sensitivity, [member.candidate])
         overran = state.overran or self._dispatcher.work.overran
         self._remark(member, proof, improved=improved, overran=overran)
@@ -164,6 +164,13 @@ class Jury:
             notes.append(
                 "The score collapses when one of the law's constants changes by 1%: copy them exactly."
             )
+        if member.size > self._options.max_size:
+            notes.append(
+                f"The law has more than the {self._options.max_size} nodes asked for: no law that short did as "
+                "well as those that the search began with, or its proof needed a longer repair."
+            )
+        if ignored := _ignored_set_points(self._system.domain, member.law):
+            notes.append(f"The law does not read {', '.join(ignored)}, and will not follow another value.")
         if reads_clock(*member.law.formulas) or any(self._dispatcher.map(_counts_time, [member.law])):
             notes.append(_CLOCK.format(horizon.steps * horizon.dt))
         if proof is None:
@@ -172,6 +179,12 @@ class Jury:
             notes.append(_STOPS[state.stopped].format(state.round))
         if overran:
             notes.append("The clock ended a proof, so the same seed may give another law.")
+
+
+def _ignored_set_points(domain: Domain, law: Law) -> list[str]:
+    """Those that the law reads neither itself nor through a sensor."""
+    read = set(symbols(*with_their_rules(domain, list(law.formulas))))
+    return sorted(conventions_of(domain).named_set_points - read)
 
 
 def _around_core(wrapper: Expr) -> Expr:
@@ -265,6 +278,6 @@ def _rates(state: State, member: Member, trial: Trial, start: Trial, s_score: Es
         s_score=s_score,
         violation_rate=state.violations / state.proposals if state.proposals else None,
         repair_rate=state.repairs / state.violations if state.violations else None,
-        success=not start.scored or trial.loss <= target,
+        success=not start.eligible or trial.loss <= target,
         iterations=member.round,
     )

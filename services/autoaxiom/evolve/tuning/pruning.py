@@ -144,7 +144,9 @@ def _cuts(expr: Expr, sample: Sample, conventions: Conventions) -> Iterator[Expr
     for path, node in parts(expr, conventions):
         if node.op == "const":
             continue
-        inner = parts(node, conventions) if is_scalar(node) else ()
+        # A refit would put a number in the place of a set point that was cut away.
+        is_aimed = any(map(conventions.reads_only_set_points, node.args))
+        inner = parts(node, conventions) if is_scalar(node) and not is_aimed else ()
         options = [arg for place, arg in inner if len(place) == 1]
         if node.op == "clamp" and options:
             x, low, high = node.args

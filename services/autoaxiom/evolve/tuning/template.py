@@ -76,7 +76,8 @@ def is_free(node: Expr, index: int, conventions: Conventions) -> bool:
 
 def parts(expr: Expr, conventions: Conventions, path: Path = ()) -> Iterator[tuple[Path, Expr]]:
     """The numbers in `expr` that may be replaced by any other expression, parents first."""
-    if expr.op not in OPERATORS or OPERATORS[expr.op].gives == "real":
+    is_number = expr.op not in OPERATORS or OPERATORS[expr.op].gives == "real"
+    if is_number and not conventions.reads_only_set_points(expr):
         yield path, expr
     for index, arg in enumerate(expr.args):
         if is_free(expr, index, conventions) and (expr.op, index) != ("^", 1):

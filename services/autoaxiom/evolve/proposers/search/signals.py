@@ -39,7 +39,7 @@ class Signals:
         self._all_readings = [form for vector in self._sensed for form in self._forms(vector)]
         self.errors = list(dict.fromkeys(self._errors()))
         # A law that read the quantity itself would not follow when the param changes.
-        aimed = {arg for e in self.errors for arg in self._defined(e).args if self._has_param_set_point(e)}
+        aimed = {node for e in filter(self._has_param_set_point, self.errors) for node in self._compared(e)}
         self.readings = [reading for reading in self._all_readings if reading not in aimed]
         self.own = [sym(name) for name in states if not sample.length(sym(name))]
         self.vectors = [vector for vector in self._sensed if sample.length(vector)]
@@ -169,9 +169,11 @@ class Signals:
 
     def _has_param_set_point(self, error: Expr) -> bool:
         written = self._defined(error)
-        return written.op == "-" and any(
-            a in self.conventions.set_points and symbols(a) for a in written.args
-        )
+        return written.op == "-" and not self.conventions.named_set_points.isdisjoint(symbols(written))
+
+    def _compared(self, error: Expr) -> list[Expr]:
+        """The readings that an error is made of."""
+        return [node for node in distinct(self._defined(error)) if is_reading(node)]
 
     def _weights(self) -> dict[Expr, float]:
         position = [call("index", sym(c.name)) for c in self._domain.with_role("control") if c.length]
