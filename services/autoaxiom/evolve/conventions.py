@@ -133,7 +133,7 @@ def reads_clock(*exprs: Expr, phases: Collection[Expr] | None = None) -> bool:
 
 
 def _calibrated(domain: Domain, quantity: Expr) -> Expr | None:
-    """A hidden quantity, from a sensor that reads it with a gain or an offset. None if one reads it plainly."""
+    """A hidden quantity, from a sensor with a gain or an offset. None if some sensor reads it plainly."""
     sensed = readable(domain)
     if _name(quantity) in (symbol.name for symbol in sensed):
         return None

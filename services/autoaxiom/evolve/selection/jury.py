@@ -166,8 +166,8 @@ class Jury:
             )
         if member.size > self._options.max_size:
             notes.append(
-                f"The law has more than the {self._options.max_size} nodes asked for: no law that short did as "
-                "well as those that the search began with, or its proof needed a longer repair."
+                f"The law has more than the {self._options.max_size} nodes asked for: no law that short did "
+                "as well as those that the search began with, or its proof needed a longer repair."
             )
         if ignored := _ignored_set_points(self._system.domain, member.law):
             notes.append(f"The law does not read {', '.join(ignored)}, and will not follow another value.")
