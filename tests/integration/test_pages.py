@@ -68,7 +68,7 @@ def test_pages_follow_an_experiment_and_its_text_stays_text(http, store, browser
         assert page.inner_text("#repairs").count(HOSTILE) == 4  # so it has stayed open
 
         lease.fail(HOSTILE)
-        expect(page.locator(".notice")).to_have_text(HOSTILE)
+        expect(page.locator(".notice.bad")).to_have_text(HOSTILE)
         assert page.url.endswith(id) and page.locator("[data-version]").count() == 0
         assert_sound(page)
 

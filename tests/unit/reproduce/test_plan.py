@@ -38,7 +38,7 @@ def test_a_model_is_priced_first_and_without_a_key():
     assert "needs OPENAI_API_KEY" in command("reproduce", "--only", "5", "--proposer", "llm").err
     outlook = command("reproduce", "--estimate", "--json", "--only", "5", "--proposer", "llm").json()
     assert (outlook["model_calls"], outlook["cap_usd"]) == (2 * 15 * 3 * 3, 10)
-    assert outlook["usd"] == pytest.approx(270 * (2000 * 2.5 + 300 * 10) / 1e6)
+    assert outlook["usd"] == pytest.approx(270 * (2000 * 2.0 + 300 * 10) / 1e6)
 
 
 def test_an_unknown_section_is_refused_with_the_choices():
