@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from autoaxiom.errors import InputError
@@ -41,9 +41,26 @@ class Settings(BaseSettings):
     retention_days: float | None = Field(
         None, gt=0, le=36_500, description="A server deletes what is older. Unset keeps everything."
     )
+    plants: str = Field(
+        "",
+        description="The outside plants that requests may run, such as "
+        "`gymnasium:CartPole-v1,fmu:/srv/a.fmu`.",
+    )
     lease_seconds: float = Field(
         10, ge=1, le=3600, description="A silent controller's experiments are taken over after this long."
     )
+
+    # Whether whoever submits an experiment is this process's own user. No variable can set it.
+    serves_its_own_user: ClassVar[bool] = False
+
+    @field_validator("plants")
+    @classmethod
+    def _check_plants(cls, text: str) -> str:
+        if text:
+            from autoaxiom.plants.grants import parse_listed
+
+            parse_listed(text)
+        return text
 
     @property
     def token(self) -> str | None:
@@ -58,10 +75,16 @@ class Settings(BaseSettings):
         return f"sqlite:///{self.home.expanduser().absolute() / 'autoaxiom.db'}"
 
 
-def load_settings(**overrides: Any) -> Settings:
+class CommandSettings(Settings):
+    """For a command that runs its own user's experiments, which may therefore run that user's plants."""
+
+    serves_its_own_user: ClassVar[bool] = True
+
+
+def load_settings(kind: type[Settings] = Settings, /, **overrides: Any) -> Settings:
     """Read the settings. A bad one is an `InputError` that names its variable."""
     try:
-        return Settings(**overrides)
+        return kind(**overrides)
     except ValidationError as error:
         faults = (f"AUTOAXIOM_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
         raise InputError("; ".join(faults)) from None

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
+
+# The share of their letters that two words must have in common: one of four may be wrong.
+_ALIKE = 0.75
+_STEM = 3  # letters
 
 
 class AutoAxiomError(Exception):
@@ -33,6 +37,13 @@ class ModelError(AutoAxiomError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A hint that names the closest known name, or "" when none is close."""
-    by_case = {candidate.lower(): candidate for candidate in known}
-    close = get_close_matches(name.lower(), by_case, n=1)
-    return f"did you mean '{by_case[close[0]]}'?" if close else ""
+    by_case, word = {candidate.lower(): candidate for candidate in known}, name.lower()
+    close = (other for other in get_close_matches(word, by_case) if _could_be_meant(word, other))
+    return next((f"did you mean '{by_case[other]}'?" for other in close), "")
+
+
+def _could_be_meant(word: str, other: str) -> bool:
+    """Letters in common are not enough: `mod` has all of its own in `sigmoid`."""
+    begins_alike = other.startswith(word[:_STEM]) or word.startswith(other[:_STEM])
+    is_mixed_up = sorted(word) == sorted(other)
+    return begins_alike or is_mixed_up or SequenceMatcher(None, word, other).ratio() >= _ALIKE

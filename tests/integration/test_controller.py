@@ -4,6 +4,7 @@ import pytest
 
 import autoaxiom
 from autoaxiom.errors import InputError
+from autoaxiom.export.targets import TARGETS
 from autoaxiom.papers import recovery
 from autoaxiom.system import System
 from autoaxiom_api.controller import kinds
@@ -211,3 +212,29 @@ def test_an_experiment_that_keeps_losing_its_controller_fails(controller, tmp_pa
         with pytest.raises(ClusterError, match="HOST:PORT"):
             other.run(bystander)
         assert other.store.status(bystander) == "queued"
+
+
+def test_a_request_runs_an_outside_plant_only_if_the_settings_list_it(controller, tmp_path, monkeypatch):
+    listed, other = tmp_path / "sim.py", tmp_path / "other" / "sim.py"
+    other.parent.mkdir()
+    for file, level in ((listed, 3), (other, 9)):
+        file.write_text(f"reset = step = lambda _: {{'level': {level}}}")
+    source = f"""plant python "{other}"; aux level; control u; u = 0
+    simulate 2 steps of 1; metric m = final(level); minimize m"""
+    for kind in ("evolution", "simulation"):
+        with pytest.raises(InputError, match="does not list it in AUTOAXIOM_PLANTS"):
+            submit(controller, kind, source=source)
+        with pytest.raises(InputError, match="names its plant in the domain's text"):
+            submit(controller, kind, source=source, plant=f"python:{other}")
+    monkeypatch.setattr(controller.settings, "plants", f"python:{listed}")
+    assert run(controller, "simulation", source=source, seeds=2).result["objective"]["mean"] == 3
+
+
+def test_a_result_is_exported_to_each_target(controller, evolution):
+    options = {"baseline": None, "single": False, "queries": {}}
+    system = System(tank())
+    for to in TARGETS:
+        assert controller.export(evolution.id, to, **options) == system.export(to, evolution.result["law"])
+    assert "level / 2" in controller.export(
+        evolution.id, "c", **options | {"baseline": "half", "single": True}
+    )

@@ -26,6 +26,7 @@ _OBJECT_STORE_BYTES = 100 * 2**20
 
 # A list of what to keep, since a secret can have any name.
 _KEPT = {"PATH", "HOME", "USER", "LANG", "TZ", "TMPDIR", "VIRTUAL_ENV", "AUTOAXIOM_HOME", "AUTOAXIOM_DATA"}
+_KEPT |= {"AUTOAXIOM_PLANT_SECONDS"}
 _KEPT_PREFIXES = (
     *("LC_", "LD_", "DYLD_", "XDG_", "PYTHON", "MPL", "RAY_"),
     *("NUMBA_", "NPY_", "OPENBLAS_", "MKL_"),  # these choose instructions, and so a result's last digits

@@ -15,8 +15,10 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.shapes import Inference
 from autoaxiom.language.size import flat_size, footprint
+from autoaxiom.plants.grants import granted_target
 from autoaxiom.tables.cells import check_size, opening
 from autoaxiom_workers.calls import File
+from autoaxiom_workers.errors import DeadlineError
 from autoaxiom_workers.inputs import DomainInput, TableInput
 from autoaxiom_workers.jobs import Simulation
 
@@ -71,6 +73,7 @@ def simulation(job: tuple[Simulation, bool]) -> Workload:
     laws, seeds = whole.laws(domain), whole.options["seeds"]
     if faults := check_law(domain, laws[0], baseline=whole.options["baseline"] is not None):
         raise InputError(f"the law is rejected, so it cannot be simulated: {faults[0]}")
+    _leave_outside_plants_to_a_worker(domain, brief=brief)
     plant = whole.simulator(domain).cost if exact else _rough_cost(domain)
     steps = domain.horizon.steps if domain.horizon else 0
     cost = sum(plant + rough_seconds(_law_size(domain, law), steps) for law in laws)
@@ -93,6 +96,7 @@ def evolution(job: tuple[DomainInput, EvolutionOptions, bool]) -> Workload:
     system = System(domain) if exact else System(domain).priced(_rough_cost(domain), robust=options.robust)
     # The checks are the same for any proposer, and importing a model's client would take the whole second.
     study_for(system, options.model_copy(update={"proposer": "search"}))
+    _leave_outside_plants_to_a_worker(domain, brief=brief)
     cost = system.cost(robust=options.robust)
     each_round = round_seconds(cost, options)
     searching = min(options.rounds * each_round, (options.time_limit or float("inf")) + each_round)
@@ -128,16 +132,23 @@ def _load(source: DomainInput, *, brief: bool) -> _Loaded:
         source = replace(source, files=files)
     domain = source.load()
     # One without a horizon is refused before anything is compiled.
-    exact = not brief or domain.horizon is None or (not cut and flat_size(domain) <= BRIEF_NODES)
+    is_quick = not (cut or domain.outside) and flat_size(domain) <= BRIEF_NODES
+    exact = not brief or domain.horizon is None or is_quick
     reading = size * READ_SECONDS + len(source.source or "") * PARSE_SECONDS
     return _Loaded(domain, exact, reading + flat_size(domain) * COMPILE_SECONDS)
+
+
+def _leave_outside_plants_to_a_worker(domain: Domain, *, brief: bool) -> None:
+    """One that may not run is refused. The cost of any other is known only by running it."""
+    if domain.outside and granted_target(domain) and brief:
+        raise DeadlineError("an outside plant is not run at the door")
 
 
 def _sample(file: File, name: str) -> tuple[int, File | None]:
     """A table's unpacked size, and its opening if it is long enough to have one."""
     content = file.read()
     size = check_size(content, name)
-    is_table = not name.endswith(".json")  # the JSON form names its vocabulary as it does a series
+    is_table = not name.endswith((".json", ".axiom"))  # a vocabulary or a used file travels as a series does
     opened = opening(content) if size > BRIEF_BYTES and is_table else None
     return size, None if opened is None else File(f"the opening of {file.id}", lambda: [opened])
 

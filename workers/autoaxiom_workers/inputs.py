@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from autoaxiom.caching import Cache
 from autoaxiom.domains import load_domain, parse_source, source_of
 from autoaxiom.errors import InputError
-from autoaxiom.language.domain import Domain
+from autoaxiom.language.domain import Domain, Outside
 from autoaxiom.language.overrides import with_params
 from autoaxiom.language.size import DOMAIN_CACHE_BYTES, footprint
+from autoaxiom.plants.grants import granted_if_listed
 from autoaxiom_workers.calls import File
 
 if TYPE_CHECKING:
@@ -27,12 +28,15 @@ _tables: Cache[Table] = Cache(16 * 2**20)
 
 @dataclass(frozen=True)
 class DomainInput:
-    """A built-in domain's `name`, or else a `source` with the `files` that it reads."""
+    """A built-in domain's `name`, or else a `source` with the `files` that it reads and the `plants` that
+    it may run.
+    """
 
     name: str | None
     source: str | None
     files: Mapping[str, File]
     params: Mapping[str, float]
+    plants: tuple[Outside, ...] = ()
 
     @property
     def is_large(self) -> bool:
@@ -41,14 +45,15 @@ class DomainInput:
     @property
     def key(self) -> Hashable:
         files = tuple((name, file.id) for name, file in self.files.items())
-        return self.name, self.source, files, tuple(self.params.items())
+        return self.name, self.source, files, tuple(self.params.items()), self.plants
 
     def load(self) -> Domain:
         return _parsed.get(self.key, self._parse, lambda domain: footprint(domain) + len(self.source or ""))
 
     def _parse(self) -> Domain:
         if self.source is not None:
-            return with_params(parse_source(self.source, "source", self._read), self.params)
+            domain = granted_if_listed(parse_source(self.source, "source", self._read), self.plants)
+            return with_params(domain, self.params)
         if self.name is None:
             raise InputError("give `domain`, the name of a built-in domain, or `source`, the text of one")
         source_of(self.name)  # refuses all but a built-in's name, so that no path gets to `load_domain`
@@ -56,7 +61,7 @@ class DomainInput:
 
     def _read(self, name: str) -> bytes:
         if name not in self.files:
-            raise InputError(f"upload the series {name!r} as a data set, and give its id in `series`")
+            raise InputError(f"upload the file {name!r} as a data set, and give its id in `series`")
         return self.files[name].read()
 
 

@@ -69,6 +69,20 @@ def verification(job: tuple[DomainInput, str | None, bool, int]) -> dict[str, An
     return verify(domain, law, strict=strict, effort=effort, monitors=True).to_json()
 
 
+def law_source(job: tuple[DomainInput, str, dict[str, Any]]) -> str:
+    """The options are the arguments of `System.export`."""
+    from autoaxiom.system import System
+
+    source, to, options = job
+    return System(source.load()).export(to, **options)
+
+
+def formula_source(job: tuple[dict[str, Any], str]) -> str:
+    from autoaxiom.regress.fit import Fit
+
+    return Fit.model_validate(job[0]).export(job[1])
+
+
 def simulation(job: Simulation) -> dict[str, Any]:
     from autoaxiom.system import System
 

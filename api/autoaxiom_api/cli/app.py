@@ -16,6 +16,7 @@ from autoaxiom_api.cli.output import note, print_json
 
 # A command's module is imported only when it is the one asked for, so that `--help` is quick.
 COMMANDS = {
+    "new": ("new:new", "Write a domain to start from, or one for a Gymnasium task or an FMU."),
     "run": ("evolve:run", "Evolve a proved law for a domain."),
     "verify": ("laws:verify", "Prove a law, or find where it breaks a red line."),
     "repair": ("laws:repair", "Change a law as little as it takes to prove it."),

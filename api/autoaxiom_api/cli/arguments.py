@@ -69,6 +69,9 @@ def options_of(model: type[BaseModel], *, without: Collection[str] = ()) -> Call
     return decorate
 
 
+BaselineOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="One of the domain's baselines, in place of a law.")
+]
 EffortOption = Annotated[
     int, typer.Option(min=0, max=100, metavar="N", help="Allow the prover N times its usual work.")
 ]

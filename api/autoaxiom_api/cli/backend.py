@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from autoaxiom_api.settings import Settings, load_settings
+from autoaxiom_api.settings import CommandSettings, Settings, load_settings
 
 if TYPE_CHECKING:
     from autoaxiom_api.client import Client
@@ -22,20 +22,20 @@ class Embedded:
     """The client's methods without a server. Nothing is opened until it is needed; only `wait` starts Ray."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._opened = ExitStack()
 
     @cached_property
     def store(self) -> Store:
         from autoaxiom_api.store.store import Store
 
-        return self._opened.enter_context(closing(Store(self._settings.database)))
+        return self._opened.enter_context(closing(Store(self.settings.database)))
 
     @cached_property
     def controller(self) -> Controller:
         from autoaxiom_api.controller.controller import Controller
 
-        return self._opened.enter_context(Controller(self._settings))
+        return self._opened.enter_context(Controller(self.settings))
 
     def close(self) -> None:
         self._opened.close()
@@ -88,7 +88,7 @@ class Embedded:
 
 @contextmanager
 def connect() -> Iterator[Backend]:
-    settings = load_settings()
+    settings = load_settings(CommandSettings)
     if settings.url is None:
         with closing(Embedded(settings)) as embedded:
             yield embedded

@@ -73,7 +73,7 @@ def report(
             from autoaxiom_api.pages.traces import traces_section
             from autoaxiom_workers import examination, jobs
 
-            traces = traces_section(backend.store, experiment, jobs.traces)
+            traces = traces_section(backend.store, experiment, jobs.traces, backend.settings)
             page = report_page(backend.store, experiment, examination.outline, traces)
         else:
             page = backend.report(experiment.id)

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 
 from autoaxiom.errors import InputError
+from autoaxiom.export.targets import FORMULA_TARGETS
 from autoaxiom.language.printer import show
 from autoaxiom.regress.fit import Fit, FitOptions, fit_table
 from autoaxiom.regress.fit.options import FIT_OPERATORS
-from autoaxiom.regress.fit.result import ExportTarget
 from autoaxiom.regress.fit.run import stopped_by_signal
 from autoaxiom.regress.problem import ALL_OPERATORS, Watch
 from autoaxiom.regress.tables import Decimal, read_table
@@ -25,7 +25,7 @@ from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress
 from autoaxiom_api.cli.render.fits import show_fit
 from autoaxiom_api.text import inert
 
-_EXPORTS: dict[str, ExportTarget] = {".py": "python", ".c": "c", ".tex": "latex", ".sympy": "sympy"}
+_EXPORTS = {target.suffix: name for name, target in FORMULA_TARGETS.items()}
 _PLOTS = (".png", ".svg", ".pdf")
 # These have options of their own, or none: the others are made from the fields.
 _SPELLED_OUT = {

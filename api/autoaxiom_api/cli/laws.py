@@ -9,17 +9,13 @@ from typing import Annotated, Any, Literal
 import typer
 
 from autoaxiom.errors import AutoAxiomError, InputError
-from autoaxiom_api.cli.arguments import EffortOption, LawOption
+from autoaxiom_api.cli.arguments import BaselineOption, EffortOption, LawOption
 from autoaxiom_api.cli.backend import Embedded, connect
 from autoaxiom_api.cli.output import JsonFlag, print_json
 from autoaxiom_api.cli.render import laws as render
 from autoaxiom_api.cli.sources import FromOption, OptionalDomain, SetOption, load, request_fields
 
 MAX_TRACE_BYTES = 64 * 2**20
-
-BaselineOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="One of the domain's baselines, in place of a law.")
-]
 
 
 def verify(

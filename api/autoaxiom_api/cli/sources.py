@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from autoaxiom.errors import InputError
-from autoaxiom_api.cli.backend import Backend
+from autoaxiom_api.cli.backend import Backend, Embedded
 
 if TYPE_CHECKING:
     from autoaxiom.system import System
@@ -48,19 +48,24 @@ def require_domain(domain: str | None, origin: str | None) -> None:
 def request_fields(
     backend: Backend, domain: str | None, origin: str | None, assignments: list[str] | None
 ) -> dict[str, Any]:
-    """A file travels as its text, and its series as data sets, so the controller opens no path."""
+    """A file travels as its text, and those that it names as data sets, so the controller opens no path."""
     from autoaxiom.domains import builtin_names, load_domain
+    from autoaxiom.domains.registry import files_beside
+    from autoaxiom.plants.grants import as_entry
 
     require_domain(domain, origin)
     fields: dict[str, Any] = {"from_experiment": origin, "set": params(assignments)}
     if domain is None or domain in builtin_names():
         return fields | {"domain": domain}
+    path, files = Path(domain), dict[str, bytes]()
+    beside = files_beside(path.parent)
     # Read here first, so that a mistake is reported with the file's name.
-    loaded, path = load_domain(domain), Path(domain)
+    loaded = load_domain(domain, read=lambda file: files.setdefault(file, beside(file)))
     if not path.is_file():
         raise InputError(f"{path} is not a regular file: save the domain in one")
-    files = dict.fromkeys(series.source for series in loaded.series.values())
-    uploads = {file: backend.upload((path.parent / file).read_bytes(), Path(file).name).id for file in files}
+    uploads = {file: backend.upload(content, Path(file).name).id for file, content in files.items()}
+    if loaded.outside and isinstance(backend, Embedded):
+        fields["plant"] = as_entry(loaded)
     return fields | {"source": _named(path.read_text(encoding="utf-8-sig"), loaded.name), "series": uploads}
 
 
@@ -72,7 +77,10 @@ def _named(source: str, name: str) -> str:
     if source.lstrip().startswith("{"):
         return source
     statements = parse_statements(source, name)
-    if any(isinstance(statement, Clause) and statement.field in ("name", "use") for statement in statements):
+    if any(
+        isinstance(statement, Clause) and statement.field in ("name", "use", "use_file")
+        for statement in statements
+    ):
         return source
     return f"{source}\ndomain {name}\n"
 
@@ -104,4 +112,6 @@ def load(
     evolved = result_of(experiment)["law"]
     if domain:
         return system.load(domain, set=values), evolved
-    return system.System(with_params(domain_of(backend, experiment.spec), values)), evolved
+    # What a server sent is not this user's own file, so it runs no plant here.
+    settings = backend.settings if isinstance(backend, Embedded) else None
+    return system.System(with_params(domain_of(backend, experiment.spec, settings), values)), evolved

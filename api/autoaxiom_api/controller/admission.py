@@ -58,12 +58,14 @@ class Admitted(NamedTuple):
 def admit(store: Reader, settings: Settings, spec: Spec, read: Reading) -> Admitted:
     if storable(fields := spec.model_dump(mode="json")) != fields:
         raise InputError("the request holds a NUL character: is its text UTF-8?")
+    if isinstance(spec, DomainSpec):
+        check_plant(spec, settings)
     match spec:
         case EvolutionSpec():
             return _evolution(store, settings, spec, read)
         case SimulationSpec():
             spec = continued(store, spec)
-            job = simulation_of(store, spec), True
+            job = simulation_of(store, spec, settings), True
             return _with_domain(store, settings, spec, lambda: read(examination.simulation, job))
         case RecoverySpec():
             runs = sum(1 for _ in planned(spec))
@@ -72,6 +74,11 @@ def admit(store: Reader, settings: Settings, spec: Spec, read: Reading) -> Admit
             return _regression(store, _resumed(store, spec), read)
         case StudySpec():
             return Admitted(spec, spec.study, workloads.study_seconds(spec, len(parts(spec))))
+
+
+def check_plant(spec: DomainSpec, settings: Settings) -> None:
+    if spec.plant is not None and not settings.serves_its_own_user:
+        raise InputError("plant: a request names its plant in the domain's text")
 
 
 def datasets_of(spec: Spec | DomainSpec) -> set[str]:
@@ -105,6 +112,7 @@ def continued(store: Reader, spec: WithLaw) -> WithLaw:
     taken: dict[str, Any] = {"law": earlier.result["law"]}
     if spec.domain is None and spec.source is None:
         taken |= {name: earlier.spec[name] for name in ("domain", "source", "series")}
+        taken["plant"] = earlier.spec.get("plant")
         taken["set"] = earlier.spec["set"] | spec.set
     return spec.model_copy(update=taken)
 
@@ -115,7 +123,7 @@ def _evolution(store: Reader, settings: Settings, spec: EvolutionSpec, read: Rea
         from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 
         ModelSettings.from_environment()
-    job = domain_input(store, spec), options_of(spec, EvolutionOptions), True
+    job = domain_input(store, spec, settings), options_of(spec, EvolutionOptions), True
     admitted = _with_domain(store, settings, spec, lambda: read(examination.evolution, job))
     return admitted._replace(steps=spec.rounds)
 

@@ -13,13 +13,20 @@ from functools import partial
 from typing import IO, Any, Self, TypeVar
 
 from autoaxiom.errors import InputError
-from autoaxiom_api.controller.admission import admit, check_datasets, continued, datasets_of, is_large
+from autoaxiom_api.controller.admission import (
+    admit,
+    check_datasets,
+    check_plant,
+    continued,
+    datasets_of,
+    is_large,
+)
 from autoaxiom_api.controller.inputs import domain_input
 from autoaxiom_api.controller.retention import Retention
 from autoaxiom_api.controller.scheduler import Scheduler
 from autoaxiom_api.controller.specs import Spec, VerifySpec
 from autoaxiom_api.controller.workloads import head_start
-from autoaxiom_api.errors import NotFoundError, TooLargeError, UnavailableError
+from autoaxiom_api.errors import ConflictError, NotFoundError, TooLargeError, UnavailableError
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.store import Idempotency, Store
 from autoaxiom_api.views import FINISHED, Dataset, Event, Experiment
@@ -164,12 +171,34 @@ class Controller:
             raise UnavailableError("the scheduler has stopped: its error is in the log")
 
     def verify(self, spec: VerifySpec) -> dict[str, Any]:
+        check_plant(spec, self.settings)
         spec = continued(self.store, spec)
         check_datasets(self.store, spec)
         job, large = (domain_input(self.store, spec), spec.law), is_large(spec)
         with suppress(DeadlineError):  # a mistake should not have to wait for a worker
             self.read(examination.verification, job, large=large)
         return self.compute(jobs.verification, (*job, spec.strict, spec.effort), seconds=120, small=not large)
+
+    def export(self, experiment_id: str, to: str, **options: Any) -> str:
+        """A finished evolution's law, or a regression's formula. `options` are those of `System.export`."""
+        from autoaxiom.export.targets import check_target
+
+        experiment = self.store.experiment(experiment_id)
+        if experiment.result is None or experiment.kind not in ("evolution", "simulation", "regression"):
+            raise ConflictError(
+                f"this {experiment.kind} has no law or formula: its status is {experiment.status}"
+            )
+        is_fit = experiment.kind == "regression"
+        check_target(to, formula=is_fit, single=options["single"], has_queries=bool(options["queries"]))
+        if is_fit and options["baseline"]:
+            raise InputError("a regression has no baselines")
+        if is_fit:
+            return self.compute(jobs.formula_source, (experiment.result, to))
+        chosen = options["baseline"] or experiment.result.get("baseline")
+        options |= {"baseline": chosen, "law": None if chosen else experiment.result["law"]}
+        return self.compute(
+            jobs.law_source, (domain_input(self.store, experiment.spec), to, options), seconds=120
+        )
 
     def compute(
         self, task: Callable[[Job], Answer], job: Job, *, seconds: float = 60, small: bool = True

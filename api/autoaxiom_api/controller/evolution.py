@@ -28,7 +28,9 @@ def _study(execution: Execution, spec: EvolutionSpec) -> Study:
     """A worker parses and compiles the domain. A replay gets no model, so it can never call one."""
     share, replies = execution.share, StoredReplies(execution, spec.replay or execution.id)
     model = ModelSettings.from_environment() if spec.proposer == "llm" and not spec.replay else None
-    ((domain, cost),) = share.map(jobs.priced, [(domain_input(execution.store, spec), spec.robust)])
+    ((domain, cost),) = share.map(
+        jobs.priced, [(domain_input(execution.store, spec, execution.settings), spec.robust)]
+    )
     system = System(domain).priced(cost, robust=spec.robust)
     return study_for(system, options_of(spec, EvolutionOptions), share, replies, model)
 

@@ -54,13 +54,13 @@ def _examined(execution: Execution, examine: Callable[[Job], Workload], job: Job
 def _evolve(execution: Execution, spec: EvolutionSpec) -> None:
     from autoaxiom_api.controller.evolution import evolve
 
-    job = domain_input(execution.store, spec), options_of(spec, EvolutionOptions), False
+    job = domain_input(execution.store, spec, execution.settings), options_of(spec, EvolutionOptions), False
     with execution.holding(_examined(execution, examination.evolution, job).held_bytes):
         evolve(execution, spec)
 
 
 def _simulate(execution: Execution, spec: SimulationSpec) -> None:
-    share, whole = execution.share, simulation_of(execution.store, spec)
+    share, whole = execution.share, simulation_of(execution.store, spec, execution.settings)
     estimate, held, per_task = execution.lease.experiment.estimated_seconds, 0, spec.seeds
     if estimate is None or estimate > SHARD_SECONDS:
         workload = _examined(execution, examination.simulation, (whole, False))

@@ -1,4 +1,4 @@
-"""What can be asked of the controller. Nothing in a spec names a file, a module or an address."""
+"""What can be asked of the controller. Nothing in a request names a file, a module or an address."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from autoaxiom.errors import InputError
 from autoaxiom.evolve.options import EvolutionOptions
@@ -34,6 +35,8 @@ class DomainSpec(BaseModel):
     series: dict[Name, DatasetId] = Field(
         {}, max_length=64, description="The uploaded data set for each file that `source` names."
     )
+    # Only a command sets this, for its own controller: the outside plant of its user's file.
+    plant: SkipJsonSchema[str | None] = None
     set: dict[Name, float] = Field({}, max_length=256, description="New values for the domain's params.")
     from_experiment: Name | None = Field(
         None, description="Take the law from this finished evolution, and its domain unless one is given."

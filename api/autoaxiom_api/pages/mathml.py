@@ -42,6 +42,7 @@ _FORMS = {
     "+": _infix("+", syntax.SUM),
     "-": _infix("−", syntax.SUM),
     "*": _infix("⋅", PRODUCT)._replace(needs=(PRODUCT, POWER)),
+    "@": _infix("⋅", PRODUCT)._replace(needs=(ATOM, POWER)),
     "/": Form("<mfrac><mrow>{0}</mrow><mrow>{1}</mrow></mfrac>", POWER),
     "^": Form("<msup><mrow>{0}</mrow><mrow>{1}</mrow></msup>", POWER, (ATOM, CHOICE)),
     "neg": Form('<mo form="prefix">−</mo>{0}', SIGN, (POWER,)),

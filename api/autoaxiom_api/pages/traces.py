@@ -13,6 +13,7 @@ from autoaxiom_api.controller.inputs import domain_input
 from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.pages.charts import Series, chart
 from autoaxiom_api.pages.layout import render
+from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
 from autoaxiom_workers.jobs import STARTING_LAW, Comparison
@@ -27,13 +28,18 @@ def has_traces(experiment: Experiment) -> bool:
     return experiment.result is not None and experiment.kind in ("evolution", "simulation")
 
 
-def traces_section(store: Reader, experiment: Experiment, trace: Tracer) -> Markup:
-    """`trace` is the task of that name, run here or on a worker."""
+def traces_section(
+    store: Reader, experiment: Experiment, trace: Tracer, settings: Settings | None = None
+) -> Markup:
+    """`trace` is the task of that name, run here or on a worker.
+
+    `settings` say which outside plants may run.
+    """
     if not has_traces(experiment):
         return Markup()
     seed_set = experiment.spec.get("seed_set", "test")
     try:
-        traces, unit = trace(_comparison(store, experiment, FIRST_SEED[seed_set]))
+        traces, unit = trace(_comparison(store, experiment, FIRST_SEED[seed_set], settings))
     except UnavailableError:
         raise
     except AutoAxiomError as error:  # such as a plant that is not installed here
@@ -42,13 +48,13 @@ def traces_section(store: Reader, experiment: Experiment, trace: Tracer) -> Mark
     return render("traces.html", error=None, charts=charts, seed=traces.seed, seed_set=seed_set)
 
 
-def _comparison(store: Reader, experiment: Experiment, seed: int) -> Comparison:
+def _comparison(store: Reader, experiment: Experiment, seed: int, settings: Settings | None) -> Comparison:
     result = experiment.result or {}
     sign = -1 if result["sense"] == "maximize" else 1
     means = {name: score["mean"] for name, score in result.get("baselines", {}).items()}
     losses = {name: sign * mean for name, mean in means.items() if mean is not None}
     label = "evolved law" if experiment.kind == "evolution" else "this law"
-    return Comparison(domain_input(store, experiment.spec), label, result["law"], losses, seed)
+    return Comparison(domain_input(store, experiment.spec, settings), label, result["law"], losses, seed)
 
 
 def _chart(traces: Traces, signal: Signal, x_label: str) -> Markup:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.size import domain_cache
+from autoaxiom.plants.grants import granted_beside
 
 if TYPE_CHECKING:
     from autoaxiom.language.domain import Domain
-    from autoaxiom.simulate.plant import Plant
     from autoaxiom.simulate.simulator import Simulator
 
 ENTRY_POINTS = "autoaxiom.plants"
@@ -42,14 +42,16 @@ def source_of(name: str) -> str:
 def parse_source(
     text: str, file: str, resolve_series: Callable[[str], bytes] | None = None, plant: str | None = None
 ) -> Domain:
-    """A domain from text. It can `use` built-in domains only, and opens no file by itself."""
+    """A domain from text. It opens no file by itself, and may not run an outside plant."""
     from autoaxiom.language.load import parse_domain
 
     return parse_domain(text, file, resolve_use=_builtin, resolve_series=resolve_series, plant=plant)
 
 
-def load_domain(name_or_path: str | Path, plant: str | None = None) -> Domain:
-    """A built-in domain, or else a file. A file's series are found relative to it.
+def load_domain(
+    name_or_path: str | Path, plant: str | None = None, read: Callable[[str], bytes] | None = None
+) -> Domain:
+    """A built-in domain, or else a file. The files that it names are found relative to it, or by `read`.
 
     `plant` names a plant that the caller will supply.
     """
@@ -70,23 +72,30 @@ def load_domain(name_or_path: str | Path, plant: str | None = None) -> Domain:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    return parse_source(text, str(path), files_beside(path.parent), plant)
+    return granted_beside(
+        parse_source(text, str(path), read or files_beside(path.parent), plant), path.parent
+    )
 
 
 def files_beside(folder: Path) -> Callable[[str], bytes]:
     """A reader for the files that a domain names."""
-    return lambda source: _read_series(folder / source)
+    return lambda source: _read_file(folder / source)
 
 
 @domain_cache
 def simulator_for(domain: Domain, engine: str = "compiled", *, robust: bool = False) -> Simulator:
     """The domain's simulator. The last few are kept, so that asking again compiles nothing."""
     from autoaxiom.simulate.simulator import Simulator
+    from autoaxiom.simulate.worldwise import as_plant
 
     if engine not in ENGINES:
         raise InputError(f"there is no engine '{engine}': choose from {', '.join(ENGINES)}")
+    if domain.outside is not None:
+        from autoaxiom.plants.hosted import HostedSimulator
+
+        return HostedSimulator(domain, robust=robust)
     if domain.plant is not None:
-        return Simulator(domain, _plant(domain.plant, engine), robust=robust)
+        return Simulator(domain, as_plant(_plant(domain.plant, engine), domain), robust=robust)
     if engine != "compiled":
         raise InputError(f"'{domain.name}' has no SimPy model: use the engine 'compiled'")
     return Simulator(domain, robust=robust)
@@ -101,14 +110,14 @@ def _suggest(name: str) -> str:
     return did_you_mean(name, _files()) or f"built in: {', '.join(builtin_names())}"
 
 
-def _read_series(path: Path) -> bytes:
+def _read_file(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"cannot read the series {path}: {error.strerror}") from None
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _plant(name: str, engine: str) -> Plant:
+def _plant(name: str, engine: str) -> object:
     """A name is only ever looked up among what is installed, never imported as given."""
     from importlib.metadata import entry_points
 
@@ -116,16 +125,10 @@ def _plant(name: str, engine: str) -> Plant:
     if name in builtin:
         if not (_HERE / name / f"{ENGINES[engine]}.py").exists():
             raise InputError(f"the plant '{name}' has no SimPy model: use the engine 'compiled'")
-        return cast("Plant", import_module(f"{__package__}.{name}.{ENGINES[engine]}"))
+        return import_module(f"{__package__}.{name}.{ENGINES[engine]}")
     installed = entry_points(group=ENTRY_POINTS)
     if name not in installed.names:
         hint = did_you_mean(name, builtin | installed.names)
         hint = hint or f"install a package that offers it under the entry point group '{ENTRY_POINTS}'"
         raise InputError(f"the plant '{name}' is not installed ({hint})")
-    return checked_plant(installed[name].load(), f"'{name}' ({installed[name].value})")
-
-
-def checked_plant(plant: object, label: str) -> Plant:
-    if missing := [part for part in ("simulate", "STEP_SECONDS") if not hasattr(plant, part)]:
-        raise InputError(f"the plant {label} must define {' and '.join(missing)}")
-    return cast("Plant", plant)
+    return installed[name].load()

@@ -9,10 +9,14 @@ from functools import cached_property
 from autoaxiom.language.algebra import expand, shortened
 from autoaxiom.language.check import readable
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain
+from autoaxiom.language.forms import MEMORY
 from autoaxiom.language.ir import Expr, call, const, distinct, rewrite, sym, symbols
+from autoaxiom.language.operators import CONSTANTS
 from autoaxiom.language.size import domain_cache
 
 TIME = sym("t")
+# The built-in names that never change.
+FIXED = {"dt", *CONSTANTS}
 WAVES = ("sin", "cos")
 COMPARISONS = ("<", "<=", ">", ">=")
 _CURVES = ("sqrt", "exp", "log", "tanh")
@@ -73,7 +77,13 @@ class Conventions:
 def conventions_of(domain: Domain) -> Conventions:
     metrics = [metric for metric in domain.metrics.values() if metric]
     laws = [expr for law in (domain.law, *domain.baselines.values()) for expr in law.formulas]
-    plant = [*domain.rules.values(), *domain.nexts.values(), *domain.always, *domain.monitors]
+    plant = [
+        *domain.rules.values(),
+        *domain.updates.values(),
+        *domain.always,
+        *domain.monitors,
+        *domain.until,
+    ]
     plant += [metric.expr for metric in metrics]
     params = {symbol.name for symbol in domain.with_role("param")}
     scored = with_their_rules(domain, [metric.expr for metric in metrics])
@@ -101,9 +111,9 @@ def conventions_of(domain: Domain) -> Conventions:
         if name not in read_by_plant and sym(name) not in set_points
     }
     waves = (node.args[0] for node in distinct(*plant) if node.op in WAVES)
-    phases = tuple(dict.fromkeys(p for p in waves if set(symbols(p)) - params - {"dt"} == {TIME.name}))
+    phases = tuple(dict.fromkeys(p for p in waves if set(symbols(p)) - params - FIXED == {TIME.name}))
     short = domain.horizon is not None and domain.horizon.steps <= _EPISODE
-    summed = any(metric.aggregate in ("total", "final") for metric in metrics)
+    judged_at_the_end = any(metric.aggregate == "final" for metric in metrics)
     clock_is_read = reads_clock(*plant, *laws)
     return Conventions(
         set_points=set_points,
@@ -112,7 +122,7 @@ def conventions_of(domain: Domain) -> Conventions:
         phases=phases,
         features=tuple(dict.fromkeys(_features(domain, plant, laws))),
         gains=gains,
-        clock_matters=short or summed or clock_is_read,
+        clock_matters=short or judged_at_the_end or clock_is_read,
         clock_is_read=clock_is_read,
         partly_observed=_is_partly_observed(domain, plant),
     )
@@ -149,7 +159,7 @@ def _calibrated(domain: Domain, quantity: Expr) -> Expr | None:
 
 
 def _unsmoothed(node: Expr) -> Expr:
-    return node.args[0] if node.op in ("previous", "ewma") else node
+    return node.args[0] if node.op in MEMORY else node
 
 
 def _name(reading: Expr) -> str:
@@ -179,8 +189,8 @@ def _features(domain: Domain, plant: list[Expr], laws: list[Expr]) -> Iterator[E
     params = {symbol.name for symbol in domain.with_role("param")}
     in_laws = set(distinct(*laws))
     for node in distinct(*plant, *laws):
-        read = set(symbols(node)) if node.size <= _LARGEST_FEATURE else set()
-        if node.op in ("previous", "ewma") and read <= {*sensed, *domain.controls}:
+        read = set(symbols(node)) - (CONSTANTS.keys() - sensed) if node.size <= _LARGEST_FEATURE else set()
+        if node.op in MEMORY and read <= {*sensed, *domain.controls}:
             yield node
         elif read <= sensed and read - params:
             # A sine of time alone is among the phases, or else it is a law's own.
@@ -193,7 +203,7 @@ def _features(domain: Domain, plant: list[Expr], laws: list[Expr]) -> Iterator[E
 
 
 def _is_partly_observed(domain: Domain, plant: list[Expr]) -> bool:
-    remembers = any(node.op in ("previous", "ewma") for node in distinct(*plant))
+    remembers = any(node.op in MEMORY for node in distinct(*plant))
     sensed = [domain.rules[symbol.name] for symbol in domain.with_role("aux") if symbol.name in domain.rules]
     noisy = any(rule.op in DISTRIBUTIONS for rule in with_their_rules(domain, sensed))
     return bool(domain.with_role("hidden") or domain.plant or domain.series or remembers or noisy)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, PrivateAttr
 
@@ -77,9 +77,9 @@ class FoundLaw(BaseModel):
     )
     _system: System = PrivateAttr()
 
-    def export(self, to: str) -> str:
-        """As source text: python, c, latex, sympy, smtlib, axiom or json."""
-        return self._system.export(to, self.law)
+    def export(self, to: str, **options: Any) -> str:
+        """As source text. `options` are those of `System.export`."""
+        return self._system.export(to, self.law, **options)
 
     def of(self, system: System) -> Self:
         self._system = system

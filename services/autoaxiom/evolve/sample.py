@@ -10,7 +10,7 @@ import numpy as np
 from autoaxiom.evolve.examiner import Examiner
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Symbol
 from autoaxiom.language.flatten import lowering_for
-from autoaxiom.language.forms import in_order
+from autoaxiom.language.forms import MEMORY, in_order
 from autoaxiom.language.ir import Expr, rewrite, substitute, sym, symbols
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
@@ -207,9 +207,9 @@ class Sample:
         return locals_
 
     def _scalars(self, expr: Expr, locals_: Mapping[str, Expr]) -> list[Expr]:
-        # A trace holds `previous` and `ewma` only if its own law used them. The step before is near enough.
+        # A trace holds a remembered value only if its own law used it. The step before is near enough.
         def as_symbol(node: Expr) -> Expr:
-            return node.args[0] if node.op in ("previous", "ewma") else node
+            return node.args[0] if node.op in MEMORY else node
 
         def pick(whole: Expr) -> list[Expr]:
             scalars = self._lowering.elements(whole)

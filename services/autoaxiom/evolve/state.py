@@ -98,6 +98,9 @@ class State(BaseModel):
 
     version: Literal[1, 2] = VERSION
     round: int = 0
+    # The seconds of one seed, from which the budget follows. Where it is measured, a resumed run must not
+    # measure again.
+    cost: float | None = None
     last_gain: int = 0  # the last round that improved the best score by much
     members: list[Member] = []
     guard: StoredLaw = Law({})  # the domain's, found once

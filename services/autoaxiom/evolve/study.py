@@ -80,7 +80,7 @@ class Study:
         self._founders = founding_laws(domain.domain, self._options, self._selection)
         self._cost = domain.cost(robust=robust)
         self.rounds: list[Round] = []
-        self.state = State(notes=domain.robust_notes() if robust else [])
+        self.state = State(cost=self._cost, notes=domain.robust_notes() if robust else [])
         # The first round, once its founders are scored. An interrupt in that round then leaves those.
         self._founded: Ledger | None = None
         self._conclusion: tuple[State, Result, Cost] | None = None
@@ -162,7 +162,9 @@ class Study:
     def _dispatcher(self, state: State, work: Work, fallback: Law | None = None) -> Dispatcher:
         scale = state.scale
         noise = state.best.variance**0.5 / scale.difference if state.members else 0.0
-        budget = plan(self._cost, self._options, noise=noise, stalled=state.round - state.last_gain)
+        budget = plan(
+            state.cost or self._cost, self._options, noise=noise, stalled=state.round - state.last_gain
+        )
         assignment = Assignment(
             self._system, self._options, self._verifier, state.round + 1, budget, scale, fallback, state.guard
         )

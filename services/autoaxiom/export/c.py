@@ -12,50 +12,39 @@ from autoaxiom.export.syntax import (
     ARITHMETIC,
     ATOM,
     CHOICE,
-    ELEMENTARY,
     NOT,
     OR,
     SIGN,
     Form,
     functions,
+    helpers_for,
     infix,
 )
 from autoaxiom.language.domain import Symbol
 from autoaxiom.language.ir import Expr
 from autoaxiom.language.lower import element_names
-from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.operators import FUNCTIONS, OPERATORS
 
 FORMS = {
     **ARITHMETIC,
-    **functions(ELEMENTARY + " floor ceil", "NAME({0})"),
-    **functions("min max", "aa_NAME({0}, {1})"),
+    **functions("c", "NAME(ARGS)"),
     "^": Form("pow({0}, {1})"),
-    "abs": Form("fabs({0})"),
-    "round": Form("rint({0})"),  # halves go to the even neighbour, unlike with round()
-    "sigmoid": Form("aa_sigmoid({0})"),
-    "clamp": Form("aa_clamp({0}, {1}, {2})"),
     "and": infix("&&", AND),
     "or": Form("{0} || {1}", OR, (NOT, NOT)),  # compilers warn of && inside || without brackets
     "not": Form("!{0}", SIGN, (ATOM,)),
     "if": Form("{0} ? {1} : {2}", CHOICE, (OR, OR, CHOICE)),
 }
-# Unlike fmin and fmax, these pass a NaN on.
-_HELPERS = {
-    "aa_min": "(double a, double b) { return a < b || isnan(a) ? a : b; }",
-    "aa_max": "(double a, double b) { return a > b || isnan(a) ? a : b; }",
-    "aa_clamp": (
-        "(double x, double low, double high) {\n"
-        "    return low <= high ? (x < low ? low : x > high ? high : x) : NAN;\n}"
-    ),
-    "aa_sigmoid": "(double x) { return x >= 0 ? 1 / (1 + exp(-x)) : exp(x) / (1 + exp(x)); }",
-}
+# The functions of <math.h> that the code may call. Each has a twin for floats, whose name ends in f.
+_LIBRARY = "|".join(
+    (*(name for name, op in FUNCTIONS.items() if "c" not in op.spelt), "pow|fabs|rint|fmod|atan2")
+)
 # Keywords of C and C++, what the code itself uses, and the macros of <math.h> and of compilers.
 _RESERVED = re.compile(
     "auto|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|inline|int|long|"
     "register|restrict|return|short|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while|"
     "alignas|alignof|asm|bool|constexpr|false|true|nullptr|typeof|typeof_unqual|static_assert|thread_local|"
     "class|delete|new|operator|private|protected|public|template|this|throw|try|catch|namespace|using|virtual|"
-    f"{ELEMENTARY.replace(' ', '|')}|floor|ceil|pow|fabs|rint|isnan|isfinite|aa_[a-z]+|memory|status|element|"
+    f"({_LIBRARY})f?|isnan|isfinite|aa_[a-z0-9]+(?<!_)|memory|status|element|"
     "linux|unix|i386|errno|math_errhandling|NAN|NULL|INFINITY|HUGE|MAXFLOAT|DOMAIN|OVERFLOW|UNDERFLOW|"
     r"(M|FP|MATH|HUGE)_[A-Z0-9]\w*(?<!_)|SNAN\w*(?<!_)"
 ).fullmatch
@@ -68,7 +57,8 @@ def _reserved(name: str) -> bool:
     return _RESERVED(name) is not None
 
 
-def write_c(program: Program) -> str:
+def write_c(program: Program, *, single: bool = False) -> str:
+    """With `single`, in floats."""
     body = Body(program, FORMS, _reserved)
     memory_type = body.identifiers.new(f"{body.function}_memory")
     start_name = body.identifiers.new(f"{body.function}_start")
@@ -85,8 +75,7 @@ def write_c(program: Program) -> str:
     comment = "\n".join(
         f" * {printable(line)}".rstrip() for line in _documentation(program, body, start_name)
     )
-    blocks = ["/*\n" + _ENDS_COMMENT.sub(r"\g<0> ", comment) + "\n */\n#include <math.h>"]
-    blocks += [f"static double {name}{text}" for name, text in _HELPERS.items() if f"{name}(" in code]
+    blocks = [f"static {text}" for text in helpers_for("c", code)]
     if fields:
         starts = ", ".join(repr(start) for start, _ in program.memory.values())
         blocks += [
@@ -96,7 +85,25 @@ def write_c(program: Program) -> str:
             f"const {memory_type} {start_name} = {{{starts}}};",
         ]
     blocks.append(f"int {body.function}({', '.join(parameters)})\n{{\n{code}\n}}")
-    return "\n\n".join(blocks) + "\n"
+    source = "\n\n".join(blocks) + "\n"
+    header = "/*\n" + _ENDS_COMMENT.sub(r"\g<0> ", comment) + "\n */\n#include <math.h>\n\n"
+    return header + (_in_floats(source) if single else source)
+
+
+def _in_floats(source: str) -> str:
+    """No name in the code is a keyword or a library function, and no number is without a point or an
+    exponent.
+    """
+    source = re.sub(rf"\b({_LIBRARY})\(", r"\1f(", re.sub(r"\bdouble\b", "float", source))
+    return re.sub(
+        r"(?<![\w.])\d+(\.\d+(e[+-]\d+)?|e[+-]\d+)", lambda number: _float(float(number[0])), source
+    )
+
+
+def _float(value: float) -> str:
+    import numpy as np
+
+    return f"{np.float32(value)!s}f"
 
 
 def _parameter(symbol: Symbol, body: Body, array: str, single: str) -> str:

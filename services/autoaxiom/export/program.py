@@ -88,7 +88,7 @@ class _Computable:
         self._own = {*law.rules, *law.states}
         self._readable = {symbol.name for symbol in readable(domain) if symbol.role != "param"}
         self._known: dict[str, bool] = {}
-        for name in flat.rules:  # in dependency order, so that recursion stays shallow
+        for name in (*flat.rules, *flat.nexts):  # in dependency order, so that recursion stays shallow
             self.holds(name)
 
     def rule(self, name: str) -> Expr:
@@ -134,6 +134,7 @@ def _description(domain: Domain, law: Law, proved: bool, rests_on: Sequence[str]
             f"Proved, over the reals, to keep the domain's red lines{runs}.",
             "That is for the domain's model of the plant, and for inputs within the ranges below.",
         ]
+        verdict += ["The plant's own code is no part of that model."] * bool(domain.outside)
     rules = [f"    {line}" for line in show_law(law).split("\n")]
     return [f"The control law of the domain {domain.name}, exported by AutoAxiom.", "", *rules, "", *verdict]
 

@@ -8,21 +8,15 @@ from collections.abc import Iterator
 
 from autoaxiom.export.code import Body, printable
 from autoaxiom.export.program import Program, describe
-from autoaxiom.export.syntax import AND, ARITHMETIC, CHOICE, ELEMENTARY, NOT, OR, Form, functions, infix
+from autoaxiom.export.syntax import AND, ARITHMETIC, CHOICE, NOT, OR, Form, functions, helpers_for, infix
 from autoaxiom.language.domain import Symbol
 from autoaxiom.language.ir import Expr, distinct
 from autoaxiom.language.lower import element_names
 
 FORMS = {
     **ARITHMETIC,
-    **functions(ELEMENTARY, "math.NAME({0})"),
-    **functions("floor ceil", "float(math.NAME({0}))"),
-    **functions("min max", "NAME({0}, {1})"),
+    **functions("python", "math.NAME(ARGS)"),
     "^": Form("math.pow({0}, {1})"),  # ** would give a complex number for a negative base
-    "abs": Form("abs({0})"),
-    "round": Form("round({0}, 0)"),
-    "sigmoid": Form("_sigmoid({0})"),
-    "clamp": Form("_clamp({0}, {1}, {2})"),
     "and": infix("and", AND),
     "or": infix("or", OR),
     "not": Form("not {0}", NOT, (NOT,)),
@@ -41,16 +35,6 @@ def _vector(name, values, length, *limits):
         raise ValueError(f"{name} must have {length} elements, not {len(values)}")
     return [_checked(name, value, *limits) for value in values]
 """,
-    "_clamp": """
-def _clamp(x, low, high):
-    if low > high:
-        raise ValueError("the bounds of clamp are crossed")
-    return min(max(x, low), high)
-""",
-    "_sigmoid": """
-def _sigmoid(x):
-    return 1 / (1 + math.exp(-x)) if x >= 0 else math.exp(x) / (1 + math.exp(x))
-""",
 }
 _USED = {"math", "min", "max", "abs", "round", "float", "int", "memory", "ValueError", "ArithmeticError"}
 
@@ -66,6 +50,7 @@ def write_python(program: Program) -> str:
     helpers = [
         text for name, text in _HELPERS.items() if name == "_checked" or re.search(rf"\b{name}\(", code)
     ]
+    helpers += [f"\n{text}\n" for text in helpers_for("python", code)]
     return "\n".join(["import math\n", f"\ndef {body.function}({', '.join(arguments)}):\n{code}\n", *helpers])
 
 

@@ -14,7 +14,6 @@ from autoaxiom.export.syntax import (
     ARITHMETIC,
     ATOM,
     CHOICE,
-    ELEMENTARY,
     POWER,
     PRODUCT,
     SIGN,
@@ -26,13 +25,13 @@ from autoaxiom.export.syntax import (
 )
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
 from autoaxiom.language.flatten import flatten
+from autoaxiom.language.forms import MEMORY
 from autoaxiom.language.ir import Expr, distinct, substitute, sym
 from autoaxiom.language.limits import MAX_DEPTH, MAX_FLAT_NODES
-from autoaxiom.language.operators import OPERATORS, is_scalar
+from autoaxiom.language.operators import FUNCTIONS, OPERATORS, is_scalar
 from autoaxiom.language.printer import show, show_number
 
-_RENAMED = {"abs": "Abs", "ceil": "ceiling", "min": "Min", "max": "Max", "==": "Eq", "!=": "Ne"}
-_RENAMED |= {"and": "And", "or": "Or", "not": "Not"}
+_RENAMED = {"==": "Eq", "!=": "Ne", "and": "And", "or": "Or", "not": "Not"}
 # SymPy has no rounding function. This one sends halves to the even neighbour, as ours does.
 _ROUND = "floor({0} / 2 + 1/4) + ceiling({0} / 2 - 1/4)"
 _TOO_LONG = (
@@ -41,7 +40,7 @@ _TOO_LONG = (
 
 FORMS = {
     **ARITHMETIC,
-    **functions(ELEMENTARY + " floor", "NAME({0})"),
+    **functions("sympy", "NAME(ARGS)"),
     **{
         op: Form(name + ("({0}, {1})" if OPERATORS[op].takes[1:] else "({0})"))
         for op, name in _RENAMED.items()
@@ -49,7 +48,8 @@ FORMS = {
     "^": Form("{0}**{1}", POWER, (ATOM, SIGN)),
     "sigmoid": Form("1 / (1 + exp(-{0}))", PRODUCT, (POWER,)),
     "round": Form(_ROUND, SUM, (PRODUCT,)),
-    "clamp": Form("Min(Max({0}, {1}), {2})"),
+    # SymPy's own has no value at the origin.
+    "atan2": Form("Piecewise((0, Eq({0}, 0) & Eq({1}, 0)), (atan2({0}, {1}), True))"),
     "if": Form("Piecewise(({1}, {0}), ({2}, True))"),
 }
 
@@ -68,7 +68,7 @@ def sympy_name(name: str) -> str:
 
 def _is_named(node: Expr) -> bool:
     """`x[0]` and `previous(u)` are single symbols, as they are once flattened."""
-    return node.op == "sym" or (node.op in ("at", "previous", "ewma") and node.args[0].op == "sym")
+    return node.op == "sym" or (node.op in ("at", *MEMORY) and node.args[0].op == "sym")
 
 
 def _special(node: Expr) -> Form | None:
@@ -76,6 +76,8 @@ def _special(node: Expr) -> Form | None:
         return literal(show_number(node.value))
     if _is_named(node):
         return literal(sympy_name(show(node)))
+    if node.op == "sign" and len(node.args) == 1:
+        return Form("sign({0})")
     if not is_scalar(node):
         slots = ", ".join(f"{{{index}}}" for index in range(len(node.args)))
         return Form(f"Function({node.op!r})({slots})", ATOM, (CHOICE,) * len(node.args))
@@ -149,15 +151,14 @@ def constructors() -> dict[str, Callable[..., Any]]:
 
     quarter = sympy.Rational(1, 4)
     python = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "^": "pow", "neg": "neg"}
-    named = {name: name for name in (ELEMENTARY + " floor").split()} | {
-        "<": "Lt",
-        "<=": "Le",
-        ">": "Gt",
-        ">=": "Ge",
-    }
+    named = {name: FORMS[name].template.partition("(")[0] for name in FUNCTIONS}
+    named |= {"<": "Lt", "<=": "Le", ">": "Gt", ">=": "Ge"}
     return {
         **{op: getattr(operator, name) for op, name in python.items()},
-        **{op: getattr(sympy, name) for op, name in (named | _RENAMED).items()},
+        **{op: getattr(sympy, name) for op, name in (named | _RENAMED).items() if name.isidentifier()},
+        "atan2": lambda y, x: sympy.Piecewise(
+            (0, sympy.Eq(y, 0) & sympy.Eq(x, 0)), (sympy.atan2(y, x), True)
+        ),
         "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
         "round": lambda x: sympy.floor(x / 2 + quarter) + sympy.ceiling(x / 2 - quarter),
         "clamp": lambda x, low, high: sympy.Min(sympy.Max(x, low), high),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from autoaxiom.language.ir import Expr
+from autoaxiom.language.operators import FUNCTIONS, Notation
 
 CHOICE, OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(10)
 
@@ -23,9 +25,21 @@ def infix(sign: str, level: int) -> Form:
     return Form(f"{{0}} {sign} {{1}}", level, (level + (level == COMPARISON), level + 1))
 
 
-def functions(names: str, template: str) -> dict[str, Form]:
-    """`template` has NAME where each function's name goes."""
-    return {name: Form(template.replace("NAME", name)) for name in names.split()}
+def functions(notation: Notation, usual: str) -> dict[str, Form]:
+    """Each function as it is declared to be spelt, or else the `usual` way, around its NAME and its ARGS."""
+    forms = {}
+    for name, function in FUNCTIONS.items():
+        slots = ", ".join(f"{{{index}}}" for index in range(len(function.takes)))
+        forms[name] = Form(function.spelt.get(notation, usual).replace("NAME", name).replace("ARGS", slots))
+    return forms
+
+
+def helpers_for(notation: Notation, code: str) -> list[str]:
+    """The definitions of the helpers that `code` calls."""
+    definitions = (
+        function.helpers[notation] for function in FUNCTIONS.values() if notation in function.helpers
+    )
+    return [text for text in definitions if re.search(rf"\b{text.partition('(')[0].split()[-1]}\(", code)]
 
 
 ARITHMETIC = {
@@ -34,7 +48,6 @@ ARITHMETIC = {
     **{sign: infix(sign, COMPARISON) for sign in ("<", "<=", ">", ">=", "==", "!=")},
     "neg": Form("-{0}", SIGN, (POWER,)),
 }
-ELEMENTARY = "exp log sqrt tanh sin cos tan asin atan sinh cosh"
 
 
 def literal(text: str) -> Form:

@@ -23,6 +23,7 @@ from autoaxiom.export.syntax import (
     render,
 )
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
+from autoaxiom.language.forms import is_matrix
 from autoaxiom.language.ir import Expr, call, symbols
 from autoaxiom.language.printer import show_number
 
@@ -35,9 +36,7 @@ _GREEK = {
 
 FORMS = {
     **ARITHMETIC,
-    **functions("exp tanh sin cos tan sinh cosh", r"\NAME\left({0}\right)"),
-    **functions("sigmoid round", r"\operatorname{{NAME}}\left({0}\right)"),
-    **functions("min max", r"\NAME\left({0}, {1}\right)"),
+    **functions("latex", r"\operatorname{{NAME}}\left(ARGS\right)"),
     **{
         op: infix(sign, COMPARISON)
         for op, sign in {"<=": r"\le", ">=": r"\ge", "==": "=", "!=": r"\ne"}.items()
@@ -45,14 +44,6 @@ FORMS = {
     "*": Form(r"{0} \cdot {1}", PRODUCT, (PRODUCT, POWER)),
     "/": Form(r"\frac{{{0}}}{{{1}}}", POWER),
     "^": Form("{{{0}}}^{{{1}}}", POWER, (ATOM, CHOICE)),
-    "log": Form(r"\ln\left({0}\right)"),
-    "asin": Form(r"\arcsin\left({0}\right)"),
-    "atan": Form(r"\arctan\left({0}\right)"),
-    "sqrt": Form(r"\sqrt{{{0}}}"),
-    "abs": Form(r"\left|{0}\right|"),
-    "floor": Form(r"\left\lfloor {0} \right\rfloor"),
-    "ceil": Form(r"\left\lceil {0} \right\rceil"),
-    "clamp": Form(r"\operatorname{{clamp}}\left({0}, {1}, {2}\right)"),
     "and": infix(r"\land", AND),
     "or": infix(r"\lor", OR),
     "not": Form(r"\lnot {0}", NOT, (SIGN,)),
@@ -84,6 +75,11 @@ def _special(node: Expr) -> Form | None:
         )
     if node.op == "sym":
         return literal(_name(node.name))
+    if node.op == "@" and len(node.args) == 2:
+        return Form(r"{0} \, {1}", PRODUCT, (ATOM, POWER))
+    if is_matrix(node):
+        rows = r" \\ ".join(" & ".join(map(latex, row.args)) for row in node.args)
+        return literal(rf"\begin{{bmatrix}} {rows} \end{{bmatrix}}")
     if node.op == "at":
         return Form(r"{0}\left[{1}\right]", ATOM, (ATOM, CHOICE))
     if node.op in FORMS and (node.op not in ("min", "max") or len(node.args) == 2):
@@ -118,7 +114,7 @@ def latex_law(domain: Domain, law: Law) -> str:
         if state.value
     ]
     for name in symbols(*law.formulas):
-        param = domain.symbols.get(name)
+        param = domain.symbols.get(name) or domain.matrices.get(name)
         if param and param.role == "param" and param.value:
             rows.append(f"{_name(name)} &= {latex(param.value)}")
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}\n"

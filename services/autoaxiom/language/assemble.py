@@ -8,17 +8,31 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from autoaxiom.errors import InputError, SourceError
 from autoaxiom.language import build
-from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Symbol
-from autoaxiom.language.ir import Expr, Position, const, sym
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law, Outside, Symbol
+from autoaxiom.language.forms import is_matrix
+from autoaxiom.language.ir import Expr, Position, const, substitute, sym
 from autoaxiom.language.limits import MAX_ELEMENTS, TOO_MANY_ELEMENTS
-from autoaxiom.language.operators import constant_value
+from autoaxiom.language.operators import CONSTANTS, constant_value
 from autoaxiom.language.series import read_series
 from autoaxiom.language.statements import Clause, Declaration, Rule, Statement, refuse
 
-_LISTS = ("always", "monitors", "eventually", "limits")
-_TABLES = ("symbols", "rules", "nexts", "baselines", "metrics", "series", "boundaries", "notes")
+_LISTS = ("always", "monitors", "eventually", "limits", "until")
+_TABLES = (
+    "symbols",
+    "rules",
+    "nexts",
+    "rates",
+    "baselines",
+    "metrics",
+    "series",
+    "boundaries",
+    "notes",
+    "matrices",
+)
+USES = ("use", "use_file")
+# The inherited table in which each kind of rule ends its name's entry.
+_ENDED_BY = {"rule": "series", "next": "rates", "der": "nexts"}
 _STATEMENT = {
     "name": "domain",
     "horizon": "simulate",
@@ -34,13 +48,16 @@ def assemble_law(statements: Sequence[Statement]) -> Law:
             isinstance(statement, Declaration) and statement.symbol.role != "state"
         ):
             refuse("a law holds only rules, and states of its own with their 'next'", statement.position)
+        if isinstance(statement, Rule) and statement.kind == "der":
+            hint = f"write: next {statement.name} = {statement.name} + dt * (...)"
+            refuse("a law acts once a step, so its states have no 'der'", statement.position, hint)
     return Law(_rules(statements, "rule", {}), _symbols(statements), _rules(statements, "next", {}))
 
 
 def assemble_domain(
     statements: Sequence[Statement],
     name: str,
-    resolve_use: Callable[[str], Domain] | None,
+    resolve_use: Callable[[Clause], Domain],
     resolve_series: Callable[[str], bytes] | None,
 ) -> Domain:
     """`name` serves when the statements give none."""
@@ -48,27 +65,32 @@ def assemble_domain(
     parts |= {**dict.fromkeys(_LISTS, ()), **{table: {} for table in _TABLES}}
     clauses = [statement for statement in statements if isinstance(statement, Clause)]
     for clause in clauses:
-        if clause.field == "use":
-            _take_over(parts, _used(clause, resolve_use))
-    _apply(parts, [clause for clause in clauses if clause.field not in ("use", "law")])
+        if clause.field in USES:
+            _take_over(parts, resolve_use(clause))
+    _apply(parts, [clause for clause in clauses if clause.field not in (*USES, "law")])
 
     declared = _symbols(statements)
     parts["symbols"] |= declared
     for symbol in declared.values():
+        parts["matrices"].pop(symbol.name, None)
         # A new role ends the inherited rules that only the old role could have.
         parts["series"].pop(symbol.name, None)
         if symbol.role not in ("aux", "control"):
             parts["rules"].pop(symbol.name, None)
         if symbol.role not in ("state", "hidden"):
             parts["nexts"].pop(symbol.name, None)
+            parts["rates"].pop(symbol.name, None)
+        if symbol.role == "param" and symbol.value and is_matrix(symbol.value):
+            parts["matrices"][symbol.name] = parts["symbols"].pop(symbol.name)
     for statement in statements:
-        if isinstance(statement, Rule) and statement.kind == "rule":
-            parts["series"].pop(statement.name, None)
+        if isinstance(statement, Rule):
+            parts[_ENDED_BY[statement.kind]].pop(statement.name, None)
     for recorded, series in read_series(statements, resolve_series).items():
         parts["series"][recorded] = series
         parts["rules"].pop(recorded, None)
 
     parts["nexts"] = _rules(statements, "next", parts["nexts"])
+    parts["rates"] = _rules(statements, "der", parts["rates"])
     rules = _rules(statements, "rule", parts["rules"])
     controls = [symbol.name for symbol in parts["symbols"].values() if symbol.role == "control"]
     plain = {control: rules.pop(control) for control in controls if control in rules}
@@ -92,17 +114,6 @@ def _law_block(statements: Sequence[Statement]) -> Law:
     return block
 
 
-def _used(clause: Clause, resolve_use: Callable[[str], Domain] | None) -> Domain:
-    if resolve_use is None:
-        refuse("'use' is not available here", clause.position, "write the domain out in full")
-    try:
-        return resolve_use(clause.value)
-    except SourceError:
-        raise
-    except InputError as error:
-        refuse(str(error), clause.position)
-
-
 def _take_over(parts: dict[str, Any], base: Domain) -> None:
     for field in fields(base):
         value = getattr(base, field.name)
@@ -118,7 +129,7 @@ def _take_over(parts: dict[str, Any], base: Domain) -> None:
             parts["law"] = Law(
                 {**law.rules, **own}, {**law.states, **value.states}, {**law.nexts, **value.nexts}
             )
-        elif value is not None:
+        elif value is not None or (field.name == "outside" and base.plant):
             parts[field.name] = value
 
 
@@ -133,6 +144,9 @@ def _apply(parts: dict[str, Any], clauses: Iterable[Clause]) -> None:
         _once(seen, (field, key), f"the {what} is given twice", clause.position)
         if field in _TABLES:
             parts[field][key] = assemble_law(value) if field == "baselines" else value
+        elif field == "plant":
+            parts["outside"] = outside = value if isinstance(value, Outside) else None
+            parts["plant"] = outside.target if outside else value
         else:
             parts[field] = value
 
@@ -153,6 +167,8 @@ def _symbols(statements: Iterable[Statement]) -> dict[str, Symbol]:
             if (elements := elements + (symbol.length or 1)) > MAX_ELEMENTS:
                 refuse(TOO_MANY_ELEMENTS, statement.position)
             _once(seen, symbol.name, f"'{symbol.name}' is declared twice", statement.position)
+            if symbol.value and symbol.role == "param":  # which can read no name of the file's
+                symbol = replace(symbol, value=substitute(symbol.value, CONSTANTS))
             if symbol.value and symbol.value.args and not math.isnan(value := constant_value(symbol.value)):
                 symbol = replace(symbol, value=replace(const(value), position=symbol.value.position))
             symbols[symbol.name] = symbol
@@ -185,8 +201,8 @@ def _merge(rules: Sequence[Rule], inherited: Expr | None) -> Expr:
             refuse(f"{first.name}[{missing[0]}] has no rule", first.position, "set every element, from 0")
         elements = [_override(by_element[index], None) for index in range(len(by_element))]
         inherited = build.node("vector", elements, first.position)
-    elif inherited is None and first.kind == "next":
-        inherited = replace(sym(first.name), position=first.position)
+    elif inherited is None and first.kind != "rule":
+        inherited = replace(sym(first.name) if first.kind == "next" else const(0), position=first.position)
     return _override(whole, inherited)
 
 
@@ -195,7 +211,12 @@ def _override(rules: Sequence[Rule], plain: Expr | None) -> Expr:
     seen: dict[Any, Position] = {}
     for rule in rules:
         if rule.guard is None:
-            _once(seen, None, f"'{'next ' * (rule.kind == 'next')}{rule.name}' has two rules", rule.position)
+            _once(
+                seen,
+                None,
+                f"'{f'{rule.kind} {rule.name}'.removeprefix('rule ')}' has two rules",
+                rule.position,
+            )
             plain = rule.expr
     if plain is None:
         name = rules[0].name

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from functools import reduce
 
-from autoaxiom.language.domain import UNBOUNDED, Horizon
-from autoaxiom.language.ir import Expr, Position, symbols
-from autoaxiom.language.limits import MAX_LENGTH, MAX_NAME, MAX_STEPS, too_large
-from autoaxiom.language.operators import constant_value
+from autoaxiom.errors import did_you_mean
+from autoaxiom.language.domain import OUTSIDE_KINDS, UNBOUNDED, Horizon, Outside
+from autoaxiom.language.ir import Expr, Position, substitute, symbols
+from autoaxiom.language.limits import MAX_LENGTH, MAX_NAME, MAX_STEPS, MAX_SUBSTEPS, too_large
+from autoaxiom.language.operators import CONSTANTS, constant_value
 from autoaxiom.language.statements import refuse
 
 _ALIASES = {"ln": "log", "**": "^", "pow": "^", "std": "sd", "SD": "sd"}
+# Gymnasium reads "module:name" as an order to import that module, so there is no colon here.
+_GYMNASIUM_ID = re.compile(r"(\w[\w-]*/)?\w[\w.-]*", re.ASCII)
 
 
 def number(value: float, position: Position) -> Expr:
@@ -33,6 +37,10 @@ def node(op: str, args: Sequence[Expr], position: Position) -> Expr:
         refuse(f"unknown function '{op}'", position)
     if op in ("min", "max") and len(args) > 2:
         return chain(op, args, position)
+    if op == "@" and args[1:] and args[0].op in ("neg", "*", "@") and args[0].args:
+        # Only a product with a vector has a value, so -K @ x is read as -(K @ x).
+        *factors, matrix = args[0].args
+        return node(args[0].op, (*factors, node(op, (matrix, *args[1:]), position)), position)
     expr = Expr(op, tuple(args), position=position)
     if problem := too_large(expr):
         refuse(problem, position, "shorten it, or name parts of it with rules")
@@ -48,7 +56,7 @@ def negated(arg: Expr, position: Position) -> Expr:
 
 
 def constant(expr: Expr, what: str) -> float:
-    value = constant_value(expr)
+    value = constant_value(substitute(expr, CONSTANTS))
     if math.isnan(value):
         hint = f"it cannot read '{read[0]}'" if (read := symbols(expr)) else ""
         refuse(f"{what} must be a finite number", expr.position, hint)
@@ -82,3 +90,20 @@ def horizon(steps: float, dt: float, unit: str | None, position: Position) -> Ho
             "use a longer unit of time",
         )
     return Horizon(count, dt, unit)
+
+
+def substeps(count: float, position: Position) -> int:
+    return whole(count, "the number of sub-steps", 1, MAX_SUBSTEPS, position)
+
+
+def outside(kind: str, target: str, position: Position) -> Outside:
+    if kind not in OUTSIDE_KINDS:
+        hint = did_you_mean(kind, OUTSIDE_KINDS) or f"the kinds are {', '.join(OUTSIDE_KINDS)}"
+        refuse(f"there is no kind of plant '{kind}'", position, hint)
+    if kind == "gymnasium" and not _GYMNASIUM_ID.fullmatch(target):
+        refuse(
+            f"{target[:60]!r} is not a Gymnasium id", position, "such as CartPole-v1; it cannot name a module"
+        )
+    if not target.strip():
+        refuse("the plant's file has no name", position)
+    return Outside(str(kind), target)

@@ -30,7 +30,7 @@ def _scope(domain: Domain, baseline: bool) -> Scope:
             )
     for symbol in domain.with_role("hidden"):
         # A plant may keep something for baselines alone, such as a trained policy's action.
-        if not (baseline and domain.plant and symbol.name not in domain.nexts):
+        if not (baseline and domain.plant and symbol.name not in domain.updates):
             barred[symbol.name] = f"a law cannot read '{symbol.name}', which is hidden"
     return replace(analyse(domain).scope, barred=barred)
 
@@ -127,7 +127,7 @@ def _control_reads(domain: Domain, law: Law) -> Iterator[Fault]:
 def _target_faults(domain: Domain, law: Law, baseline: bool) -> Iterator[Fault]:
     controls = domain.controls
     missing = [name for name in controls if name not in law.rules]
-    taken = analyse(domain).scope.shapes
+    taken = analyse(domain).scope.shapes.keys() | domain.matrices.keys()
     # A rule that nothing reads is a slip, such as a control's name misspelt.
     read = law.rules if baseline or domain.is_plain(law) else symbols(*law.formulas)
     for name, expr in law.rules.items():
@@ -168,8 +168,9 @@ def _target_faults(domain: Domain, law: Law, baseline: bool) -> Iterator[Fault]:
 
 
 def _order(domain: Domain, law: Law, faults: list[Fault]) -> list[str]:
+    own = law.rules.keys() - domain.symbols.keys()
     graph: Mapping[str, list[str]] = {
-        name: needs(expr, domain.boundaries) for name, expr in law.rules.items()
+        name: needs(expr, domain.boundaries, own) for name, expr in law.rules.items()
     }
     later = _after_controls(domain)
     if not any(need in later or need in graph for needed in graph.values() for need in needed):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from autoaxiom.language.ir import Expr, Position, symbols
 
@@ -14,6 +14,8 @@ Role = Literal["param", "state", "hidden", "aux", "control"]
 UNBOUNDED = 1e12
 # The relative tolerance of a red line at run time.
 TOLERANCE = 1e-9
+# The Runge-Kutta steps in each step of a run, unless the file says otherwise.
+SUBSTEPS = 4
 # Each distribution's number of arguments. A draw is a rule whose root is one of these.
 DISTRIBUTIONS = {"normal": 2, "uniform": 2, "poisson": 1, "exponential": 1, "bernoulli": 1}
 
@@ -123,6 +125,18 @@ class Series:
     values: tuple[float, ...] = field(repr=False)
 
 
+class Outside(NamedTuple):
+    """A simulator that is someone else's code: a file, or a Gymnasium id.
+
+    It runs only once it is `granted`, which holds the id or the file's whole path.
+    """
+
+    kind: str
+    target: str
+    granted: str | None = None
+
+
+OUTSIDE_KINDS = ("python", "gymnasium", "fmu")
 Side = Literal["left", "right"]
 
 
@@ -141,7 +155,8 @@ class Domain:
     `rules` holds the fixed rules and the draws, and `law` the starting law. An aux symbol with
     neither a rule nor a series, and a metric that is None, are supplied by the plant. `limits` are
     conditions on the metrics' means, which the winner must meet. `notes` keeps what the JSON form held
-    beyond the model itself, such as its vocabulary.
+    beyond the model itself, such as its vocabulary. `rates` holds each `der`, and a run ends with the first
+    step at which any of `until` holds.
     """
 
     name: str
@@ -162,6 +177,20 @@ class Domain:
     plant: str | None = None
     boundaries: Mapping[tuple[str, Side], Boundary] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    rates: Mapping[str, Expr] = field(default_factory=dict)
+    substeps: int | None = None
+    until: tuple[Expr, ...] = ()
+    matrices: Mapping[str, Symbol] = field(default_factory=dict)
+    outside: Outside | None = None
+
+    @property
+    def updates(self) -> dict[str, Expr]:
+        """What changes each state: its `next` or its `der`."""
+        return {**self.nexts, **self.rates}
+
+    @property
+    def locals(self) -> set[str]:
+        return self.rules.keys() - self.symbols.keys()
 
     @property
     def controls(self) -> list[str]:

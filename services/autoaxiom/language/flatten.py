@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from autoaxiom.language.check import law_scope
-from autoaxiom.language.domain import Domain, Law, Symbol
+from autoaxiom.language.domain import DISTRIBUTIONS, SUBSTEPS, Domain, Law, Symbol
 from autoaxiom.language.forms import in_order, needs
-from autoaxiom.language.ir import Expr, call, const, rewrite
+from autoaxiom.language.integrate import integrate
+from autoaxiom.language.ir import Expr, call, const, rewrite, sym
 from autoaxiom.language.lower import Elements, Lowering, element_names, fold, spread
 from autoaxiom.language.operators import constant_value
 from autoaxiom.language.shapes import Inference
@@ -24,13 +25,14 @@ class _Plant:
     rules: Mapping[str, Mapping[str, Expr]]
     known: Mapping[str, Elements]
     stated: Mapping[str, Elements]
+    stages: Mapping[str, Expr]  # the rules that integrate each `der`
 
 
 def flatten(domain: Domain, law: Law) -> Domain:
     """The closed loop of a law that passes Tier I.
 
     `rules` holds every rule and draw, the law's too, in dependency order. Vectors become the symbols
-    `x[0]`, `x[1]`, ..., and `previous` and `ewma` become states. The law reads each param's stated
+    `x[0]`, `x[1]`, ..., memory becomes states, and each `der` a `next`. The law reads each param's stated
     value, while the plant keeps the symbol. Only scalar operators remain, with distributions at the
     root of a draw and `next(state)` in conditions.
     """
@@ -40,7 +42,8 @@ def flatten(domain: Domain, law: Law) -> Domain:
         scope = law_scope(domain, law, Inference(), baseline=True)
     lowering = Lowering(scope, {**plant.known, **plant.stated})
 
-    graph = {name: needs(expr, domain.boundaries) for name, expr in law.rules.items()}
+    own = law.rules.keys() - domain.symbols.keys()
+    graph = {name: needs(expr, domain.boundaries, own) for name, expr in law.rules.items()}
     rules: dict[str, Expr] = {}
     controls: dict[str, Expr] = {}
     for name in in_order({**analyse(domain).graph, **graph}):
@@ -48,6 +51,7 @@ def flatten(domain: Domain, law: Law) -> Domain:
         rules |= group
         if name in graph and name in domain.symbols:
             controls |= group
+    rules |= plant.stages
     symbols = _symbols(lowering, law.states.values())
     nexts = _nexts(lowering, law.nexts)
     for name, (symbol, update) in lowering.memory.items():
@@ -62,14 +66,25 @@ def flatten(domain: Domain, law: Law) -> Domain:
     )
 
 
-def lowering_for(domain: Domain, law: Law) -> Lowering:
-    """Writes out expressions over the domain's names and the law's own states."""
-    return Lowering(law_scope(domain, law, Inference(), baseline=True), _plant(domain).known)
+def lowering_for(domain: Domain, law: Law, *, stated: bool = False) -> Lowering:
+    """Writes out expressions over the domain's names and the law's own. Params may be `stated`."""
+    plant, scope = _plant(domain), law_scope(domain, law, Inference(), baseline=True)
+    return Lowering(scope, {**plant.known, **plant.stated} if stated else plant.known)
 
 
 def ahead(flat: Domain, expr: Expr) -> Expr:
     """A flat condition with each `next(x)` written out."""
     return rewrite(expr, lambda n: flat.nexts.get(n.args[0].name, n.args[0]) if n.op == "next" else n)
+
+
+def stepped(flat: Domain, state: str) -> Expr:
+    """A state after a step. The step that ends a run leaves it as it is."""
+    update = flat.nexts.get(state, sym(state))
+    return (
+        call("if", ahead(flat, flat.until[0]), sym(state), update)
+        if flat.until and state in flat.nexts
+        else update
+    )
 
 
 def elements(domain: Domain, expr: Expr) -> tuple[Expr, ...]:
@@ -80,11 +95,22 @@ def elements(domain: Domain, expr: Expr) -> tuple[Expr, ...]:
 @domain_cache
 def _plant(domain: Domain) -> _Plant:
     analysis = analyse(domain)
-    known = {"dt": (const(domain.horizon.dt if domain.horizon else 1),)}
+    dt = domain.horizon.dt if domain.horizon else 1
+    known = {"dt": (const(dt),)}
     lowering = Lowering(analysis.scope, known)
     rules = {name: _rule(lowering, name, domain.rules[name]) for name in analysis.graph}
     symbols = _symbols(lowering, domain.symbols.values())
     nexts = _nexts(lowering, domain.nexts)
+    stages: dict[str, Expr] = {}
+    if rates := _nexts(lowering, domain.rates):
+        held = {name: rule for group in rules.values() for name, rule in group.items()}
+        formulas = {name: rule for name, rule in held.items() if rule.op not in DISTRIBUTIONS}
+        fixed = {
+            name: s.value for name, s in symbols.items() if s.role == "param" and s.value and not s.bounds
+        }
+        stages, stepped = integrate(rates, formulas, fixed, dt, domain.substeps or SUBSTEPS)
+        nexts |= stepped
+    endings = [fold("and", lowering.elements(condition)) for condition in domain.until]
     # Metrics have names of their own, which may be those of vectors.
     scoring = Lowering(
         analysis.scope, {**known, **{name: (Expr("sym", name=name),) for name in domain.metrics}}
@@ -101,6 +127,8 @@ def _plant(domain: Domain) -> _Plant:
         },
         objective=objective and replace(objective, expr=scoring.elements(objective.expr)[0]),
         limits=tuple(scoring.elements(limit)[0] for limit in domain.limits),
+        until=(fold("or", endings),) if endings else (),
+        rates={},
         baselines={},
         boundaries={},
     )
@@ -110,7 +138,7 @@ def _plant(domain: Domain) -> _Plant:
         param.name: tuple(symbols[name].value or const(0) for name in element_names(param.name, param.length))
         for param in domain.with_role("param")
     }
-    return _Plant(replace(flat, symbols=symbols, nexts=nexts), rules, lowering.known, stated)
+    return _Plant(replace(flat, symbols=symbols, nexts=nexts), rules, lowering.known, stated, stages)
 
 
 def _assigned(lowering: Lowering, name: str, expr: Expr) -> dict[str, Expr]:

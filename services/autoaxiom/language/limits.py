@@ -18,6 +18,9 @@ MAX_SERIES_VALUES = 10_000_000
 MAX_FLAT_NODES = 500_000
 MAX_STEPS = 10_000_000
 MAX_NAME = 100
+MAX_SUBSTEPS = 100
+# The files that one domain takes over with `use`, directly or not.
+MAX_USED_FILES = 20
 
 
 def too_large(expr: Expr) -> str:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from autoaxiom.language.domain import UNBOUNDED, Boundary, Side, Symbol
+from autoaxiom.language import lookups
+from autoaxiom.language.domain import DISTRIBUTIONS, Boundary, Side, Symbol
 from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
 from autoaxiom.language.limits import MAX_DEPTH, MAX_FLAT_NODES
-from autoaxiom.language.operators import constant_value
+from autoaxiom.language.operators import CONSTANTS, constant_value
 from autoaxiom.language.printer import show
 from autoaxiom.language.shapes import Scope
 from autoaxiom.language.statements import refuse
@@ -19,7 +21,8 @@ Elements = tuple[Expr, ...]
 STARTED = "ewma.started"
 # A reduction such as sd(x) counts once for each use, so this is far above the limit on distinct nodes.
 _MAX_TREE = 100 * MAX_FLAT_NODES
-_CLOSED = Boundary("neumann", const(0))
+_ZERO = const(0)
+_CLOSED = Boundary("neumann", _ZERO)
 
 
 def element_names(name: str, length: int | None) -> list[str]:
@@ -37,7 +40,7 @@ def fold(op: str, elements: Sequence[Expr]) -> Expr:
 
 
 class Lowering:
-    """`known` holds the names to replace. `memory` collects the states that `previous` and `ewma` need."""
+    """`known` holds the names to replace. `memory` collects the states that the `MEMORY` forms need."""
 
     def __init__(self, scope: Scope, known: Mapping[str, Elements] | None = None) -> None:
         self.scope = scope
@@ -65,6 +68,8 @@ class Lowering:
     def _symbol(self, node: Expr) -> Elements:
         if node.name in self.known:
             return self.known[node.name]
+        if node.name in CONSTANTS and node.name not in self.scope.shapes:
+            return (CONSTANTS[node.name],)
         shape = self.scope.shapes.get(node.name)
         if shape is None or shape.length is None:
             return (node,)
@@ -101,7 +106,32 @@ class Lowering:
         return (total if node.op == "sum" else mean,)
 
     def _at(self, node: Expr) -> Elements:
-        return (self.elements(node.args[0])[int(constant_value(node.args[1]))],)
+        vector, indices = map(self.elements, node.args)
+        return tuple(
+            vector[int(value)]
+            if (value := constant_value(index)).is_integer() and -len(vector) <= value < len(vector)
+            else lookups.element(vector, index)
+            for index in indices
+        )
+
+    def _sign(self, node: Expr) -> Elements:
+        return tuple(map(lookups.sign, self.elements(node.args[0])))
+
+    def _extreme_index(self, node: Expr) -> Elements:
+        return (lookups.extreme_index(node.op.removeprefix("arg"), self.elements(node.args[0]))[0],)
+
+    def _interp(self, node: Expr) -> Elements:
+        points, fixed = self.scope.numbers(node.args[1]), self.scope.numbers(node.args[2])
+        values = self.elements(node.args[2]) if any(map(math.isnan, fixed)) else list(map(const, fixed))
+        return tuple(lookups.interpolated(x, points, values) for x in self.elements(node.args[0]))
+
+    def _product(self, node: Expr) -> Elements:
+        vector, sums = self.elements(node.args[1]), []
+        for row in self.scope.rows(node.args[0]) or ():
+            weights = (self.elements(entry)[0] for entry in row)
+            terms = [w * x for w, x in zip(weights, vector, strict=True) if w != _ZERO or x.args]
+            sums.append(fold("+", terms or [_ZERO]))
+        return tuple(sums)
 
     def _vector(self, node: Expr) -> Elements:
         return tuple(self.elements(arg)[0] for arg in node.args)
@@ -153,16 +183,53 @@ class Lowering:
         symbol, current = self.scope.symbols[node.args[0].name], self.elements(node.args[0])
         if symbol.role == "param":
             return current
-        assert symbol.value is not None
         names = [f"previous({element.name})" for element in current]
-        initial = spread(self.elements(symbol.value), symbol.length)
-        if symbol.integer:
-            # A proof assumes a whole number, and a param or an element need not be one.
-            initial = tuple(x if constant_value(x).is_integer() else call("round", x) for x in initial)
-        for name, value, element in zip(names, initial, current, strict=True):
+        for name, value, element in zip(names, self._initial(symbol), current, strict=True):
             role = "hidden" if symbol.role == "hidden" else "state"
             self.memory[name] = replace(symbol, name=name, role=role, value=value, length=None), element  # type: ignore[arg-type]
         return tuple(Expr("sym", name=name, position=node.position) for name in names)
+
+    def _delay(self, node: Expr) -> Elements:
+        """A line of states, the first of which takes each new value."""
+        source, delayed = node.args[0], []
+        symbol = self.scope.symbols.get((source.args[0] if source.op == "at" else source).name)
+        if symbol and symbol.role == "param":
+            return self.elements(source)
+        declared = [self.scope.symbols.get(name) for name in symbols(source) if name in self.scope.shapes]
+        is_seen = all(read and read.role != "hidden" for read in declared)
+        for element, start in zip(self.elements(source), self._before_the_run(source, symbol), strict=True):
+            earlier = element
+            for steps in range(1, int(self.scope.number(node.args[1])) + 1):
+                name = f"delay({show(element)}, {steps})"
+                state = Symbol(name, "state" if is_seen else "hidden", start or _nearest_zero(symbol))
+                if symbol:
+                    state = replace(state, bounds=symbol.bounds, unit=symbol.unit, integer=symbol.integer)
+                self.memory[name] = state, earlier
+                earlier = sym(name) if start else self._once_started(sym(name), element)
+            delayed.append(earlier)
+        return tuple(delayed)
+
+    def _before_the_run(self, source: Expr, symbol: Symbol | None) -> Sequence[Expr | None]:
+        """What a delay first gives for each element. None is the value at the first step."""
+        elements = self.elements(source)
+        if symbol is None or symbol.value is None:
+            return [_nearest_zero(symbol)] * len(elements)
+        if symbol.value.op in DISTRIBUTIONS:
+            return [None] * len(elements)
+        starts = dict(zip(element_names(symbol.name, symbol.length), self._initial(symbol), strict=True))
+        return [starts.get(element.name, _nearest_zero(symbol)) for element in elements]
+
+    def _initial(self, symbol: Symbol) -> Elements:
+        assert symbol.value is not None
+        initial = spread(self.elements(symbol.value), symbol.length)
+        if symbol.integer:
+            # A proof assumes a whole number, and a param or an element need not be one.
+            return tuple(x if constant_value(x).is_integer() else call("round", x) for x in initial)
+        return initial
+
+    def _once_started(self, later: Expr, at_first: Expr) -> Expr:
+        self.memory[STARTED] = Symbol(STARTED, "state", const(0), (0.0, 1.0), integer=True), const(1)
+        return call("if", call(">", sym(STARTED), 0), later, at_first)
 
     def _ewma(self, node: Expr) -> Elements:
         symbol = self.scope.symbols.get(node.args[0].name) or Symbol("", "aux")
@@ -170,22 +237,32 @@ class Lowering:
         if symbol.role == "param":
             return current
         (weight,) = self.elements(node.args[1])
-        # An average of values in a range stays in that range, so a proof may assume it.
-        low, high = symbol.bounds or (-UNBOUNDED, UNBOUNDED)
-        self.memory[STARTED] = Symbol(STARTED, "state", const(0), (0.0, 1.0), integer=True), const(1)
         averages = []
         for element in current:
             name = f"ewma({show(element)}, {show(weight)})"
             last = sym(name)
-            averages.append(call("if", call(">", sym(STARTED), 0), last + weight * (element - last), element))
-            state = Symbol(name, "state", const(min(max(0, low), high)), symbol.bounds, symbol.unit)
+            averages.append(self._once_started(last + weight * (element - last), element))
+            # An average of values in a range stays in that range.
+            state = Symbol(name, "state", _nearest_zero(symbol), symbol.bounds, symbol.unit)
             self.memory[name] = state, averages[-1]
         return tuple(averages)
+
+
+def _nearest_zero(symbol: Symbol | None) -> Expr:
+    low, high = (symbol and symbol.bounds) or (0.0, 0.0)
+    if symbol and symbol.integer:
+        low, high = math.ceil(low), math.floor(high)
+    return const(min(max(0.0, low), high))
 
 
 LOWERINGS: dict[str, Callable[[Lowering, Expr], Elements]] = {
     **dict.fromkeys(("mean", "sum", "sd", "min", "max"), Lowering._reduce),
     **dict.fromkeys(("grad", "laplacian", "shift"), Lowering._stencil),
+    **dict.fromkeys(("argmin", "argmax"), Lowering._extreme_index),
+    "sign": Lowering._sign,
+    "interp": Lowering._interp,
+    "@": Lowering._product,
+    "delay": Lowering._delay,
     "at": Lowering._at,
     "vector": Lowering._vector,
     "fill": Lowering._fill,

@@ -9,14 +9,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from autoaxiom.language.domain import Domain, Symbol
+from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Symbol
 from autoaxiom.language.faults import Fault
+from autoaxiom.language.forms import FORMS
 from autoaxiom.language.ir import Expr, Path
-from autoaxiom.language.operators import constant_value
+from autoaxiom.language.operators import OPERATORS, UnitRule, constant_value
 from autoaxiom.language.printer import show
 from autoaxiom.language.units import Unit, difference, parse_unit
 
 Units = Sequence[Unit | None]
+Rule = Callable[[Expr, Units], Unit | None]
 
 
 class _Mismatch(Exception):
@@ -43,7 +45,7 @@ def _free(_: Expr, __: Units) -> None:
     return None
 
 
-def _times(power: float) -> Callable[[Expr, Units], Unit | None]:
+def _times(power: float) -> Rule:
     def product(_: Expr, units: Units) -> Unit | None:
         return units[0] * units[1] ** power if units[1:] and units[0] and units[1] else None
 
@@ -55,20 +57,26 @@ def _power(node: Expr, units: Units) -> Unit | None:
     return None if units[0] is None or math.isnan(exponent) else units[0] ** exponent
 
 
-RULES: dict[str, Callable[[Expr, Units], Unit | None]] = {
-    **dict.fromkeys(("+", "-", "min", "max", "clamp", "if", "vector", "normal", "uniform"), _same),
-    **dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), _agreeing),
-    **dict.fromkeys(("neg", "abs", "floor", "ceil", "round", "mean", "sum", "sd"), _first),
-    **dict.fromkeys(("at", "fill", "shift", "previous", "ewma", "next"), _first),
-    **dict.fromkeys(("exp", "log", "tanh", "sigmoid", "sinh", "cosh"), _free),
-    **dict.fromkeys(("sin", "cos", "tan", "asin", "atan"), _free),
-    **dict.fromkeys(("and", "or", "not", "index", "poisson", "exponential", "bernoulli", "const"), _free),
-    "*": _times(1),
-    "/": _times(-1),
-    "grad": _times(-1),
+def _interpolated(node: Expr, units: Units) -> Unit | None:
+    _same(node, units[:2])
+    return units[2]
+
+
+_BY_NAME: dict[UnitRule, Rule] = {
+    "shared": _same,
+    "compared": _agreeing,
+    "first": _first,
+    "free": _free,
+    "product": _times(1),
+    "quotient": _times(-1),
+    "power": _power,
+}
+RULES: dict[str, Rule] = {
+    **{name: _BY_NAME[declared.unit] for name, declared in (*FORMS.items(), *OPERATORS.items())},
+    **dict.fromkeys(("const", *DISTRIBUTIONS), _free),
+    **dict.fromkeys(("normal", "uniform"), _same),
     "laplacian": _times(-2),
-    "^": _power,
-    "sqrt": _power,
+    "interp": _interpolated,
 }
 
 

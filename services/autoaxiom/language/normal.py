@@ -21,23 +21,7 @@ from autoaxiom.language.units import Unit
 _ZERO, _ONE = const(0), const(1)
 _MIRROR = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 # These cannot fault on defined arguments.
-_TOTAL = {
-    "const",
-    "sym",
-    "neg",
-    "abs",
-    "min",
-    "max",
-    "tanh",
-    "sigmoid",
-    "sin",
-    "cos",
-    "atan",
-    "floor",
-    "ceil",
-    "round",
-}
-_TOTAL |= {*_MIRROR, "==", "!=", "and", "or", "not", "if"}
+_TOTAL = {"const", "sym", *(name for name, op in OPERATORS.items() if op.total)}
 
 
 def normalize(expr: Expr, dimensioned: Container[str] | None = None) -> Expr:

@@ -22,8 +22,8 @@ from autoaxiom.language.tree import Reader
 
 _FORMS = {
     "domain": 'domain NAME "about"',
-    "use": "use NAME",
-    "plant": "plant NAME",
+    "use": 'use NAME, or use "FILE"',
+    "plant": 'plant NAME, or plant python "sim.py"',
     "param": 'param a [unit] = 1.5 in 1..2 "about"',
     "state": "state x [unit] = 0 in 0..100",
     "hidden": "hidden x = 0 in 0..1",
@@ -31,6 +31,9 @@ _FORMS = {
     "control": "control u [unit] in 1..5",
     "series": 'series demand = "traffic.csv" column "requests" in 0..2000',
     "next": "next x = EXPR",
+    "der": "der x = EXPR",
+    "until": "until COND",
+    "substeps": "substeps 8",
     "when": "when COND: u = EXPR",
     "always": "always(COND)",
     "monitor": "monitor(COND)",
@@ -51,7 +54,7 @@ _FOREIGN = {
     "!": "write 'not'",
     "?": "write if(condition, a, b)",
     "if": "write if(condition, a, b)",
-    "%": "for a remainder, write a - b * floor(a / b)",
+    "%": "for a remainder, write mod(a, b)",
     "'": "text goes in double quotes",
     "“": "use straight double quotes",
     '"': "close the text on the same line",
@@ -145,7 +148,7 @@ def _explain(error: UnexpectedInput, text: str, file: str, start: str) -> NoRetu
     if before.count("(") > before.count(")"):
         hint = "a '(' on an earlier line is still open"
     elif found in _FOREIGN and not (
-        found == "=" and first in _FORMS and first not in ("always", "when", "monitor")
+        found == "=" and first in _FORMS and first not in ("always", "when", "monitor", "until")
     ):
         hint = _FOREIGN[found]
     elif first in _FORMS and start == "file":

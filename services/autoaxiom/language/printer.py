@@ -13,7 +13,7 @@ _INFIX = {
     "and": _AND,
     **dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), _COMPARISON),
     **dict.fromkeys("+-", _SUM),
-    **dict.fromkeys("*/", _PRODUCT),
+    **dict.fromkeys("*/@", _PRODUCT),
 }
 
 
@@ -67,25 +67,35 @@ def show_symbol(symbol: Symbol, series: Series | None = None) -> str:
         + (f"[{symbol.length}]" if symbol.length else ""),
         symbol.unit and f"[{symbol.unit}]",
         "integer" * symbol.integer,
-        series and f"= {_quoted(series.source)} column {_quoted(series.column)}",
+        series and f"= {quoted(series.source)} column {quoted(series.column)}",
         symbol.value and f"= {show(symbol.value)}",
         symbol.bounds and f"in {'..'.join(map(show_number, symbol.bounds))}",
-        symbol.about and _quoted(symbol.about),
+        symbol.about and quoted(symbol.about),
     ]
     return " ".join(word for word in words if isinstance(word, str) and word)
+
+
+def show_plant(domain: Domain) -> str:
+    return f"{domain.outside.kind} {quoted(domain.outside.target)}" if domain.outside else domain.plant or ""
 
 
 def show_domain(domain: Domain) -> str:
     """The domain in full: what it took over with `use` is written out."""
     horizon, objective = domain.horizon, domain.objective
     sections = [
-        [f"domain {domain.name}" + (f" {_quoted(domain.about)}" if domain.about else "")],
-        [f"plant {domain.plant}"] if domain.plant else [],
-        [show_symbol(symbol, domain.series.get(name)) for name, symbol in domain.symbols.items()],
+        [f"domain {domain.name}" + (f" {quoted(domain.about)}" if domain.about else "")],
+        [f"plant {show_plant(domain)}"] if domain.plant else [],
+        [
+            show_symbol(s, domain.series.get(name))
+            for name, s in {**domain.matrices, **domain.symbols}.items()
+        ],
         _rules(domain.law.rules) if domain.is_plain(domain.law) else [_block("law", domain.law)],
         [
             *_rules(domain.rules),
             *_nexts(domain.nexts),
+            *(f"der {name} = {show(expr)}" for name, expr in domain.rates.items()),
+            f"substeps {domain.substeps}" if domain.substeps else "",
+            *(f"until ({show(condition)})" for condition in domain.until),
             *(
                 f"boundary {end.kind}({side}): {name} = {show(end.value)}"
                 for (name, side), end in domain.boundaries.items()
@@ -132,5 +142,5 @@ def _metric(name: str, metric: Metric | None) -> str:
     return f"metric {name} = {metric.aggregate}({show(metric.expr)}{level})"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return '"' + text.translate({ord("\\"): "\\\\", ord('"'): '\\"', 10: "\\u000a", 13: "\\u000d"}) + '"'

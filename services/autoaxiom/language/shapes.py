@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from autoaxiom.errors import did_you_mean
 from autoaxiom.language.domain import DISTRIBUTIONS, Symbol
 from autoaxiom.language.faults import Fault, Kind
-from autoaxiom.language.forms import FORMS, Boundaries, ends_of, needs
-from autoaxiom.language.ir import Expr, Path
+from autoaxiom.language.foreign import how_to_write
+from autoaxiom.language.forms import FORMS, MEMORY, Boundaries, ends_of, is_matrix, needs
+from autoaxiom.language.ir import Expr, Path, distinct, substitute, sym, symbols
 from autoaxiom.language.limits import MAX_FLAT_NODES, MAX_LENGTH, too_large
-from autoaxiom.language.operators import OPERATORS, Type, constant_value
+from autoaxiom.language.operators import CONSTANTS, FUNCTIONS, OPERATORS, Type, constant_value
 from autoaxiom.language.printer import show
 
 
@@ -26,9 +29,10 @@ class Shape(NamedTuple):
 
 
 NUMBER = Shape()
-_FUNCTIONS = [
-    name for name in (*OPERATORS, *FORMS, "ln") if name.isalpha() and name not in ("neg", "at", "vector")
-]
+_FUNCTIONS = [*FUNCTIONS, *(name for name, form in FORMS.items() if form.about), "ln", "if", "next"]
+_MATRIX_HINT = "a matrix can only multiply a vector, as in A @ x"
+# What each element of a computed index, and each point of a table, is written out as.
+_LOOKUP_NODES = 8
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,27 @@ class Scope:
     barred: Mapping[str, str] = field(default_factory=dict)
     next_allowed: bool = False
     memory_allowed: bool = True
+    matrices: Mapping[str, Expr] = field(default_factory=dict)
+
+    def rows(self, expr: Expr) -> list[tuple[Expr, ...]] | None:
+        """Those of a matrix that is written out or named. None for anything else."""
+        matrix = self.matrices.get(expr.name, expr)
+        return [row.args for row in matrix.args] if is_matrix(matrix) else None
+
+    def number(self, expr: Expr) -> float:
+        """The value of what reads only params without a range. Anything else is NaN."""
+        return constant_value(substitute(expr, {name: self._fixed(name) for name in symbols(expr)}))
+
+    def numbers(self, expr: Expr) -> list[float]:
+        """The same, for each element of a vector that is written out or is a param."""
+        vector = self._fixed(expr.name) if expr.name else expr
+        return list(map(self.number, vector.args)) if vector.op == "vector" else [math.nan]
+
+    def _fixed(self, name: str) -> Expr:
+        param = self.symbols.get(name)
+        if param and param.role == "param" and param.value and not param.bounds:
+            return param.value if param.value.op == "vector" or not param.length else sym(name)
+        return sym(name) if name in self.shapes else CONSTANTS.get(name, sym(name))
 
 
 class _Stop(Exception):
@@ -102,7 +127,9 @@ class Inference:
             raise self._fail("forbidden_read", scope.barred[name], node, path)
         if name in scope.shapes:
             return scope.shapes[name]
-        if name.startswith("#"):  # a constant that is being tuned
+        if name in scope.matrices:
+            raise self._fail("type", f"'{name}' is a matrix", node, path, _MATRIX_HINT)
+        if name in CONSTANTS or name.startswith("#"):  # the second is a constant that is being tuned
             return NUMBER
         known = [other for other in scope.shapes if other not in scope.barred and other != self._owner]
         hint = did_you_mean(name, known) or f"the names here are {', '.join(known[:20]) or 'none'}"
@@ -116,7 +143,12 @@ class Inference:
         if op in DISTRIBUTIONS and (path or not self._draw):
             hint = f"a domain or a baseline can name one: w ~ {op}(...)"
             raise self._fail("type", f"{op} is a random draw, which cannot be used here", node, path, hint)
+        if is_matrix(node):
+            hint = f"{_MATRIX_HINT}; name one with: param A = [[1, 2], [3, 4]]"
+            raise self._fail("type", "a matrix cannot stand here", node, path, hint)
         self._check_arity(node, path)
+        if op == "@":
+            return self._product(node, path)
         if op == "index":
             return self._index(node, path)
         if op == "previous" and node.args[0].name in self._scope.shapes:
@@ -129,11 +161,11 @@ class Inference:
     def _check_arity(self, node: Expr, path: Path) -> None:
         op, count = node.op, len(node.args)
         if op in FORMS:
-            least, most = FORMS[op]
+            least, most = FORMS[op][:2]
         elif op in OPERATORS or op in DISTRIBUTIONS:
             least = most = DISTRIBUTIONS.get(op) or len(OPERATORS[op].takes)
         else:
-            hint = did_you_mean(op, _FUNCTIONS)
+            hint = how_to_write(node) or did_you_mean(op, _FUNCTIONS)
             if op in self._scope.shapes:
                 hint = f"to multiply, write {op} * (...)"
             raise self._fail("unknown_function", f"unknown function '{op}'", node, path, hint)
@@ -180,7 +212,7 @@ class Inference:
         return shapes[0].length
 
     def _whole(self, node: Expr, path: Path, what: str, low: int, high: int) -> int:
-        value = constant_value(node.args[1])
+        value = self._scope.number(node.args[1]) if node.op == "delay" else constant_value(node.args[1])
         if not low <= value <= high or value != int(value):
             raise self._fail(
                 "type", f"{what} must be a whole number from {low} to {high}", node.args[1], (*path, 1)
@@ -196,9 +228,43 @@ class Inference:
     def _reduction(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> None:
         self._vector_length(node, path, shapes)
 
-    def _element(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> None:
+    def _element(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
         length = self._vector_length(node, path, shapes)
-        self._whole(node, path, "this index", -length, length - 1)
+        if symbols(node.args[1]) or shapes[1].length:
+            self.flat_nodes += _LOOKUP_NODES * length * (shapes[1].length or 1)
+        else:
+            self._whole(node, path, "this index", -length, length - 1)
+        return shapes[1].length
+
+    def _alike(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
+        return shapes[0].length
+
+    def _table(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
+        points = self._scope.numbers(node.args[1])
+        if len(points) < 2 or not all(a < b for a, b in pairwise(points)):
+            message = "the second argument of interp must be a vector of numbers that rise"
+            hint = "write it out, or name a param that has no range"
+            raise self._fail("type", message, node.args[1], (*path, 1), hint)
+        if shapes[2].length != len(points):
+            message = f"interp needs a value for each of its {len(points)} points, but is given {shapes[2]}"
+            raise self._fail("type", message, node.args[2], (*path, 2))
+        self.flat_nodes += _LOOKUP_NODES * len(points) * (shapes[0].length or 1)
+        return shapes[0].length
+
+    def _product(self, node: Expr, path: Path) -> Shape:
+        if (rows := self._scope.rows(node.args[0])) is None:
+            message = f"'@' needs a matrix on its left, not {_quote(node.args[0])}"
+            raise self._fail("type", message, node, path, "for two vectors, write sum(a * b)")
+        # A named matrix holds only numbers, and has no nodes here for a fault to point at.
+        for index, row in enumerate(node.args[0].args):
+            self._literal(row, path, self._arguments(row, (*path, 0, index), [NUMBER.type] * len(row.args)))
+        if (vector := self._infer(node.args[1], (*path, 1))) is None:
+            raise _Stop
+        if vector.type != "real" or {len(row) for row in rows} != {vector.length or 1}:
+            widths = " or ".join(map(str, sorted({len(row) for row in rows})))
+            raise self._fail("type", f"a matrix with rows of {widths} cannot multiply {vector}", node, path)
+        self.flat_nodes += 2 * len(rows) * len(rows[0])
+        return Shape("real", len(rows) if rows[1:] else None)
 
     def _literal(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int:
         if len(shapes) > MAX_LENGTH or any(shape.length for shape in shapes):
@@ -226,10 +292,11 @@ class Inference:
     def _remembered(self, node: Expr, path: Path) -> Symbol | None:
         if not self._scope.memory_allowed:
             raise self._fail("type", f"{node.op} cannot be used here", node, path)
-        if node.args[0].op != "sym" or node.args[0].name.startswith("#"):
-            raise self._fail(
-                "type", f"{node.op} takes a name, not an expression", node, path, "name it with an aux symbol"
-            )
+        if node.op == "previous" and (node.args[0].op != "sym" or node.args[0].name.startswith("#")):
+            hint = "write delay(..., 1)"
+            raise self._fail("type", "previous takes a name, not an expression", node, path, hint)
+        if any(inner.op == "next" for inner in distinct(node)):
+            raise self._fail("type", f"{node.op} cannot hold next(...)", node, path)
         return self._scope.symbols.get(node.args[0].name)
 
     def _previous(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
@@ -244,6 +311,12 @@ class Inference:
             raise self._fail(
                 "type", f"previous({name}) needs a fixed initial value for '{name}'", node, path, hint
             )
+
+    def _delay(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
+        self._remembered(node, path)
+        steps = self._whole(node, path, "a delay, as a number or a param without a range,", 1, MAX_LENGTH)
+        self.flat_nodes += _LOOKUP_NODES * steps * (shapes[0].length or 1)
+        return shapes[0].length
 
     def _ewma(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
         self._remembered(node, path)
@@ -260,13 +333,17 @@ class Inference:
     def _next(self, node: Expr, path: Path, shapes: Sequence[Shape]) -> int | None:
         if not self._scope.next_allowed:
             raise self._fail(
-                "forbidden_read", "next(...) can be used only in 'always' and 'monitor'", node, path
+                "forbidden_read", "next(...) can be used only in 'always', 'monitor' and 'until'", node, path
             )
         stack = list(node.args)
         for inner in stack:
             symbol = self._scope.symbols.get(inner.name)
-            stated = symbol is not None and symbol.role in ("state", "hidden", "param")
-            if (inner.op == "sym" and not stated) or inner.op in ("next", "previous", "ewma"):
+            stated = (
+                symbol.role in ("state", "hidden", "param")
+                if symbol
+                else inner.name not in self._scope.shapes
+            )
+            if (inner.op == "sym" and not stated) or inner.op in ("next", *MEMORY):
                 hint = "for a control, compare it with previous(...)"
                 raise self._fail(
                     "type", f"next(...) is for states, and {_quote(inner)} is not one", node, path, hint
@@ -276,7 +353,10 @@ class Inference:
 
 
 _LENGTHS: dict[str, Callable[[Inference, Expr, Path, Sequence[Shape]], int | None]] = {
-    **dict.fromkeys(("mean", "sum", "sd", "min", "max"), Inference._reduction),
+    **dict.fromkeys(("mean", "sum", "sd", "min", "max", "argmin", "argmax"), Inference._reduction),
+    "sign": Inference._alike,
+    "interp": Inference._table,
+    "delay": Inference._delay,
     **dict.fromkeys(("grad", "laplacian", "shift"), Inference._stencil),
     "at": Inference._element,
     "vector": Inference._literal,

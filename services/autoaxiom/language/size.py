@@ -7,7 +7,7 @@ from dataclasses import replace
 from autoaxiom.caching import cached, while_alive
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.shapes import Inference
-from autoaxiom.language.validate import analyse
+from autoaxiom.language.validate import analyse, integration_size
 
 # Measured on a simulator, which is the most that is kept for a domain.
 _NODE_BYTES = 1500
@@ -27,10 +27,15 @@ def flat_size(domain: Domain) -> int:
         *domain.always,
         *domain.monitors,
         *domain.eventually,
+        *domain.until,
         *(metric.expr for metric in domain.metrics.values() if metric),
     ):
         inference.shape(expr, scope, draw=True)
-    return inference.flat_nodes + sum(symbol.length or 1 for symbol in domain.symbols.values())
+    return (
+        inference.flat_nodes
+        + integration_size(domain, scope)
+        + sum(symbol.length or 1 for symbol in domain.symbols.values())
+    )
 
 
 def footprint(domain: Domain) -> int:

@@ -9,6 +9,7 @@ from autoaxiom.errors import SourceError
 from autoaxiom.language.domain import Symbol
 from autoaxiom.language.ir import Expr, Position
 
+RuleKind = Literal["rule", "next", "der"]
 NOWHERE = Position("<domain>", 1, 1)
 
 
@@ -23,9 +24,9 @@ class Declaration:
 
 @dataclass(frozen=True)
 class Rule:
-    """`name = expr` or `next name = expr`, perhaps for one element, perhaps only `when guard`."""
+    """`name = expr`, or with `next` or `der` in front, perhaps for one element, perhaps only `when guard`."""
 
-    kind: Literal["rule", "next"]
+    kind: RuleKind
     name: str
     expr: Expr
     position: Position

@@ -17,7 +17,13 @@ from autoaxiom.language.limits import MAX_LENGTH
 from autoaxiom.language.statements import Clause, Declaration, Rule, Statement, refuse
 
 AGGREGATES = ("average", "total", "final", "peak", "quantile")
-CONDITIONS = {"always": "always", "monitor": "monitors", "eventually": "eventually", "limit": "limits"}
+CONDITIONS = {
+    "always": "always",
+    "monitor": "monitors",
+    "eventually": "eventually",
+    "limit": "limits",
+    "until": "until",
+}
 
 Range = tuple[float, float]
 
@@ -122,8 +128,17 @@ class Reader(Transformer_NonRecursive[Token, Any]):
     def use(self, _: Token, label: Token) -> Clause:
         return Clause("use", self._name(label), self._at(label))
 
-    def plant(self, _: Token, label: Token) -> Clause:
-        return Clause("plant", self._name(label), self._at(label))
+    def use_file(self, _: Token, file: Token) -> Clause:
+        return Clause("use_file", _text(file), self._at(file))
+
+    def plant(self, _: Token, label: Token, target: Token | None) -> Clause:
+        where = self._at(label)
+        return Clause(
+            "plant", build.outside(label, _text(target), where) if target else self._name(label), where
+        )
+
+    def substeps(self, _: Token, count: Token) -> Clause:
+        return Clause("substeps", build.substeps(float(count), self._at(count)), self._at(count))
 
     def tags(self, *tags: Token) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -186,6 +201,9 @@ class Reader(Transformer_NonRecursive[Token, Any]):
 
     def update(self, _: Token, name: Token, index: Expr | None, expr: Expr) -> Rule:
         return replace(self.assignment(name, index, expr), kind="next")
+
+    def rate(self, _: Token, name: Token, index: Expr | None, expr: Expr) -> Rule:
+        return replace(self.assignment(name, index, expr), kind="der")
 
     def draw(self, name: Token, length: Expr | None, expr: Expr) -> Rule:
         if expr.op not in DISTRIBUTIONS:

@@ -10,10 +10,12 @@ from graphlib import CycleError
 
 from autoaxiom.caching import while_alive
 from autoaxiom.errors import InputError, did_you_mean
-from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Symbol
+from autoaxiom.language.domain import DISTRIBUTIONS, SUBSTEPS, Domain, Symbol
 from autoaxiom.language.faults import Fault
 from autoaxiom.language.forms import STENCILS, in_order, needs
-from autoaxiom.language.ir import Expr, Position, distinct
+from autoaxiom.language.integrate import STAGES
+from autoaxiom.language.ir import Expr, Position, distinct, sym, symbols
+from autoaxiom.language.limits import MAX_FLAT_NODES, MAX_LENGTH
 from autoaxiom.language.lower import Lowering
 from autoaxiom.language.measure import declared_units, unit_faults
 from autoaxiom.language.operators import constant_value
@@ -34,8 +36,8 @@ class Analysis:
     graph: Mapping[str, list[str]]
 
 
-def shapes_of(symbols: Iterable[Symbol]) -> dict[str, Shape | None]:
-    return {symbol.name: Shape("real", symbol.length) for symbol in symbols}
+def shapes_of(declared: Iterable[Symbol]) -> dict[str, Shape | None]:
+    return {symbol.name: Shape("real", symbol.length) for symbol in declared}
 
 
 def describe_cycle(error: CycleError) -> tuple[list[str], str]:
@@ -68,7 +70,8 @@ def _raise_first(faults: list[Fault]) -> None:
 
 @while_alive
 def analyse(domain: Domain) -> Analysis:
-    graph = {name: needs(expr, domain.boundaries) for name, expr in domain.rules.items()}
+    locals_ = domain.locals
+    graph = {name: needs(expr, domain.boundaries, locals_) for name, expr in domain.rules.items()}
     try:
         order = in_order(graph)
     except CycleError as error:
@@ -81,7 +84,8 @@ def analyse(domain: Domain) -> Analysis:
         **shapes_of(domain.symbols.values()),
         **dict.fromkeys(BUILT_IN, NUMBER),
     }
-    scope = Scope(shapes, domain.symbols, domain.boundaries)
+    matrices = {name: matrix.value for name, matrix in domain.matrices.items() if matrix.value}
+    scope = Scope(shapes, domain.symbols, domain.boundaries, matrices=matrices)
     inference = Inference()
     for name in order:
         if wanted := shapes[name]:
@@ -105,6 +109,10 @@ def validate(domain: Domain, start: Position, statements: Iterable[Statement] = 
         )
     for symbol in domain.symbols.values():
         _check_declaration(domain, symbol)
+    for matrix in domain.matrices.values():
+        _check_matrix(domain, matrix)
+    if domain.substeps and not domain.rates:
+        refuse("'substeps' is for 'der', and no state has one", places["substeps", None])
     if domain.horizon:
         _check_unit(domain.horizon.unit, places["horizon", None])
     _check_targets(domain)
@@ -146,6 +154,20 @@ def _check_declaration(domain: Domain, symbol: Symbol) -> None:
         refuse("a series is one number a step, not a vector", where)
 
 
+def _check_matrix(domain: Domain, matrix: Symbol) -> None:
+    assert matrix.value is not None
+    name, rows, where = matrix.name, [row.args for row in matrix.value.args], matrix.position
+    if matrix.bounds or matrix.length or matrix.unit or matrix.integer:
+        refuse("a matrix has no length, unit or range", where, f"write: param {name} = [[1, 2], [3, 4]]")
+    if name in BUILT_IN or name in domain.rules:
+        refuse(f"the matrix '{name}' has the name of something else", where, "choose another name")
+    if len(set(map(len, rows))) > 1 or max(len(rows), len(rows[0])) > MAX_LENGTH:
+        refuse(f"the rows of '{name}' must be of one length, and it at most {MAX_LENGTH:,} each way", where)
+    for entry in (entry for row in rows for entry in row if math.isnan(constant_value(entry))):
+        hint = "one that reads params can be written where it is used: [[a, 0], [0, b]] @ x"
+        refuse("a named matrix holds only numbers", entry.position, hint)
+
+
 def _check_targets(domain: Domain) -> None:
     for name, expr in domain.rules.items():
         role = domain.symbols[name].role if name in domain.symbols else "aux"
@@ -162,10 +184,13 @@ def _check_targets(domain: Domain) -> None:
                 hint,
             )
     states = [symbol.name for symbol in domain.with_role("state", "hidden")]
-    for name, expr in domain.nexts.items():
+    for name, expr in domain.updates.items():
         if name not in states:
             hint = did_you_mean(name, states) or f"declare it: state {name} = 0"
-            refuse(f"'next' is for states, and '{name}' is not one", expr.position, hint)
+            word = "der" if name in domain.rates else "next"
+            refuse(f"'{word}' is for states, and '{name}' is not one", expr.position, hint)
+        if name in domain.nexts and name in domain.rates:
+            refuse(f"'{name}' has both a 'next' and a 'der'", expr.position, "keep one")
     for (name, _), end in domain.boundaries.items():
         if name not in domain.symbols or not domain.symbols[name].length:
             refuse(f"a boundary is for a declared vector, and '{name}' is not one", end.value.position)
@@ -193,6 +218,14 @@ def _check_expressions(domain: Domain, analysis: Analysis) -> None:
             check(symbol.value, Shape("real", symbol.length), f"the value of '{name}'", within, name, draw)
     for name, expr in domain.nexts.items():
         check(expr, Shape("real", domain.symbols[name].length), f"'next {name}'", owner=name)
+    for name, expr in domain.rates.items():
+        check(expr, Shape("real", domain.symbols[name].length), f"'der {name}'")
+        change = Expr("*", (sym("dt"), expr), position=expr.position)
+        if faults := unit_faults(change, analysis.units, name):
+            refuse(f"'der {name}' is not a rate: over dt, {faults[0].message}", expr.position, faults[0].hint)
+    if domain.rates and (cost := integration_size(domain, scope)) > MAX_FLAT_NODES:
+        message = f"with its sub-steps written out, a step has about {cost:,} operations"
+        refuse(message, next(iter(domain.rates.values())).position, f"the most is {MAX_FLAT_NODES:,}")
     for name, metric in domain.metrics.items():
         if metric:
             check(metric.expr, NUMBER, f"what the metric '{name}' measures")
@@ -200,11 +233,22 @@ def _check_expressions(domain: Domain, analysis: Analysis) -> None:
         ("always", domain.always),
         ("monitor", domain.monitors),
         ("eventually", domain.eventually),
+        ("until", domain.until),
     ):
         within = replace(scope, next_allowed=keyword != "eventually")
         for condition in conditions:
             length = (Inference().shape(condition, within) or NUMBER).length
             check(condition, Shape("bool", length), f"what '{keyword}' holds", within)
+
+
+def integration_size(domain: Domain, scope: Scope) -> int:
+    """About the operations that integrating adds to a step, at most."""
+    inference, rules = Inference(), dict(domain.rules)
+    for expr in (exprs := list(domain.rates.values())):
+        inference.shape(expr, scope, draw=True)
+        exprs += [rules.pop(name) for name in symbols(expr) if name in rules]
+    states = sum(domain.symbols[name].length or 1 for name in domain.rates)
+    return len(STAGES) * (domain.substeps or SUBSTEPS) * (inference.flat_nodes + 4 * states)
 
 
 def _check_objective(domain: Domain, analysis: Analysis, places: Places) -> None:
@@ -225,7 +269,10 @@ def _check_objective(domain: Domain, analysis: Analysis, places: Places) -> None
         for name in analysis.scope.shapes
         if name not in shapes
     }
-    scope, inference = Scope(shapes, params, barred=barred, memory_allowed=False), Inference()
+    scope, inference = (
+        Scope(shapes, params, barred=barred, memory_allowed=False, matrices=analysis.scope.matrices),
+        Inference(),
+    )
     units = {name: unit for name, unit in analysis.units.items() if name in params}
     wanted = [(limit, Shape("bool"), "a limit") for limit in domain.limits]
     for expr, shape, what in wanted + (

@@ -19,7 +19,7 @@ from autoaxiom.language.ir import Expr
 from autoaxiom.language.printer import show
 from autoaxiom.regress.fit.data import Data, name_symbols
 from autoaxiom.regress.fit.options import FIT_OPERATORS, Direction, FitOptions
-from autoaxiom.regress.fit.result import Band, ExportTarget, Fit
+from autoaxiom.regress.fit.result import Band, Fit
 from autoaxiom.regress.fit.run import fit_data, stopped_by_signal
 from autoaxiom.regress.problem import Floats, Loss, Watch
 from autoaxiom.regress.tables import labels_of
@@ -147,7 +147,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         lows, highs = zip(*(fit.band(columns, of_mean=of_mean) for fit in self._fits()), strict=True)
         return Band(self._like_y(lows), self._like_y(highs))
 
-    def export(self, to: ExportTarget) -> str:
+    def export(self, to: str) -> str:
         """The formula as Python, C, LaTeX or SymPy source."""
         check_is_fitted(self, "result_")
         return self.result_.export(to)

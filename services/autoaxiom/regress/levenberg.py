@@ -13,6 +13,7 @@ from autoaxiom.runtime.machine import (
     ADD,
     ASIN,
     ATAN,
+    ATAN2,
     CLAMP,
     COS,
     COSH,
@@ -22,6 +23,7 @@ from autoaxiom.runtime.machine import (
     LOG,
     MAX,
     MIN,
+    MOD,
     MUL,
     NEG,
     POWER,
@@ -63,6 +65,10 @@ def _slope(op: int, x: float, y: float, result: float) -> float:
         return float(1 / np.sqrt(1 - x * x))
     if op == ATAN:
         return 1 / (1 + x * x)
+    if op == ATAN2:
+        return y / (x * x + y * y)
+    if op == MOD:
+        return 1.0
     if op == SIGMOID:
         return result * (1 - result)
     if op == SINH:
@@ -76,6 +82,16 @@ def _slope(op: int, x: float, y: float, result: float) -> float:
     if op == POWER or op == VARIABLE_POWER:  # noqa: SIM109 (a tuple compiles slowly)
         return y * result / x
     return 0.0
+
+
+@kernel
+def _second_slope(op: int, x: float, y: float, result: float) -> float:
+    """The same, by the second argument."""
+    if op == ATAN2:
+        return -x / (x * x + y * y) if x else 0.0
+    if op == MOD:
+        return (result - x) / y
+    return result * math.log(x) if x > 0 else 0.0
 
 
 @kernel
@@ -123,9 +139,10 @@ def reverse(code: Code, r: Floats, d: Floats, active: Ints, out: int, w: Floats)
                 for i in range(n):
                     slope = _slope(op, r[a, i], r[b, i], r[o, i])
                     d[a, i] += d[o, i] * slope if math.isfinite(slope) else 0.0
-            if op >= POWER and active[b]:
+            if op >= ATAN2 and active[b]:
                 for i in range(n):
-                    d[b, i] += d[o, i] * r[o, i] * math.log(r[a, i]) if r[a, i] > 0 and d[o, i] else 0.0
+                    slope = _second_slope(op, r[a, i], r[b, i], r[o, i])
+                    d[b, i] += d[o, i] * slope if d[o, i] else 0.0
 
 
 @kernel

@@ -22,13 +22,13 @@ OPCODES = {name: code for code, name in enumerate((
     "+", "-", "*", "/", "neg", "abs", "min", "max", "clamp", "if", "copy", "square",
     "<", "<=", ">", ">=", "==", "!=", "and", "or", "not",
     "sqrt", "floor", "ceil", "round", "exp", "log", "tanh", "sigmoid",
-    "sin", "cos", "tan", "asin", "atan", "sinh", "cosh", "^", "^variable",
+    "sin", "cos", "tan", "asin", "atan", "sinh", "cosh", "atan2", "mod", "^", "^variable",
 ))}
 (
     ADD, SUB, MUL, DIV, NEG, ABS, MIN, MAX, CLAMP, IF, COPY, SQUARE,
     LT, LE, GT, GE, EQ, NE, AND, OR, NOT,
     SQRT, FLOOR, CEIL, ROUND, EXP, LOG, TANH, SIGMOID,
-    SIN, COS, TAN, ASIN, ATAN, SINH, COSH, POWER, VARIABLE_POWER,
+    SIN, COS, TAN, ASIN, ATAN, SINH, COSH, ATAN2, MOD, POWER, VARIABLE_POWER,
 ) = OPCODES.values()
 # fmt: on
 
@@ -162,6 +162,10 @@ def _transcendental(op: int, x: float, y: float) -> float:
         return math.sinh(x)
     if op == COSH:
         return math.cosh(x)
+    if op == ATAN2:
+        return math.atan2(x + 0.0, y + 0.0)
+    if op == MOD:
+        return x % y
     if op == VARIABLE_POWER and x < 0:
         return math.nan
     # C's pow gives 1 for NaN^0 and 1^NaN.

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
-from autoaxiom.language.flatten import ahead
+from autoaxiom.language.flatten import ahead, stepped
+from autoaxiom.language.integrate import INTERNAL
 from autoaxiom.language.ir import Expr, call, const, sym, symbols
 from autoaxiom.runtime.tolerance import lenient, widened
 from autoaxiom.runtime.trace import given
@@ -68,6 +69,8 @@ class Equations:
     tallies: tuple[tuple[int, Expr], ...] = ()
     # What is recorded at every step: the samples of quantiles, or the columns of a world.
     outputs: tuple[Expr, ...] = ()
+    # Conditions, any of which makes a step the last of its run.
+    endings: tuple[Expr, ...] = ()
 
     @cached_property
     def reads(self) -> frozenset[str]:
@@ -75,7 +78,14 @@ class Equations:
         conditions = (check.expr for check in self.checks if check.bounds is None and check.expr.args)
         tallied = (expr for _, expr in self.tallies)
         return frozenset(
-            symbols(*self.rules.values(), *self.nexts.values(), *conditions, *tallied, *self.outputs)
+            symbols(
+                *self.rules.values(),
+                *self.nexts.values(),
+                *conditions,
+                *tallied,
+                *self.outputs,
+                *self.endings,
+            )
         )
 
 
@@ -95,6 +105,9 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
 
     metrics = {name: metric for name, metric in flat.metrics.items() if metric is not None}
     goals = [ahead(flat, goal) for goal in flat.eventually]
+    endings = tuple(ahead(flat, condition) for condition in flat.until)
+    # A fault in a stage of integration is named by the state that it reaches.
+    named = [name for name in rules if not name.startswith(INTERNAL)]
     checks = [
         *(
             _assumed(state)._replace(initial=True)
@@ -102,8 +115,9 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
             if state.name in flat.nexts or flat.plant is None
         ),
         *(_assumed(sensor) for sensor in sensors),
-        *(_assumed(flat.symbols[name]) if name in flat.series else _ruled(flat, name) for name in rules),
-        *_next_checks(flat, flat.nexts),
+        *(_assumed(flat.symbols[name]) if name in flat.series else _ruled(flat, name) for name in named),
+        *(Check("fault", f"until {show(c)}", ending) for c, ending in zip(flat.until, endings, strict=True)),
+        *_next_checks(flat, {name: stepped(flat, name) for name in flat.nexts}),
         *(Check("red_line", f"always({show(line)})", lenient(ahead(flat, line))) for line in flat.always),
         *(Check("monitor", f"monitor({show(line)})", ahead(flat, line)) for line in flat.monitors),
         *(Check("fault", f"eventually({show(goal)})", ahead(flat, goal)) for goal in flat.eventually),
@@ -120,6 +134,7 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
         checks=tuple(checks),
         tallies=((SUM, const(1)), *tallies, *((PEAK, goal) for goal in goals)),
         outputs=tuple(metric.expr for metric in metrics.values() if metric.aggregate == "quantile"),
+        endings=endings,
     )
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.domain import Domain, Horizon
@@ -41,7 +41,7 @@ class Loop:
     """One lane for each of `seeds`, which may repeat. A vector has the shape [element, lane].
 
     `live` says which lanes still run. A fault clears a lane's flag and may leave its controls NaN;
-    a plant clears it to end that run early.
+    `until` clears it too, and a plant may, to end that run early.
     """
 
     def __init__(
@@ -55,7 +55,8 @@ class Loop:
         recorded: Table = _NO_ROWS,
         stride: int = 1,
     ) -> None:
-        self._domain, self._program, self._step = scenario.domain, program, 0
+        self._domain, self._program, self.step = scenario.domain, program, 0
+        self.on_step: Callable[[], None] = lambda: None  # tells a watchdog that there is progress
         self._metrics = scenario.flat.metrics
         self._rows: dict[str, int | Table] = {}
         self.seeds, self.steps, self.dt = seeds, scenario.horizon.steps, float(scenario.horizon.dt)
@@ -91,15 +92,31 @@ class Loop:
             record=np.full((-(-self.steps // stride), len(recorded), len(seeds)), np.nan),
             stride=stride,
             moves=program.moves,
+            endings=program.endings,
         )
-        self._still = self.machine._replace(tallies=_NO_PAIRS, recorded=_NO_ROWS, moves=_NO_PAIRS)
+        self._still = self.machine._replace(
+            tallies=_NO_PAIRS, recorded=_NO_ROWS, moves=_NO_PAIRS, endings=_NO_ROWS
+        )
         run_steps(self._still._replace(code=program.setup, feeds=_NO_PAIRS, checks=_NO_ROWS), 1)
 
     def tick(self, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
         """Take one step with these readings, and give the controls."""
         controls = self._evaluate(self.machine, sensors)
-        self._step += 1
+        self.step += 1
+        self.on_step()
         return controls
+
+    @property
+    def faulted(self) -> NDArray[np.bool_]:
+        """The lanes that a fault has ended.
+
+        In any other, the last `tick` gave controls that can be applied.
+        """
+        return ~np.isfinite(self.machine.breaches[2])
+
+    def warm_up(self) -> None:
+        """Load or compile the kernel that `tick` calls, and change nothing."""
+        tick(self._still._replace(live=self.live[:0], seeds=self.seeds[:0], feeds=_NO_PAIRS), 0)
 
     def probe(self, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
         """The controls for these readings. They are checked, but time, states and metrics stand still."""
@@ -160,23 +177,23 @@ class Loop:
         return self.row(name) if self._elements(name) == [name] else self.rows(name)
 
     def _evaluate(self, machine: Machine, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
-        if self._step >= self.steps:
+        if self.step >= self.steps:
             raise InputError(f"the plant '{self._domain.plant}' took more than the file's {self.steps} steps")
         lanes = machine.registers[:, : len(self.seeds)]
         for name, values in sensors.items():
             self._require_sensor(name)
             try:
                 lanes[self._where(name)] = values
-            except ValueError as error:
+            except (TypeError, ValueError) as error:
                 raise InputError(
                     f"the plant '{self._domain.plant}' must give '{name}' one number for each seed: {error}"
                 ) from None
-        tick(machine, self._step)
+        tick(machine, self.step)
         return {s.name: lanes[self._where(s.name)].copy() for s in self._domain.with_role("control")}
 
     def _require_sensor(self, name: str) -> None:
         domain = self._domain
-        defined = name in domain.rules or name in domain.nexts or name in domain.series
+        defined = name in domain.rules or name in domain.updates or name in domain.series
         if defined or name not in domain.symbols or domain.symbols[name].role in ("param", "control"):
             raise self._lacks("sensor (an aux without a rule)", name)
 

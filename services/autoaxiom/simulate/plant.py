@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
 
 class Plant(Protocol):
-    """A module or an object. It keeps nothing between calls that could change a result."""
+    """A module or an object. It keeps nothing between calls that could change a result.
 
-    # Roughly the CPU seconds that one step of one seed takes. It sizes budgets, so it is a constant.
-    STEP_SECONDS: float
+    It may also have `STEP_SECONDS`, roughly the CPU time of one step of one seed, which is otherwise
+    measured; and `LANES`, the most worlds that it can run side by side.
+    """
 
     def simulate(self, loop: Loop) -> Mapping[str, ArrayLike]:
         """Run one world for each of `loop.seeds`, side by side, and give each metric's value in each.

@@ -29,6 +29,7 @@ class Program:
     first_only: int
     tallies: Table
     outputs: Table
+    endings: Table
     moves: Table
 
 
@@ -50,11 +51,13 @@ class Compiled:
         self._moves = _moves(tape, equations, self._states)
         self._tallies = _table([(kind, tape.emit(expr)) for kind, expr in equations.tallies])
         self._outputs = np.array([tape.emit(expr) for expr in equations.outputs], dtype=np.int64)
+        self._endings = np.array([tape.emit(expr) for expr in equations.endings], dtype=np.int64)
         self._checks = _sorted_checks(tape, equations.checks)
         self._rows = _named(tape)
         self._known = {sym(name): row for name, row in self._rows.items() if tape.stage(row) != AFTER}
         self._late = {name for name in equations.rules if sym(name) not in self._known}
         kept = {*self._rows.values(), *self._tallies[:, 1].tolist(), *self._outputs.tolist()}
+        kept |= set(self._endings.tolist())
         kept |= {source for source, _ in self._moves} | {row for group in self._checks for _, row, _ in group}
         tape.share_temporaries(kept)
         self._code = [tape.code(stage) for stage in (ONCE, BEFORE, AFTER)]
@@ -92,6 +95,7 @@ class Compiled:
             first_only=len(once) + len(own_once),
             tallies=self._tallies,
             outputs=self._outputs,
+            endings=self._endings,
             moves=_table(moves),
         )
 

@@ -41,7 +41,7 @@ class Scorer:
         """The loop's lanes are `settings` runs of the same seeds, one after another."""
         machine = loop.machine
         figures = self._figures(loop, supplied)
-        faulted = ~np.isfinite(machine.breaches[2])
+        faulted = loop.faulted
         undefined = ~np.isfinite(figures if self._objective else figures[:-1])
         broken = faulted | undefined.any(axis=0)
         missed = machine.totals[len(machine.totals) - len(self._flat.eventually) :] != 1

@@ -21,6 +21,7 @@ from autoaxiom.simulate.equations import Equations, law_equations, plant_equatio
 from autoaxiom.simulate.loop import Loop, Scenario
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.plant import Plant
+from autoaxiom.simulate.probing import Probed, measured_step_seconds, probe
 from autoaxiom.simulate.program import Compiled, Program
 from autoaxiom.simulate.scoring import Scored, Scorer
 from autoaxiom.simulate.stepping import Table, run_steps
@@ -57,7 +58,7 @@ class Simulator:
             raise InputError(
                 f"quantiles can keep {MAX_SAMPLES:,} values for a run, not {samples:,}: use fewer steps"
             )
-        self._lanes = min(LANES, MAX_SAMPLES // max(samples, 1))
+        self._lanes = min(LANES, getattr(plant, "LANES", LANES), MAX_SAMPLES // max(samples, 1))
         # A plant takes one value of a param for all its lanes, so they can then hold only one seed.
         varied = robust and plant is not None and any(param.bounds for param in flat.with_role("param"))
         self._block = 1 if varied else self._lanes
@@ -69,7 +70,8 @@ class Simulator:
 
     @cached_property
     def cost(self) -> float:
-        """About the CPU seconds of one seed under a law that a search might try. No clock is read."""
+        """About the CPU seconds of one seed under a law that a search might try. No clock is read,
+        unless the cost `is_measured`."""
         replayed = self._worlds.fit(100)
         compiled = self._worlds.rest if replayed else self._whole
         bare = step_seconds(compiled.link(Equations()), self._worlds.width if replayed else 0)
@@ -78,8 +80,25 @@ class Simulator:
             # Candidates descend from the starting law, so a dear one makes them dear.
             own = self._whole.link(self._own(self.domain.law))
             law = max(law, step_seconds(own) - step_seconds(self._whole.link(Equations())))
-        plant = self._plant.STEP_SECONDS if self._plant else 0.0
+        plant = (
+            measured_step_seconds(self, self.probed)
+            if self.is_measured
+            else getattr(self._plant, "STEP_SECONDS", 0.0)
+        )
         return SEED_SECONDS + self._steps * (bare + law + plant)
+
+    @cached_property
+    def is_measured(self) -> bool:
+        return self._plant is not None and not hasattr(self._plant, "STEP_SECONDS")
+
+    @cached_property
+    def probed(self) -> Probed:
+        return probe(self)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a user should know of the plant."""
+        return []
 
     def run(self, law: Law, seeds: Sequence[int]) -> Outcome:
         return self.sweep(law, {}, seeds)[0]

@@ -42,6 +42,7 @@ class Machine(NamedTuple):
     record: Floats  # [sampled step, recorded register, lane]
     stride: int
     moves: Table  # rows of (register of a next value, register of its state)
+    endings: Table  # the registers of the conditions that end a run
 
 
 @borrowing_kernel
@@ -109,6 +110,10 @@ def tick(machine: Machine, step: int) -> bool:
         source, target = np.uint64(moves[row, 0]), np.uint64(moves[row, 1])
         for i in range(lanes):
             r[target, i] = r[source, i]
+
+    for source in machine.endings:
+        for i in range(lanes):
+            live[i] &= r[source, i] != 1
 
     for i in range(lanes):  # noqa: SIM110 (Numba has no generator expressions)
         if live[i]:

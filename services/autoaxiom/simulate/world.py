@@ -57,7 +57,7 @@ def _split(
     plant: Equations, visible: Collection[str], stepped: Iterable[str]
 ) -> tuple[Equations, Equations, list[str]]:
     """The world, the rest, and the columns between them. The `stepped` states stay with the rest."""
-    exprs = [*plant.rules.values(), *plant.nexts.values(), *plant.outputs]
+    exprs = [*plant.rules.values(), *plant.nexts.values(), *plant.outputs, *plant.endings]
     exprs += [*(check.expr for check in plant.checks), *(expr for _, expr in plant.tallies)]
     nodes = distinct(*exprs, *map(sym, plant.nexts))
     driven = _downstream(plant, nodes, map(sym, (*plant.controls, *plant.inputs, *stepped)))
@@ -83,6 +83,7 @@ def _split(
         checks=tuple(check._replace(expr=cut(check.expr)) for check in checks),
         tallies=tuple((kind, cut(expr)) for kind, expr in plant.tallies),
         outputs=tuple(map(cut, plant.outputs)),
+        endings=tuple(map(cut, plant.endings)),
     )
     rest = replace(rest, inputs=(*plant.inputs, *columns.values()))
     world = Equations(

@@ -11,14 +11,18 @@ from typing import TYPE_CHECKING, Any
 from autoaxiom import display
 from autoaxiom.caching import Cache
 from autoaxiom.domains import load_domain, parse_source, simulator_for
-from autoaxiom.domains.registry import checked_plant, files_beside
+from autoaxiom.domains.registry import files_beside
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.distance import law_distance
 from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.ir import substitute
+from autoaxiom.language.operators import CONSTANTS
 from autoaxiom.language.overrides import with_params
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_domain, show_law
 from autoaxiom.language.size import DOMAIN_CACHE_BYTES, footprint
+from autoaxiom.plants.grants import granted_beside
+from autoaxiom.simulate.worldwise import as_plant
 from autoaxiom.system.reports import Repaired, Simulation
 
 if TYPE_CHECKING:
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from autoaxiom.simulate.outcome import Outcome
     from autoaxiom.simulate.plant import Plant
     from autoaxiom.simulate.simulator import Simulator
+    from autoaxiom.system.exporting import Exported
     from autoaxiom.verify import Verdict
 
 # The prover, the simulators and the exports are imported by the methods that use them: each takes a while.
@@ -42,8 +47,8 @@ def load(
 
 
 def parse(text: str, *, set: Mapping[str, float] | None = None, plant: Plant | None = None) -> System:
-    """As `load`, from a domain's text. Its series are found from the working directory."""
-    domain = parse_source(text, "<domain>", files_beside(Path()), _name_of(plant))
+    """As `load`, from a domain's text. The files that it names are found from the working directory."""
+    domain = granted_beside(parse_source(text, "<domain>", files_beside(Path()), _name_of(plant)), Path())
     return System(with_params(domain, set or {}), plant)
 
 
@@ -52,7 +57,8 @@ class System:
 
     def __init__(self, domain: Domain, plant: Plant | None = None) -> None:
         self.domain = domain
-        self._plant = None if plant is None else checked_plant(plant, f"'{domain.plant}'")
+        self._plant = plant
+        self._adapted = None if plant is None else as_plant(plant, domain)
         self._simulators: dict[bool, Simulator] = {}
         self._costs: dict[bool, float] = {}
 
@@ -83,9 +89,11 @@ class System:
         repaired = repair(self.domain, given, fallback=spare, effort=effort)
         # A law that Tier I rejects may call a function that SymPy has no text for.
         rules = {} if repaired.verdict.status == "rejected" else repaired.law.rules
+        own = {*self.domain.symbols, *self.domain.rules, *rules, *repaired.law.states}
+        numbers = {name: value for name, value in CONSTANTS.items() if name not in own}
         return Repaired(
             law=show_law(repaired.law),
-            sympy={name: sympy_text(expr) for name, expr in rules.items()},
+            sympy={name: sympy_text(substitute(expr, numbers)) for name, expr in rules.items()},
             verdict=repaired.verdict.status,
             proof=repaired.verdict,
             steps=list(repaired.steps),
@@ -121,9 +129,11 @@ class System:
         verdict = verify(domain, chosen, baseline=baseline is not None)
         if verdict.status == "rejected":
             raise InputError(f"the law is rejected, so it cannot be simulated: {verdict.message}")
+        notes = self.robust_notes() if robust else []
         if trace is None:
             run = partial(self._run, self.simulator(engine, robust=robust), seeds_of(seed_set, seeds))
             outcome, step = run(chosen), None
+            notes += self.cautions(chosen, seeds_of(seed_set, seeds), engine=engine, robust=robust)
             sra, s_score = anchors_of(domain, outcome, run) if anchors else (None, None)
         elif robust or anchors or engine != "compiled":
             raise InputError("a trace fixes the whole run, so it goes with no robust, anchors or engine")
@@ -147,26 +157,40 @@ class System:
             seconds=outcome.seconds,
             sra=sra,
             s_score=s_score,
-            notes=self.robust_notes() if robust else [],
+            notes=notes,
         )
 
-    def export(self, to: str, law: str | None = None, *, effort: int = 1) -> str:
-        """The law as source text. It is verified first, and the text says how far it is proved."""
-        return self.exported(to, law, effort=effort)[0]
+    def export(
+        self,
+        to: str,
+        law: str | None = None,
+        *,
+        baseline: str | None = None,
+        effort: int = 1,
+        single: bool = False,
+        queries: Mapping[str, str] | None = None,
+    ) -> str:
+        """The law or a baseline as source text. It is verified first, and the text says how far it is proved.
 
-    def exported(self, to: str, law: str | None, *, effort: int) -> tuple[str, Verdict]:
-        """The text with the law's verdict. Internal."""
-        from autoaxiom.export import export_law
-        from autoaxiom.export.smtlib import export_finding
-        from autoaxiom.verify.prover import examine
+        With `single`, C is in floats. `queries` gives PromQL a query for each sensor.
+        """
+        return self.exported(to, law, baseline=baseline, effort=effort, single=single, queries=queries).source
 
-        chosen = self.law(law)
-        verdict = (finding := examine(self.domain, chosen, effort=effort)).verdict
-        if verdict.status == "rejected":
-            raise InputError(f"the law is rejected: {verdict.message}")
-        if to == "smtlib":
-            return export_finding(self.domain, chosen, finding), verdict
-        return export_law(self.domain, chosen, to, proved=verdict.proved, rests_on=verdict.rests_on), verdict
+    def exported(
+        self,
+        to: str,
+        law: str | None,
+        *,
+        baseline: str | None = None,
+        effort: int = 1,
+        single: bool = False,
+        queries: Mapping[str, str] | None = None,
+    ) -> Exported:
+        """Internal."""
+        from autoaxiom.system.exporting import exported
+
+        chosen, is_baseline = self.law(law, baseline), baseline is not None
+        return exported(self.domain, chosen, to, is_baseline, effort, single, queries or {})
 
     def law(self, text: str | None = None, baseline: str | None = None) -> Law:
         """The law that the text or the baseline's name gives, or else the starting law. Internal."""
@@ -191,7 +215,7 @@ class System:
         if engine != "compiled":
             raise InputError(f"a plant that is passed in is its own engine, so '{engine}' cannot be chosen")
         if robust not in self._simulators:
-            self._simulators[robust] = Simulator(self.domain, self._plant, robust=robust)
+            self._simulators[robust] = Simulator(self.domain, self._adapted, robust=robust)
         return self._simulators[robust]
 
     def cost(self, *, robust: bool) -> float:
@@ -204,6 +228,19 @@ class System:
         """This system, told its `cost`, so that a study's loop need not compile it. Internal."""
         self._costs[robust] = cost
         return self
+
+    def cautions(
+        self, law: Law, seeds: Sequence[int], *, robust: bool, engine: str = "compiled"
+    ) -> list[str]:
+        """What to say beside this law's score. Internal."""
+        from autoaxiom.system.cautions import cautions
+
+        def simulator_of(domain: Domain) -> Simulator:
+            return (self if domain is self.domain else System(domain, self._plant)).simulator(
+                engine, robust=robust
+            )
+
+        return cautions(simulator_of, self.domain, law, seeds)
 
     def robust_notes(self) -> list[str]:
         """What to say when `robust` is asked for. Internal."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -43,8 +44,12 @@ class Outcome(NamedTuple):
 
 
 def declared_name(state: str) -> str:
-    """The name in the file that a flat state belongs to: `x` for `x[2]`, `previous(x)` and `ewma(x, 0.1)`."""
-    return state.rpartition("(")[2].partition("[")[0].partition(",")[0].rstrip(")")
+    """The name in the file that a flat state belongs to: `x` for `x[2]`, `previous(x)` and `ewma(x, 0.1)`.
+
+    What remembers an expression has only its own.
+    """
+    named = re.fullmatch(r"(?:\w+\()?(\w+)(?:\[\d+\])?(?:,[^()]*)?\)?", state)
+    return named[1] if named else state
 
 
 class Argument:

@@ -8,7 +8,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.ir import Expr, Path, distinct
+from autoaxiom.language.flatten import lowering_for
+from autoaxiom.language.ir import Expr, Path, distinct, node_at, walk
+from autoaxiom.language.lookups import NO_ELEMENT
 from autoaxiom.verify.arithmetic import DOUBLES, REALS
 from autoaxiom.verify.closed_loop import base_name, declared
 from autoaxiom.verify.decision import Failure
@@ -79,8 +81,42 @@ def _taken(node: Expr, value: Callable[[Expr], float]) -> list[int]:
     return [0, 1] if test == (node.op == "and") else [0]
 
 
-def blame(failure: Failure, law: Law, fault: Expr | None) -> Site | None:
+def blame(failure: Failure, domain: Domain, law: Law, fault: Expr | None) -> Site | None:
     """The node that faults; otherwise the branch that gave a control its value."""
+    site = _by_descent(failure, law, fault)
+    if (
+        fault
+        and law.rules
+        and not (site and _is_alike(node_at(formula(law, site.control), site.path), fault))
+    ):
+        return _inside_a_form(failure, domain, law, fault) or site
+    return site
+
+
+def _is_alike(written: Expr, fault: Expr) -> bool:
+    return (
+        written.op == "at"
+        if fault == NO_ELEMENT
+        else (written.op, len(written.args)) == (fault.op, len(fault.args))
+    )
+
+
+def _inside_a_form(failure: Failure, domain: Domain, law: Law, fault: Expr) -> Site | None:
+    """A form such as `sum` or `sign` is written out in another shape, so the descent stops above its
+    arguments.
+    """
+    lowering = lowering_for(domain, law, stated=True)
+    for name in (*law.rules, *(_NEXT + state for state in law.nexts)):
+        # The innermost first, since an index may hold another.
+        for path, node in reversed(list(walk(formula(law, name)))):
+            for element in lowering.elements(node) if _is_alike(node, fault) else ():
+                inlined = failure.loop.now.inlined.get(element)
+                if inlined is fault or (inlined and fault == NO_ELEMENT and fault in inlined.args):
+                    return Site(name, path, inlined)
+    return None
+
+
+def _by_descent(failure: Failure, law: Law, fault: Expr | None) -> Site | None:
     flat, inlined, probe = failure.loop.flat, failure.loop.now.inlined, failure.probe
     refuted, reached = isinstance(failure.outcome, Witness), set(probe.nodes)
 

@@ -8,6 +8,7 @@ from math import inf
 from typing import NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
+from autoaxiom.language.flatten import stepped
 from autoaxiom.language.ir import Expr, call, const, sym, symbols
 from autoaxiom.language.operators import constant_value
 from autoaxiom.verify.arithmetic import REALS
@@ -136,7 +137,7 @@ class Step:
         flat, name = self._loop.flat, symbol.name
         if is_supplied(flat, name):
             return self._loop.open(self.later.label.format(name), ANY)
-        return self.inline(flat.nexts.get(name, sym(name)), f"the draw in next {name}")
+        return self.inline(stepped(flat, name), f"the draw in next {name}")
 
     def _next_time(self) -> Expr:
         horizon = self._loop.flat.horizon
@@ -154,7 +155,9 @@ class Step:
                 stack.pop()
                 continue
             if node.op == "next":
-                done[node] = self.later.inline(node.args[0])
+                # It is where the step leads, even if the run ends with that step.
+                update = loop.flat.nexts.get(node.args[0].name) if loop.flat.until else None
+                done[node] = self.inline(update) if update else self.later.inline(node.args[0])
                 continue
             rule = rules.get(node.name) if node.name else None
             needed = node.args if rule is None else rule.args if rule.op in DISTRIBUTIONS else (rule,)

@@ -10,8 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from autoaxiom.language.domain import Domain, Law
+from autoaxiom.language.integrate import INTERNAL
 from autoaxiom.language.ir import Expr, call, node_at, symbols
+from autoaxiom.language.lookups import NO_ELEMENT
 from autoaxiom.language.lower import STARTED
+from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.pointer import pointer
 from autoaxiom.language.printer import show, show_resting
 from autoaxiom.runtime.trace import Trace
@@ -40,9 +43,9 @@ def explain_outcome(outcome: Outcome, domain: Domain, law: Law, blank: Verdict) 
     if outcome.proof:
         return _proof(outcome.proof, blank)
     if outcome.trace and outcome.crossing:
-        return _crossing(outcome.trace, outcome.crossing, law, blank)
+        return _crossing(outcome.trace, outcome.crossing, domain, law, blank)
     assert outcome.failure
-    verdict = explain(outcome.failure, law, blank)
+    verdict = explain(outcome.failure, domain, law, blank)
     if not (outcome.unreached and verdict.status == "refuted"):
         return verdict
     message = (
@@ -73,6 +76,8 @@ def _proof(proof: Induction, blank: Verdict) -> Verdict:
             f"The law is defined and keeps every red line, but {show_resting(rests_on)}. "
             "No run was found that crosses a line."
         )
+    if flat.outside:
+        message += " The plant's own code is not part of the proof, so its sensors' ranges are assumptions."
     listed = assumptions(flat, proof.assumed) if rests_on or proof.dynamics.law.states else blank.assumptions
     if any(math.isinf(ranges[name].high - ranges[name].low) for name in _read_by_law(proof.dynamics)):
         listed += ("no state grows past 1e12, as far as rounding and overflow go",)
@@ -108,8 +113,8 @@ def _read_by_law(dynamics: Dynamics) -> list[str]:
     return [name for name in read if name in dynamics.changing]
 
 
-def _crossing(trace: Trace, failure: Failure, law: Law, blank: Verdict) -> Verdict:
-    verdict = explain(failure, law, blank)
+def _crossing(trace: Trace, failure: Failure, domain: Domain, law: Law, blank: Verdict) -> Verdict:
+    verdict = explain(failure, domain, law, blank)
     if faulty_node(failure):
         return replace(
             verdict, message=f"At step {trace.step} of a run from the start, {verdict.message}", trace=trace
@@ -132,14 +137,14 @@ def _no_law_passes(domain: Domain, failure: Failure) -> bool:
     return not Scopes(dynamics.loop, {**dynamics.free_ranges(), **fixed}).unsettled([fails])
 
 
-def explain(failure: Failure, law: Law, proved: Verdict) -> Verdict:
+def explain(failure: Failure, domain: Domain, law: Law, proved: Verdict) -> Verdict:
     """The verdict for a failure at one point. It keeps the assumptions of `proved`."""
     title, outcome = failure.obligation.title(failure.loop.flat), failure.outcome
     witness = outcome if isinstance(outcome, Witness) else None
     across = _values(failure, witness.across) if witness and witness.across else None
     values = _values(failure, witness.point) if witness else None
     fault = faulty_node(failure)
-    site = blame(failure, law, fault)
+    site = blame(failure, domain, law, fault)
     culprit = site and _quoted(node_at(formula(law, site.control), site.path))
     if isinstance(outcome, str):
         message = f"'{title}' could not be proved {_DOUBTS[outcome]}. No counter-example was found."
@@ -186,7 +191,8 @@ def _values(failure: Failure, point: Point) -> dict[str, float]:
     while step:
         for name, node in step.values.items():
             is_param = name in flat.symbols and flat.symbols[name].role == "param"
-            if node in reached and not is_param and not math.isnan(value := float(probe[node][0])):
+            is_named = not (is_param or name.startswith(INTERNAL))
+            if node in reached and is_named and not math.isnan(value := float(probe[node][0])):
                 values[step.label.format(name)] = value + 0.0
         step = step.following
     return values
@@ -207,12 +213,14 @@ def _pole(witness: Witness) -> str:
 
 
 def _fault(failure: Failure, node: Expr) -> str:
+    if node == NO_ELEMENT:
+        return "has an index that is not a whole number within the vector"
     args = [float(failure.probe[arg][0]) for arg in node.args]
-    if (node.op == "/" and args[1] == 0) or (node.op == "^" and args[0] == 0):
+    if (node.op in ("/", "mod") and args[1] == 0) or (node.op == "^" and args[0] == 0):
         return "divides by zero"
     if node.op == "^" and args[0] < 0 and whole_exponent(node) is None:
         return f"raises {args[0]:.12g} to a power that is not a constant whole number"
-    if node.op in ("log", "sqrt", "asin"):
+    if OPERATORS[node.op].support:
         return f"takes the {node.op} of {args[0]:.17g}"
     if node.op == "clamp":
         return f"has crossed bounds, {args[1]:.12g} above {args[2]:.12g}"

@@ -8,7 +8,7 @@ from fractions import Fraction
 from math import inf
 
 from autoaxiom.language.operators import OPERATORS
-from autoaxiom.verify.arithmetic import DOUBLES, SLACK, Arithmetic, Interval, is_plain, padded
+from autoaxiom.verify.arithmetic import DOUBLES, REALS, SLACK, Arithmetic, Interval, is_plain, padded
 
 Image = tuple[float, float, bool]
 Rule = Callable[..., Image]
@@ -148,6 +148,30 @@ def _sqrt(numbers: Arithmetic, a: Interval) -> Image:
     return numbers.root(max(a[0], 0.0))[0], numbers.root(a[1])[1], a[0] >= 0
 
 
+def _atan2(numbers: Arithmetic, y: Interval, x: Interval) -> Image:
+    """Off the negative half of the x axis, where it jumps, its extremes are at corners."""
+    half_turn = math.pi if numbers is DOUBLES else math.nextafter(math.pi, inf)
+    least, most = 0.0 if y[0] >= 0 else -half_turn, 0.0 if y[1] < 0 else half_turn
+    if x[0] < 0 and y[0] < 0 <= y[1]:
+        return least, most, True
+    rises, runs = ({end for value in span for end in numbers.around(value)} for span in (y, x))
+    corners = [padded(OPERATORS["atan2"].meaning(rise, run)) for rise in rises for run in runs]
+    # At the origin it is 0, whatever the corners say.
+    low, high, _ = _hull(corners + [(0.0, 0.0)] * (x[0] <= 0 <= x[1] and y[0] <= 0 <= y[1]))
+    return max(low, least), min(high, most), True
+
+
+def _mod(_: Arithmetic, a: Interval, b: Interval) -> Image:
+    """The evaluator's remainder is exact but for its last addition, so the reals' arithmetic bounds both."""
+    low, high, defined = min(b[0], 0.0), max(b[1], 0.0), not b[0] <= 0 <= b[1]
+    least, most, _defined = _divide(REALS, a, b)
+    if defined and math.isfinite(least) and most < math.floor(least) + 1:
+        back = -float(math.floor(least))
+        within_one_turn = _add(REALS, a, _multiply(REALS, (back, back), b)[:2])
+        low, high = max(low, within_one_turn[0]), min(high, within_one_turn[1])
+    return low, high, defined
+
+
 def _step(function: Callable[[float], int]) -> Rule:
     def at(x: float) -> float:
         return float(function(x)) if math.isfinite(x) else x
@@ -180,17 +204,17 @@ RULES: dict[str, Rule] = {
     "/": _divide,
     "^": _power,
     "neg": lambda _, a: (-a[1], -a[0], True),
-    "exp": _increasing("exp", (0.0, 1.0), (0.0, inf)),
-    "log": _increasing("log", (1.0, 0.0), domain=(0.0, inf)),
+    **{
+        name: _increasing(name, *op.rising, op.support[:2] if op.support else (-inf, inf))
+        for name, op in OPERATORS.items()
+        if op.rising
+    },
     "sqrt": _sqrt,
-    "tanh": _increasing("tanh", (0.0, 0.0), (-1.0, 1.0)),
-    "sigmoid": _increasing("sigmoid", (0.0, 0.5), (0.0, 1.0)),
     "sin": _wave(math.sin, math.pi / 2),
     "cos": _wave(math.cos, 0.0),
     "tan": _tan,
-    "asin": _increasing("asin", (0.0, 0.0), (-1.6, 1.6), (-1.0, 1.0)),
-    "atan": _increasing("atan", (0.0, 0.0), (-1.6, 1.6)),
-    "sinh": _increasing("sinh", (0.0, 0.0)),
+    "atan2": _atan2,
+    "mod": _mod,
     "cosh": lambda numbers, a: _cosh(numbers, magnitude(a)),
     "abs": lambda _, a: (*magnitude(a), True),
     "floor": _step(math.floor),

@@ -12,7 +12,7 @@ OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 BRANCHING = ("if", "and", "or")
 INEQUALITIES = ("<", "<=", ">", ">=")
 STEPS = ("floor", "ceil", "round")
-_KEEP_WHOLE = ("+", "-", "*", "neg", "abs", "min", "max", "clamp", "if")
+_KEEP_WHOLE = ("+", "-", "*", "neg", "abs", "min", "max", "clamp", "if", "mod")
 
 
 def branches(node: Expr) -> tuple[Expr, Expr]:
@@ -39,7 +39,7 @@ def is_whole(node: Expr, whole: Container[Expr]) -> bool:
 
 def divisor(node: Expr) -> Expr | None:
     """What is zero at the node's poles."""
-    if node.op == "/":
+    if node.op in ("/", "mod"):
         return node.args[1]
     if node.op == "tan":
         return call("cos", node.args[0])

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
 from autoaxiom.language.flatten import elements
-from autoaxiom.language.ir import Expr, call, const, distinct, sym
+from autoaxiom.language.forms import MEMORY
+from autoaxiom.language.ir import Expr, call, const, distinct, sym, symbols
 from autoaxiom.language.printer import show
 from autoaxiom.verify.closed_loop import ClosedLoop, Step, base_name, declared, is_supplied
 from autoaxiom.verify.logic import conjuncts, joined
@@ -126,8 +127,9 @@ def step_obligations(loop: ClosedLoop, lines: list[Line], law: Law) -> Iterator[
     for name in sorted(own, key=lambda name: name not in flat.symbols):
         yield Obligation("defined", sym(name), now.inline(sym(name)), now, name, given)
     total = frozenset(now.inline(sym(name)) for name in flat.controls)
+    remembered = _remembered_formulas(flat, law)
     for name in flat.nexts:
-        if base_name(name) in law.nexts:
+        if base_name(name) in law.nexts or name in remembered:
             update = call("next", sym(name))
             yield Obligation("defined", update, now.inline(update), now, f"next {name}", given, total)
     sensors = [s.name for s in flat.with_role("aux") if s.name in flat.rules]
@@ -139,6 +141,24 @@ def step_obligations(loop: ClosedLoop, lines: list[Line], law: Law) -> Iterator[
         kind: Kind = "invariant" if invariant else "always"
         claim = (now.later if invariant else now).inline(part)
         yield Obligation(kind, part, claim, now, given=given, total=total, source=source)
+
+
+def _remembered_formulas(flat: Domain, law: Law) -> set[str]:
+    """The states in which a law keeps an expression for `delay` or `ewma`. Each is updated at every step."""
+    forms = [node for node in distinct(*law.formulas) if node.op in MEMORY]
+    if all(node.args[0].op == "sym" for node in forms):
+        return set()
+    own = [
+        rule
+        for name, rule in (*flat.rules.items(), *flat.nexts.items())
+        if base_name(name) in (*law.rules, *law.nexts)
+    ]
+    found = set[str]()
+    for rule in own:
+        fresh = [name for name in symbols(rule) if "(" in name and name not in found]
+        found.update(fresh)
+        own += [flat.nexts[name] for name in fresh]
+    return {name for name in found if flat.nexts[name].args}
 
 
 def assumptions(flat: Domain, assumed: Collection[str] = ()) -> tuple[str, ...]:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from autoaxiom.language.ir import Expr, distinct
+from autoaxiom.language.operators import OPERATORS
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.verify.arithmetic import REALS
-from autoaxiom.verify.logic import BRANCHING, OPPOSITE, branches, divisor
+from autoaxiom.verify.logic import BRANCHING, branches, divisor
 from autoaxiom.verify.probe import Probe, Witness
 from autoaxiom.verify.scope import Scope
 
-_STEPS = (*OPPOSITE, "floor", "ceil", "round")
-# These are zero wherever their first argument is.
-_KEEP_ZERO = ("neg", "abs", "sqrt", "tanh", "sinh", "sin", "tan", "asin", "atan", "/")
+_JUMPING = {name for name, operator in OPERATORS.items() if operator.jumps}
+_KEEP_ZERO = {name for name, operator in OPERATORS.items() if operator.keeps_zero}
 _PAIRS = 3
 
 
@@ -93,7 +93,7 @@ def _straddled(probe: Probe, factor: Expr, site: Expr, ends: Floats) -> Witness 
     if any(probe.inputs[name].integer and first[name] != second[name] for name in first):
         return None
     inner = site.args[0] if factor is site else factor
-    if any(node.op in _STEPS and probe[node][0] != probe[node][1] for node in distinct(inner)):
+    if any(node.op in _JUMPING and probe[node][0] != probe[node][1] for node in distinct(inner)):
         return None
     if between.enclose(inner).suspect or _signs(probe, factor, site).prod() >= 0:
         return None

@@ -138,7 +138,7 @@ def _at_the_start(flat: Domain, names: Collection[str], lines: list[Line], blank
     loop = ClosedLoop(flat, start_label="{}")
     obligations = list(initial_obligations(loop, names, lines))
     failure = first_failure(Scopes(loop), obligations)
-    return blank if failure is None else explain(failure, Law({}), blank)
+    return blank if failure is None else explain(failure, flat, Law({}), blank)
 
 
 def _with_a_first_step(dynamics: Dynamics, verdict: Verdict) -> Verdict:

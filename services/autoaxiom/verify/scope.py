@@ -177,6 +177,8 @@ class Scope:
             # A guard such as abs(d) > 0.01 cuts a hole in the divisor, which no interval shows.
             size = self.facts.get(call("abs", below))
             if size is not None and size.low > 0:
+                if op == "mod":
+                    return image[0], image[1], True
                 above = magnitude(args[0]) if op == "/" else (0.0, 2.0)
                 most = RULES["/"](self.numbers, above, size[:2])[1]
                 return max(image[0], -most), min(image[1], most), True

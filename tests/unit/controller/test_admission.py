@@ -44,7 +44,7 @@ def submit(controller, kind="evolution", key=None, **fields):
         ({"domain": "queueing", "source": TANK}, "not both"),
         ({"domain": "queuing"}, "did you mean 'queueing'"),
         ({"domain": str(AUTOSCALER)}, "no built-in domain"),
-        ({"source": SERIES}, "upload the series"),
+        ({"source": SERIES}, "upload the file"),
         ({"source": SERIES, "series": {str(AUTOSCALER): "0" * 64}}, "no data set"),
         ({"source": TANK, "base_url": "x"}, "base_url: Extra inputs"),
         ({"source": TANK, "rounds": 10**6}, "rounds"),

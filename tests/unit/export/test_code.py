@@ -4,6 +4,7 @@ import ctypes
 import inspect
 import math
 import random
+import re
 import runpy
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import autoaxiom
 from autoaxiom.errors import InputError
 from autoaxiom.export import c, export_formula, export_law, python
 from autoaxiom.export.program import program_of
@@ -31,14 +33,16 @@ def python_function(source, folder):
     return function
 
 
-def c_library(source, folder):
+def c_library(source, folder, *more_flags):
     if not shutil.which("cc"):
         pytest.skip("needs a C compiler: apt install gcc")
     file = folder / f"law{len(list(folder.iterdir()))}.c"
     file.write_text(source, encoding="utf-8")
     flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ffp-contract=off", "-shared", "-fPIC"]
     built = subprocess.run(
-        ["cc", *flags, file, "-o", file.with_suffix(".so"), "-lm"], capture_output=True, text=True
+        ["cc", *flags, *more_flags, file, "-o", file.with_suffix(".so"), "-lm"],
+        capture_output=True,
+        text=True,
     )
     assert built.returncode == 0, built.stderr
     return ctypes.CDLL(str(file.with_suffix(".so")))
@@ -216,3 +220,29 @@ def test_a_formula_exports(tmp_path):
     out = doubles([0])
     library = c_library(export_formula(expr, variables, "c"), tmp_path)
     assert (library.formula(ctypes.c_double(3), ctypes.c_double(1), out), out[0]) == (0, 9.5)
+
+
+def test_floats_differ_from_doubles_by_about_what_the_export_reports(tmp_path):
+    law = "u = clamp(0.1 * tanh(mod(x, 7) - 3.3) * atan2(x, 2) + 1e-5 * round(x), -0.1, 0.1)"
+    system = autoaxiom.parse("domain d; state x = 0 in -50..50; control u in -0.1..0.1")
+    source = system.export("c", law, single=True)
+    assert "double" not in source.partition("#include")[2]
+    function, output = c_library(source, tmp_path, "-Wdouble-promotion").d_law, ctypes.c_float()
+    points, answers = np.linspace(-50, 50, 20_001, dtype=np.float32).tolist(), []
+    for x in points:
+        assert function(ctypes.c_float(x), ctypes.byref(output)) == 0
+        answers.append(output.value)
+    worst = np.abs(evaluate([parse_law(law).rules["u"]], {"x": points})[0] - answers).max()
+    assert 0.3 < worst / float(re.search(r"ranges is (\S+) in u", source)[1]) < 2
+    assert max(map(abs, answers)) <= 0.1
+
+
+def test_a_law_in_floats_remembers_and_a_vast_number_is_refused(tmp_path):
+    system = autoaxiom.parse(
+        "state x = 0 in 0..1; control u; baseline sum { state i = 0.1; next i = i + x; u = i }"
+    )
+    source = system.export("c", baseline="sum", single=True)
+    c_library(source, tmp_path, "-Wdouble-promotion")
+    assert 1e-6 < float(re.search(r"ranges is (\S+) in u", source)[1]) < 1e-3
+    with pytest.raises(autoaxiom.InputError, match="a float cannot hold"):
+        system.export("c", "u = 1e60 * x", single=True)

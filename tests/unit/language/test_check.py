@@ -45,7 +45,7 @@ simulate 10 steps of 1 [s]
 
 def test_no_pass_misses_an_operator():
     assert measure.RULES.keys() == {*OPERATORS, *FORMS, *DISTRIBUTIONS, "const"}
-    assert lower.LOWERINGS.keys() == FORMS.keys() == {*shapes._LENGTHS, "index"}
+    assert lower.LOWERINGS.keys() == FORMS.keys() == {*shapes._LENGTHS, "index", "@"}
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_no_pass_misses_an_operator():
         ("u = v", "type", ()),
         ("u = sum(v + pair)", "type", (0,)),
         ("u = v[3]", "type", (1,)),
-        ("u = v[a]", "type", (1,)),
+        ("u = v[0.5]", "type", (1,)),
         ("u = normal(0, 1)", "type", ()),
         ("u = previous(speed + 1)", "type", ()),
         ("u = ewma(speed, speed)", "type", (1,)),

@@ -69,7 +69,7 @@ def test_a_plant_object_runs_here_travels_by_value_and_meets_each_seeds_params()
 
 
 def test_mistakes_are_named():
-    with pytest.raises(autoaxiom.InputError, match="must define simulate and STEP_SECONDS"):
+    with pytest.raises(autoaxiom.InputError, match="must define reset"):
         autoaxiom.parse(BUCKET, plant=object())
     with pytest.raises(autoaxiom.InputError, match="a law is text"):
         autoaxiom.load(KILN).verify(1)

@@ -29,7 +29,7 @@ from autoaxiom.verify.repair.definedness import defined_forms
 from autoaxiom.verify.scope import Scope
 from autoaxiom.verify.smt import solver
 from autoaxiom.verify.smt.curves import SLOPES
-from autoaxiom.verify.smt.encoding import DOMAINS, SOLUTIONS, TERMS, Encoding
+from autoaxiom.verify.smt.encoding import DOMAINS, Encoding
 from autoaxiom.verify.smt.rounding import RoundedEncoding
 from autoaxiom.verify.smt.terms import number
 from benchmarks import closed_loops
@@ -40,7 +40,8 @@ ENDS = [0, 1, -1, 0.1, 0.5, 2, -3.7, 20, 710, -800, 1e12, -1e12, 1e-200, 5e-324,
 
 
 def test_every_operator_has_an_interval_and_an_encoding():
-    assert {*RULES, *BRANCHING} == set(OPERATORS) == {*TERMS, *SOLUTIONS, *SLOPES} == set(DOMAINS)
+    encoded = {name for name, op in OPERATORS.items() if op.term or op.equation or op.facts}
+    assert {*RULES, *BRANCHING} == set(OPERATORS) == encoded | set(SLOPES) == set(DOMAINS)
 
 
 def test_every_distribution_has_a_support_and_a_way_to_be_drawn():
@@ -92,7 +93,7 @@ def test_real_intervals_contain_the_exact_value_of_decimals(op):
 
 
 @pytest.mark.parametrize("kind", [Encoding, RoundedEncoding])
-@pytest.mark.parametrize("op", [*SOLUTIONS, *SLOPES])
+@pytest.mark.parametrize("op", [name for name, op in OPERATORS.items() if not op.term])
 def test_an_encoding_admits_the_true_value_however_it_is_refined(op, kind):
     rng, x = random.Random(op), sym("x")
     expr = call(op, x, *[const(1.5)] * (len(OPERATORS[op].takes) - 1))

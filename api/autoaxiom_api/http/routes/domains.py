@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from threading import BoundedSemaphore
 from typing import Annotated, Any, Literal
 
@@ -30,6 +32,16 @@ EXAMPLES = {
 _proofs = BoundedSemaphore(MAX_PROOFS)
 
 
+@contextmanager
+def proving() -> Iterator[None]:
+    if not _proofs.acquire(blocking=False):
+        raise QueueFullError(f"{MAX_PROOFS} proofs are under way already: try again shortly")
+    try:
+        yield
+    finally:
+        _proofs.release()
+
+
 class Verdict(BaseModel):
     model_config = ConfigDict(extra="allow")
 
@@ -55,12 +67,8 @@ def verify_law(
     controller: Control, spec: Annotated[VerifySpec, Body(openapi_examples=EXAMPLES)]
 ) -> dict[str, Any]:
     """Prove a law. The answer is 200 whatever the verdict, and nothing is stored."""
-    if not _proofs.acquire(blocking=False):
-        raise QueueFullError(f"{MAX_PROOFS} proofs are under way already: try again shortly")
-    try:
+    with proving():
         return controller.verify(spec)
-    finally:
-        _proofs.release()
 
 
 @router.get("/domains")

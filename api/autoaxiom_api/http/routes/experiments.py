@@ -7,10 +7,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Header, Query, Response
 from fastapi.openapi.models import Example
+from fastapi.responses import PlainTextResponse
 
+from autoaxiom.export.targets import TARGETS, queries_in
 from autoaxiom_api.controller.admission import is_large
 from autoaxiom_api.controller.specs import Spec
 from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.domains import proving
 from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
@@ -116,6 +119,28 @@ async def list_runs(
 ) -> Page[Run]:
     """A recovery's runs so far."""
     return await turns.read(controller.store.runs, id, after=after, limit=limit)
+
+
+@router.get("/{id}/export", response_class=PlainTextResponse, responses=documented(404, 409, 429))
+def export_result(
+    controller: Control,
+    id: Id,
+    to: Annotated[str, Query(json_schema_extra={"enum": [*TARGETS]})],
+    baseline: Annotated[
+        str | None, Query(max_length=255, description="In place of the experiment's law.")
+    ] = None,
+    single: Annotated[bool, Query(alias="float", description="C in single precision.")] = False,
+    query: Annotated[list[str] | None, Query(description="For PromQL, `SENSOR=QUERY`. Repeat it.")] = None,
+) -> PlainTextResponse:
+    """The law or the formula as source text.
+
+    A law is verified first, and its text says if it is not proved.
+    """
+    with proving():
+        source = controller.export(id, to, baseline=baseline, single=single, queries=queries_in(query or ()))
+    return PlainTextResponse(
+        source, headers={"Content-Disposition": f'inline; filename="result{TARGETS[to].suffix}"'}
+    )
 
 
 @router.post("/{id}/cancel", responses=documented(404, 409))

@@ -118,7 +118,7 @@ def _traces_of_result(controller: Controller, id: str) -> Markup:
     if not _tracing.acquire(blocking=False):
         raise UnavailableError(f"{MAX_TRACES} pages are waiting for a worker already: try again shortly")
     try:
-        store = controller.store
-        return traces_section(store, store.experiment(id), partial(controller.compute, jobs.traces))
+        store, trace = controller.store, partial(controller.compute, jobs.traces)
+        return traces_section(store, store.experiment(id), trace, controller.settings)
     finally:
         _tracing.release()

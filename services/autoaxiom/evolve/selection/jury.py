@@ -34,6 +34,11 @@ _STOPS = {
     "clock": "The time limit ended the run after round {}, so the same seed may give another law.",
     "cap": "The cap on tokens or dollars ended the run in round {}.",
 }
+_MEASURED = (
+    "The budget followed the plant's measured cost, {:.2g} ms for a seed. A resumed run keeps that figure, "
+    "but a "
+    "new one measures again, so the same seed may give another law."
+)
 _CLOCK = (
     "The law tells the time, and was scored only up to t = {:g}, so it may count on the run ending there. "
     "The front may hold one that does not."
@@ -71,6 +76,8 @@ class Jury:
         (sensitivity,) = self._dispatcher.map(_sensitivity, [member.candidate])
         overran = state.overran or self._dispatcher.work.overran
         self._remark(member, proof, improved=improved, overran=overran)
+        ((cautions, is_measured),) = self._dispatcher.map(_of_the_simulation, [member.law])
+        self._notes += [*cautions, *[_MEASURED.format(1000 * (state.cost or 0))] * is_measured]
         return Result(
             law=show_law(member.law),
             key=member.key,
@@ -104,7 +111,7 @@ class Jury:
             ],
             rates=_rates(state, member, trial, start.trial, s_score),
             simulations=state.simulations + self._dispatcher.work.simulations,
-            repeatable=state.stopped != "clock" and not overran,
+            repeatable=state.stopped != "clock" and not (overran or is_measured),
             notes=self._notes,
         ).of(system)
 
@@ -211,6 +218,13 @@ def _mark_rival(task: Task, rival: tuple[Law, bool]) -> _Mark:
     return _Mark(
         None if verdict.status == "rejected" else task.examiner.run(law, _seeds(task, "test")), verdict
     )
+
+
+def _of_the_simulation(task: Task, law: Law) -> tuple[list[str], bool]:
+    system, options = task.assignment.system, task.assignment.options
+    return system.cautions(
+        law, _seeds(task, "test"), robust=options.robust
+    ), task.examiner.simulator.is_measured
 
 
 def _counts_time(task: Task, law: Law) -> bool:

@@ -15,7 +15,7 @@ from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.template import is_not_whole_exponent, parametrize_all, slot, with_values
 from autoaxiom.runtime.machine import Floats
 
-_OPEN_FORMS = ("mean", "sd", "sum", "vector")
+_OPEN_FORMS = ("mean", "sd", "sum", "vector", "sign", "argmin", "argmax")
 
 
 @dataclass(frozen=True)

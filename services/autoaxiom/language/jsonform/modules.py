@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from autoaxiom.errors import InputError
 from autoaxiom.language import build
@@ -14,7 +14,7 @@ from autoaxiom.language.ir import Expr
 from autoaxiom.language.jsonform.document import Entry, plain, read_document
 from autoaxiom.language.jsonform.nodes import noted, read_name, read_node
 from autoaxiom.language.jsonform.symbols import read_symbols
-from autoaxiom.language.statements import Clause, Rule, Statement
+from autoaxiom.language.statements import Clause, Rule, RuleKind, Statement
 from autoaxiom.language.tree import CONDITIONS, boundaries_of, metric_of
 
 _LAW = ("symbols", "rules", "stochastic", "fixpoints")
@@ -39,7 +39,10 @@ def read_statements(text: str, file: str, resolve: Callable[[str], bytes] | None
     document = read_document(text, file)
     if "operators" in document or "constraints" in document:  # a vocabulary on its own
         document = Entry({"domain": document.get("domain"), "vocabulary": document}, document.position)
-    notes = document.notes(*_MODULES, *_OURS)
+    # The first release kept any key that it did not know, so only this very shape is ours.
+    integrator = document.get("integrator")
+    is_ours = isinstance(integrator, Entry) and list(integrator) == ["substeps"] and _has_rates(document)
+    notes = document.notes(*_MODULES, *_OURS, *["integrator"] * is_ours)
     vocabulary = _vocabulary(document, resolve)
     if vocabulary is not None:
         vocabulary.notes(*_VOCABULARY)
@@ -57,7 +60,16 @@ def read_statements(text: str, file: str, resolve: Callable[[str], bytes] | None
         *_law(document),
         *map(_baseline, document.entries("baselines")),
         *_scoring(document),
+        *([_substeps(document.take(Entry, "integrator"))] if is_ours else []),
     ]
+
+
+def _has_rates(document: Entry) -> bool:
+    return any(entry.get("type") == "der" for entry in document.entries("fixpoints", "lhs"))
+
+
+def _substeps(entry: Entry) -> Clause:
+    return Clause("substeps", build.substeps(entry.take(float, "substeps"), entry.position), entry.position)
 
 
 def _vocabulary(document: Entry, resolve: Callable[[str], bytes] | None) -> Entry | None:
@@ -92,9 +104,16 @@ def _label(entry: Entry, value: Any, key: str) -> str:
 def _heading(document: Entry) -> Iterator[Clause]:
     where, used = document.position, document.get("use") or []
     for name in used if isinstance(used, list) else [used]:
-        yield Clause("use", _label(document, name, "use"), where)
+        if isinstance(name, Entry):
+            yield Clause("use_file", name.take(str, "file"), where)
+        else:
+            yield Clause("use", _label(document, name, "use"), where)
     for key, field in (("domain", "name"), ("plant", "plant")):
-        if document.get(key) is not None:
+        if key == "plant" and isinstance(plant := document.get(key), Entry):
+            yield Clause(
+                field, build.outside(plant.take(str, "kind"), plant.take(str, "target"), where), where
+            )
+        elif document.get(key) is not None:
             yield Clause(field, _label(document, document[key], key), where)
     if about := document.optional(str, "desc"):
         yield Clause("about", about, where)
@@ -114,8 +133,11 @@ def _rules(document: Entry) -> Iterator[Rule]:
         yield Rule("rule", read_name(entry, "lhs", "name"), noted(draw, notes), entry.position)
 
 
-def _rule(entry: Entry, kind: Literal["rule", "next"]) -> Rule:
-    form = entry.optional(str, "type") or ("guarded" if "when" in entry or "guard" in entry else "assign")
+def _rule(entry: Entry, kind: RuleKind) -> Rule:
+    stated = entry.optional(str, "type")
+    if (kind, stated) == ("next", "der"):
+        kind, stated = "der", None
+    form = stated or ("guarded" if "when" in entry or "guard" in entry else "assign")
     if form not in ("assign", "guarded", "fixpoint"):
         entry.fail(f"unknown type of rule {form[:40]!r}", "a rule is assign or guarded")
     guard_keys = ("when", "guard", "rule") if form == "guarded" else ()
@@ -135,8 +157,10 @@ def _rule(entry: Entry, kind: Literal["rule", "next"]) -> Rule:
 
 def _temporal(entry: Entry) -> Clause:
     kind, args = entry.take(str, "type", "op"), entry.optional(list, "args")
-    if kind not in ("always", "monitor", "eventually"):
-        entry.fail(f"unknown temporal operator {kind[:40]!r}", "they are always, monitor and eventually")
+    if kind not in ("always", "monitor", "eventually", "until"):
+        entry.fail(
+            f"unknown temporal operator {kind[:40]!r}", "they are always, monitor, eventually and until"
+        )
     if args is not None and (len(args) != 1 or "expr" in entry):
         entry.fail(f"{kind} takes one condition")
     condition = read_node(args[0] if args else entry.required("expr"), entry)

@@ -59,7 +59,7 @@ def _operator(entry: Entry, args: list[Expr]) -> Expr:
         return build.negated(args[0], entry.position)
     if op in _VARIADIC and len(args) > 2:
         return build.chain(op, args, entry.position)
-    if not op.isidentifier() and (len(args) != 2 or op not in (*OPERATORS, "**")):
+    if not op.isidentifier() and (len(args) != 2 or op not in (*OPERATORS, "**", "@")):
         entry.fail(f"'{op}' takes two arguments" if op in OPERATORS else f"unknown operator {op[:40]!r}")
     return build.node(op, args, entry.position)
 

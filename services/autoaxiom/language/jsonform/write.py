@@ -16,14 +16,24 @@ Object = dict[str, Any]
 
 
 def domain_json(domain: Domain) -> str:
-    horizon, objective = domain.horizon, domain.objective
-    symbols = [_symbol(symbol, domain.series.get(name)) for name, symbol in domain.symbols.items()]
-    conditions = {"always": domain.always, "monitor": domain.monitors, "eventually": domain.eventually}
+    horizon, objective, outside = domain.horizon, domain.objective, domain.outside
+    symbols = [
+        _symbol(symbol, domain.series.get(name))
+        for name, symbol in {**domain.matrices, **domain.symbols}.items()
+    ]
+    conditions = {
+        "always": domain.always,
+        "monitor": domain.monitors,
+        "eventually": domain.eventually,
+        "until": domain.until,
+    }
     plain = domain.is_plain(domain.law)
+    rules = _rule_modules({**(domain.law.rules if plain else {}), **domain.rules}, domain.nexts)
+    rules["fixpoints"] += [entry for name, expr in domain.rates.items() for entry in _rates(name, expr)]
     modules = {
         "params": [symbol for symbol in symbols if symbol["role"] == "param"],
         "symbols": [symbol for symbol in symbols if symbol["role"] != "param"],
-        **_rule_modules({**(domain.law.rules if plain else {}), **domain.rules}, domain.nexts),
+        **rules,
         "temporal": [
             {"type": kind, **_holding(expr)} for kind, exprs in conditions.items() for expr in exprs
         ],
@@ -33,10 +43,11 @@ def domain_json(domain: Domain) -> str:
         ],
     }
     ours = {
-        "plant": domain.plant,
+        "plant": {"kind": outside.kind, "target": outside.target} if outside else domain.plant,
         "starting_law": None if plain else _law(domain.law),
         "baselines": [{"name": name, **_law(law)} for name, law in domain.baselines.items()],
         "simulate": horizon and _given({"steps": horizon.steps, "dt": horizon.dt, "unit": horizon.unit}),
+        "integrator": domain.substeps and {"substeps": domain.substeps},
         "metrics": [_metric(name, metric) for name, metric in domain.metrics.items()],
         "limits": [_holding(limit) for limit in domain.limits],
         "objective": objective and {"sense": objective.sense, **_holding(objective.expr)},
@@ -120,6 +131,10 @@ def _assignments(name: str, expr: Expr) -> Iterator[Object]:
         guarded.append({"type": "guarded", "when": write_node(guard), "lhs": name, **_holding(value, "rhs")})
     yield {"type": "assign", "lhs": name, **_holding(expr, "rhs")}
     yield from guarded
+
+
+def _rates(name: str, expr: Expr) -> Iterator[Object]:
+    return (entry | {"type": "der"} for entry in _assignments(name, expr))
 
 
 def _metric(name: str, metric: Metric | None) -> Object:

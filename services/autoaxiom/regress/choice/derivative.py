@@ -5,23 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from autoaxiom.language.ir import Expr, call, const, distinct, sym
+from autoaxiom.language.operators import OPERATORS
 
 _ZERO, _ONE = const(0), const(1)
 # Each function's slope, from the function itself and its argument.
 _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
     "neg": lambda f, u: const(-1),
-    "exp": lambda f, u: f,
-    "log": lambda f, u: _ONE / u,
-    "sqrt": lambda f, u: const(0.5) / f,
-    "sin": lambda f, u: call("cos", u),
-    "cos": lambda f, u: -call("sin", u),
-    "tan": lambda f, u: _ONE + f**2,
-    "asin": lambda f, u: _ONE / call("sqrt", _ONE - u**2),
-    "atan": lambda f, u: _ONE / (_ONE + u**2),
-    "sinh": lambda f, u: call("cosh", u),
-    "cosh": lambda f, u: call("sinh", u),
-    "tanh": lambda f, u: _ONE - f**2,
-    "sigmoid": lambda f, u: f * (_ONE - f),
+    **{name: op.slope for name, op in OPERATORS.items() if op.slope},
     "abs": lambda f, u: call("if", call("<", u, 0), -1, 1),
 }
 

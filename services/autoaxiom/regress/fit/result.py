@@ -17,7 +17,6 @@ from autoaxiom.regress.fit.text import PI, parse, parse_formula
 from autoaxiom.regress.problem import Floats
 
 FORMAT = 1
-ExportTarget = Literal["python", "c", "latex", "sympy"]
 
 
 class Record(BaseModel):
@@ -288,7 +287,7 @@ class Fit(Constants):
 
         return band(self, columns, of_mean)
 
-    def export(self, to: ExportTarget, size: int | None = None) -> str:
+    def export(self, to: str, size: int | None = None) -> str:
         """With groups, the constants are further arguments."""
         from autoaxiom.export import export_formula
 

@@ -156,8 +156,8 @@ class Runs:
         choice = self._choice(name, noise, choices)
         return SUPPORTS[rule.op](choice if self._literal else propose(choice, *rule.args), *rule.args)
 
-    def _verdicts(self, counted: Sequence[Obligation], ties: bool) -> tuple[Expr, Expr, Expr, Expr]:
-        """Whether the lines hold. Then any fault: before the law, in the law, and after it."""
+    def _verdicts(self, counted: Sequence[Obligation], ties: bool) -> tuple[Expr, ...]:
+        """Whether the lines hold. Any fault: before the law, in it, and after it. Whether the run ends."""
         flat, law = self.dynamics.flat, self.dynamics.law
         own = {name for name in flat.rules if base_name(name) in law.rules}
         late = set(own)
@@ -178,7 +178,8 @@ class Runs:
         )
         lines = [ahead(flat, obligation.written) for obligation in counted if obligation.kind != "defined"]
         given, by_law, by_plant = (fold("min", group or [const(0)]) for group in groups)
-        return joined("and", map(lenient_but_for_ties if ties else lenient, lines)), given, by_law, by_plant
+        holds = joined("and", map(lenient_but_for_ties if ties else lenient, lines))
+        return holds, given, by_law, by_plant, ahead(flat, joined("or", flat.until))
 
 
 def _margin(condition: Expr) -> Expr:
@@ -208,7 +209,7 @@ def _run(
     live: NDArray[np.bool_],
     crossed: Rows,
 ) -> None:
-    """A lane ends where it crosses a line, where the law faults, or where the plant does."""
+    """A lane ends where it crosses a line, where the law faults, where the plant does, or at `until`."""
     lanes = np.uint64(len(live))
     for step in range(len(choices)):
         for i in range(lanes):
@@ -229,6 +230,7 @@ def _run(
                 is_ours = holds[i] == 0 or np.isnan(by_law[i]) or not np.isnan(by_plant[i])
                 if is_ours and not np.isnan(given[i]):
                     crossed[i] = step
+            live[i] &= r[flags[4], i] == 0
         for row in range(len(moves)):
             source, target = np.uint64(moves[row, 0]), np.uint64(moves[row, 1])
             for i in range(lanes):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from math import inf
 
 from autoaxiom.language.ir import Expr, call, const
+from autoaxiom.language.operators import OPERATORS
 from autoaxiom.verify.arithmetic import Interval
 from autoaxiom.verify.intervals import magnitude
 from autoaxiom.verify.logic import whole_exponent
@@ -70,16 +71,18 @@ def defined_forms(node: Expr, spans: Sequence[Interval], at: Sequence[Interval])
     `spans` bounds its arguments everywhere, and `at` where the fault was seen.
     """
     op, args = node.op, node.args
-    if op == "/":
+    if op in ("/", "mod"):
         if magnitude(at[1])[0] < 2 * _margin(spans[1]):
             yield _off_zero(node, 1, spans[1])
         yield _limited(node, 0, spans[0], _LARGE)
     elif op == "^":
         yield from _power(node, spans, at)
-    elif op in ("log", "sqrt"):
-        yield call(op, saturate(args[0], _margin(spans[0]) if op == "log" else 0))
-    elif op == "asin":
-        yield call(op, saturate(args[0], -1 if spans[0][0] < -1 else -inf, 1 if spans[0][1] > 1 else inf))
+    elif support := OPERATORS[op].support:
+        low = support.low + (0 if support.includes_low else _margin(spans[0]))
+        # Rounding may have gone below the support though the reals do not.
+        needs_low = spans[0][0] < low or spans[0][1] <= support.high
+        high = support.high if spans[0][1] > support.high else inf
+        yield call(op, saturate(args[0], low if needs_low else -inf, high))
     elif op == "tan":
         yield call("if", call(">", call("abs", call("cos", args[0])), 1e-6), node, 0)
     elif op == "clamp":

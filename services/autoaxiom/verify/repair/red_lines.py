@@ -99,8 +99,8 @@ def _scaled(domain: Domain, law: Law, line: Expr) -> Iterator[tuple[Law, str]]:
 
 
 def _now(expr: Expr, values: Mapping[str, Expr]) -> Expr:
-    """With this step's values for the controls. `previous` still needs the name."""
-    if expr.op == "previous":
+    """With this step's values for the controls. `previous` and `delay` still need the name."""
+    if expr.op in ("previous", "delay"):
         return expr
     new = values.get(expr.name) or expr.with_args(tuple(_now(arg, values) for arg in expr.args))
     if new.op == "if" and not math.isnan(test := constant_value(new.args[0])):

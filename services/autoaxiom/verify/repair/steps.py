@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 from autoaxiom.errors import SourceError
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.ir import Expr, const, distinct, node_at, rewrite, symbols
+from autoaxiom.language.flatten import lowering_for
+from autoaxiom.language.ir import Expr, call, const, distinct, node_at, rewrite, symbols
+from autoaxiom.language.lookups import NO_ELEMENT
 from autoaxiom.language.printer import show
 from autoaxiom.language.size import domain_cache
 from autoaxiom.language.validate import analyse
@@ -167,7 +169,7 @@ class _Search:
             return
         obligation = failure.obligation
         if fault := faulty_node(failure):
-            yield from _made_defined(law, failure, fault)
+            yield from _made_defined(self._domain, law, failure, fault)
         if obligation.kind == "range" and obligation.symbol in failure.loop.flat.law.rules:
             yield _saturated(law, failure)
         elif obligation.kind != "defined":
@@ -204,13 +206,16 @@ def _saturated(law: Law, failure: Failure) -> tuple[Law, str]:
     return with_formula(law, name, rule), step
 
 
-def _made_defined(law: Law, failure: Failure, fault: Expr) -> Edits:
-    if (site := blame(failure, law, fault)) is None:
+def _made_defined(domain: Domain, law: Law, failure: Failure, fault: Expr) -> Edits:
+    if (site := blame(failure, domain, law, fault)) is None:
         return
     rule = formula(law, site.control)
     node, present = node_at(rule, site.path), set(distinct(rule))
     replacements = [const(0)]
-    if site.inlined is fault and (node.op, len(node.args)) == (fault.op, len(fault.args)):
+    if node.op == "at" and fault == NO_ELEMENT:
+        last = len(lowering_for(domain, law).elements(node.args[0])) - 1
+        replacements = [call("at", node.args[0], call("clamp", call("round", node.args[1]), 0, last))]
+    elif site.inlined is fault and (node.op, len(node.args)) == (fault.op, len(fault.args)):
         scope = failure.scopes.whole(failure.obligation, REALS)
         at = spans = [scope.enclose(arg)[:2] for arg in fault.args]
         if isinstance(failure.outcome, Witness):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +9,7 @@ from difflib import SequenceMatcher
 
 from autoaxiom.language.check import Fault
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
+from autoaxiom.language.foreign import meaning
 from autoaxiom.language.ir import Expr, call, const, node_at, replace_at, substitute, sym, walk
 from autoaxiom.language.parser import parse_expr
 from autoaxiom.verify.blame import formula, with_formula
@@ -19,33 +19,6 @@ UNREAD = ("unknown_symbol", "unknown_function", "arity")
 
 # A condition to a number, a number to a condition, and a vector to a number.
 _CONVERSIONS = (("if", (1, 0)), ("!=", (0,)), ("mean", ()))
-# Well-known names with their number of arguments, and what they mean in terms of `a`, `b` and `c`.
-_MEANINGS = {
-    ("pi", 0): repr(math.pi),
-    ("sign", 1): "if(a > 0, 1, if(a < 0, -1, 0))",
-    ("sgn", 1): "if(a > 0, 1, if(a < 0, -1, 0))",
-    ("relu", 1): "max(a, 0)",
-    ("softplus", 1): "log(1 + exp(a))",
-    ("square", 1): "a^2",
-    ("fabs", 1): "abs(a)",
-    ("arctan", 1): "atan(a)",
-    ("arcsin", 1): "asin(a)",
-    ("acos", 1): f"{math.pi / 2!r} - asin(a)",
-    ("arccos", 1): f"{math.pi / 2!r} - asin(a)",
-    ("atanh", 1): "log((1 + a) / (1 - a)) / 2",
-    ("asinh", 1): "log(a + sqrt(a^2 + 1))",
-    ("log10", 1): "log(a) / log(10)",
-    ("log2", 1): "log(a) / log(2)",
-    ("log1p", 1): "log(1 + a)",
-    ("expm1", 1): "exp(a) - 1",
-    ("log", 2): "log(a) / log(b)",
-    ("mod", 2): "a - b * floor(a / b)",
-    ("hypot", 2): "sqrt(a^2 + b^2)",
-    ("minimum", 2): "min(a, b)",
-    ("maximum", 2): "max(a, b)",
-    ("clip", 3): "clamp(a, b, c)",
-    ("where", 3): "if(a, b, c)",
-}
 # A word of this length is still itself without one of its letters, and of this with a wrong one.
 _ONE_MISSING, _ONE_WRONG = 4, 6
 
@@ -108,8 +81,8 @@ def _without_write(domain: Domain, law: Law, fault: Fault) -> Iterator[tuple[Law
 def _stand_ins(domain: Domain, node: Expr, fault: Fault) -> Iterator[Expr]:
     word = node.name or node.op
     if fault.kind in UNREAD:
-        if meaning := _MEANINGS.get((word.lower(), len(node.args))):
-            yield substitute(parse_expr(meaning), dict(zip("abc", node.args, strict=False)))
+        if text := meaning(node):
+            yield substitute(parse_expr(text), dict(zip("abc", node.args, strict=False)))
         elif fault.suggestion and _is_slip(word, fault.suggestion):
             yield sym(fault.suggestion) if node.op == "sym" else call(fault.suggestion, *node.args)
         return

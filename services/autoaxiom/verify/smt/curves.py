@@ -8,30 +8,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from autoaxiom.language.ir import Expr, call, const, sym
+from autoaxiom.language.ir import Expr, call, sym
+from autoaxiom.language.operators import OPERATORS
 from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.logic import whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
 from autoaxiom.verify.smt.terms import HUGE, TINY, every, implies, loosened, number, within
 
 X = sym("x")
-_ONE = const(1)
 
-SLOPES: dict[str, Callable[[Expr], Expr]] = {
-    "exp": lambda f: f,
-    "log": lambda _: _ONE / X,
-    "tanh": lambda f: _ONE - f**2,
-    "sigmoid": lambda f: const(0.25) - (f - 0.5) ** 2,
-    "sin": lambda _: call("cos", X),
-    "cos": lambda _: -call("sin", X),
-    "tan": lambda f: _ONE + f**2,
-    "asin": lambda _: _ONE / call("sqrt", _ONE - X**2),
-    "atan": lambda _: _ONE / (_ONE + X**2),
-    "sinh": lambda _: call("cosh", X),
-    "cosh": lambda _: call("sinh", X),
-    "^": lambda f: _power_slope(*f.args),
+# The slope of each function that is followed as a curve, from the function itself and `X`.
+SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
+    **{name: op.slope for name, op in OPERATORS.items() if op.slope and op.accuracy == "library"},
+    "^": lambda f, x: _power_slope(*f.args),
 }
-INCREASING = ("exp", "log", "tanh", "sigmoid", "asin", "atan", "sinh")
 
 
 def _power_slope(base: Expr, exponent: Expr) -> Expr:
@@ -77,7 +67,7 @@ class Curve:
     def _piece(self, low: float, high: float, digits: int) -> str:
         image = self._over(self.function, low, high)
         facts = [within(self.value, *_loose(image, digits))]
-        slope = self._over(SLOPES[self.function.op](self.function), low, high)
+        slope = self._over(SLOPES[self.function.op](self.function, X), low, high)
         if image.suspect is None:
             for end in (low, high):
                 if math.isfinite(end):
@@ -105,7 +95,7 @@ def related(a: Curve, b: Curve) -> str:
     same = f"(= {a.argument} {b.argument})"
     if a.function == b.function:
         fact = implies(same, f"(= {a.value} {b.value})")
-        if a.function.op in INCREASING:
+        if OPERATORS[a.function.op].rising:
             fact = every(
                 fact, *(f"(= ({op} {a.argument} {b.argument}) ({op} {a.value} {b.value}))" for op in "<>")
             )

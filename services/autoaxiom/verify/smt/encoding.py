@@ -8,60 +8,36 @@ input is a model of the assertions, and `unsat` is a proof.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from fractions import Fraction
 
 from autoaxiom.language.ir import Expr, distinct, symbols
-from autoaxiom.language.operators import OPERATORS
+from autoaxiom.language.operators import OPERATORS, Operator
 from autoaxiom.verify.arithmetic import REALS
 from autoaxiom.verify.closed_loop import Input
 from autoaxiom.verify.logic import BRANCHING, OPPOSITE, STEPS, is_whole, whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
 from autoaxiom.verify.smt.curves import SLOPES, Curve, X, related
-from autoaxiom.verify.smt.terms import absolute, every, implies, loosened, number, within
+from autoaxiom.verify.smt.terms import every, implies, loosened, number, within
 
-# Operators that are terms as they stand.
-TERMS: dict[str, Callable[..., str]] = {
-    **{op: f"({op} {{}} {{}})".format for op in ("+", "-", "*", "<", "<=", ">", ">=", "and", "or")},
-    "==": "(= {} {})".format,
-    "!=": "(distinct {} {})".format,
-    "not": "(not {})".format,
-    "neg": "(- {})".format,
-    "if": "(ite {} {} {})".format,
-    "abs": absolute,
-    "min": "(ite (< {0} {1}) {0} {1})".format,
-    "max": "(ite (> {0} {1}) {0} {1})".format,
-    "clamp": "(ite (< {0} {1}) {1} (ite (> {0} {2}) {2} {0}))".format,
-}
-# Operators whose value {v} is the solution of a constraint. {k} is a whole number.
-SOLUTIONS = {
-    "/": "(= (* {v} {1}) {0})",
-    "sqrt": "(and (>= {v} 0.0) (= (* {v} {v}) {0}))",
-    "floor": "(and (= {v} {k}) (<= {v} {0}) (< {0} (+ {v} 1.0)))",
-    "ceil": "(and (= {v} {k}) (>= {v} {0}) (> {0} (- {v} 1.0)))",
-    "round": "(or (and (= {v} (* 2.0 {k})) (<= (- {v} 0.5) {0}) (<= {0} (+ {v} 0.5)))"
-    " (and (= {v} (+ (* 2.0 {k}) 1.0)) (< (- {v} 0.5) {0}) (< {0} (+ {v} 0.5))))",
-}
-_EVERYWHERE = (
-    *("+", "-", "*", "neg", "abs", "min", "max", "floor", "ceil", "round", "if", "and", "or", "not"),
-    *("<", "<=", ">", ">=", "==", "!=", "exp", "tanh", "sigmoid", "sin", "cos", "atan", "sinh", "cosh"),
-)
-# Where an operator is surely defined, given that its arguments are.
-DOMAINS = {
-    **dict.fromkeys(_EVERYWHERE, "true"),
-    "tan": "(and (<= (- 1.57079632679) {0}) (<= {0} 1.57079632679))",
-    "/": "(distinct {1} 0.0)",
-    "log": "(> {0} 0.0)",
-    "sqrt": "(>= {0} 0.0)",
-    "asin": "(and (<= (- 1.0) {0}) (<= {0} 1.0))",
-    "clamp": "(<= {1} {2})",
-    "^": "(or (> {0} 0.0) (and (= {0} 0.0) (>= {1} 0.0)))",
-}
-_STRICTLY = {
-    "exp": "(> {v} 0.0)",
-    "sigmoid": "(and (> {v} 0.0) (< {v} 1.0))",
-    "tanh": "(and (> {v} (- 1.0)) (< {v} 1.0))",
-    "^": "(=> (> {0} 0.0) (> {v} 0.0))",
-}
+
+def _where_defined(operator: Operator) -> str:
+    if operator.support is None:
+        return operator.defined
+    low, high, includes_low = operator.support
+    above = f"({'>=' if includes_low else '>'} {{0}} {number(Fraction(low))})"
+    return every(above, within("{0}", None, Fraction(high) if math.isfinite(high) else None))
+
+
+def _facts(operator: Operator) -> str:
+    ends = zip("><", operator.rising.image, strict=True) if operator.rising else ()
+    strictly = (f"({sign} {{v}} {number(REALS.exactly(end))})" for sign, end in ends if math.isfinite(end))
+    return every(operator.facts or "true", *strictly)
+
+
+# Where an operator is surely defined, given that its arguments are, and what then holds of its value {v}.
+DOMAINS = {name: _where_defined(operator) for name, operator in OPERATORS.items()}
+_FACTS = {name: _facts(operator) for name, operator in OPERATORS.items()}
 # Two whole numbers. Like `_in_order`, this often spares the solver a search among the integers.
 _APART = "(or (= {0} {1}) (>= {0} (+ {1} 1.0)) (<= {0} (- {1} 1.0)))"
 # A whole input with no more values than this is a choice among them, which needs no integer sort.
@@ -172,7 +148,7 @@ class Encoding:
     def _operation(self, node: Expr, args: list[str]) -> None:
         is_condition, is_bounded = (
             OPERATORS[node.op].gives == "bool",
-            node.op in SLOPES or not self._standalone,
+            OPERATORS[node.op].accuracy == "library" or not self._standalone,
         )
         bounds = self.scope.enclose(node) if is_bounded else Enclosure(-math.inf, math.inf)
         settled = bounds.suspect is None and not self._standalone
@@ -242,7 +218,7 @@ class Encoding:
         if node.op in ("<", "<=") and node.args[0].op == "abs":
             inner = self.value[node.args[0].args[0]]
             return f"(and ({node.op} {inner} {args[1]}) ({node.op} (- {inner}) {args[1]}))"
-        return TERMS[node.op](*args)
+        return OPERATORS[node.op].term.format(*args)
 
     def _switched_product(self, node: Expr) -> str | None:
         """A product with a factor that takes two values is linear in each case."""
@@ -266,10 +242,12 @@ class Encoding:
             return self.name(product, "Real")
         else:
             self.nonlinear |= (
-                op in ("sqrt", "^") or (op == "*" and not any(constant)) or (op == "/" and not constant[1])
+                op in ("sqrt", "^")
+                or (op == "*" and not any(constant))
+                or (op in ("/", "mod") and not constant[1])
             )
-        if op in TERMS:
-            return self.name(TERMS[op](*args), "Real")
+        if term := OPERATORS[op].term:
+            return self.name(term.format(*args), "Real")
         if self._divides_by_number(node):
             return self.name("(/ {} {})".format(*args), "Real")
         if exponent is not None and abs(exponent) <= _HIGHEST_DEGREE:
@@ -280,14 +258,15 @@ class Encoding:
                 return power
             op, args = "/", ["1.0", power]
         value = self.declare(comment=op)
-        if op in SOLUTIONS:
-            whole = self._make_whole(self.declare()) if op in STEPS else ""
-            self.assume(implies(defined, self._in_order(node, value)) if whole else "true")
-            self.assume(implies(defined, SOLUTIONS[op].format(*args, v=value, k=whole)))
+        if equation := OPERATORS[op].equation:
+            whole = self._make_whole(self.declare()) if "{k}" in equation else ""
+            self.assume(implies(defined, self._in_order(node, value)) if op in STEPS else "true")
+            self.assume(implies(defined, equation.format(*args, v=value, k=whole)))
             return value
         self.exact = False
-        self.assume(implies(defined, _STRICTLY.get(op, "true").format(*args, v=value)))
-        self._curve(node, args, value, defined)
+        self.assume(implies(defined, _FACTS[op].format(*args, v=value)))
+        if op in SLOPES:
+            self._curve(node, args, value, defined)
         return value
 
     def _curve(self, node: Expr, args: list[str], value: str, defined: str) -> None:

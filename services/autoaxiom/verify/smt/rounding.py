@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from autoaxiom.language.ir import Expr
+from autoaxiom.language.operators import OPERATORS
 from autoaxiom.verify.arithmetic import LARGEST, is_plain
 from autoaxiom.verify.closed_loop import Input
 from autoaxiom.verify.logic import whole_exponent
 from autoaxiom.verify.scope import Enclosure, Scope
-from autoaxiom.verify.smt.curves import SLOPES
 from autoaxiom.verify.smt.encoding import Encoding
 from autoaxiom.verify.smt.terms import HUGE, TINY, absolute, every, implies, loosened, number, within
 
-_CORRECTLY_ROUNDED = ("+", "-", "*", "/", "sqrt")
 _RELATIVE = number(Fraction(1, 2**49))
 _UNDERFLOW = number(Fraction(1, 10**60))
 # A sum of two doubles is zero, or at least this share of each.
@@ -30,9 +29,9 @@ class RoundedEncoding(Encoding):
         self._results: list[tuple[str, str, str]] = []
 
     def _rounded(self, node: Expr, exact: str, defined: str) -> tuple[str, str]:
-        correct = node.op in _CORRECTLY_ROUNDED or whole_exponent(node) == 2
-        if not correct and node.op not in SLOPES:
+        if (accuracy := OPERATORS[node.op].accuracy) == "exact":
             return exact, defined
+        correct = accuracy == "nearest" or whole_exponent(node) == 2
         args = [self.value[arg] for arg in node.args]
         low, high, _ = self.scope.enclose(node)
         if max(-low, high) >= LARGEST:

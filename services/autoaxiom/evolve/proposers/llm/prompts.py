@@ -165,6 +165,7 @@ def _standing(leader: Member, state: State) -> list[str]:
 def _dynamics(domain: Domain) -> list[str]:
     metrics = [f"- {name} = {m.aggregate}({show(m.expr)})" for name, m in domain.metrics.items() if m]
     nexts = [f"- next {name} = {show(expr)}" for name, expr in domain.nexts.items()]
+    nexts += [f"- der {name} = {show(expr)}" for name, expr in domain.rates.items()]
     return metrics + nexts + [f"- {name} = {show(expr)}" for name, expr in domain.rules.items()]
 
 

@@ -12,7 +12,7 @@ from autoaxiom.evolve.conventions import WAVES
 from autoaxiom.evolve.proposers.search import memory
 from autoaxiom.evolve.proposers.search.shapes import Shapes
 from autoaxiom.evolve.sample import correlation, spread_of
-from autoaxiom.language.ir import Expr, call, const, symbols
+from autoaxiom.language.ir import Expr, call, const, rewrite, symbols
 
 Form = Callable[[Shapes], Expr | None]
 
@@ -108,6 +108,7 @@ def energy_shaping(shapes: Shapes) -> Expr | None:
     sample, draft = shapes.sample, shapes.draft
     x, rate = shapes.rng.choice(shapes.signals.rates)
     waves = [f for f in shapes.signals.features if f.op in WAVES and symbols(f) == symbols(x)]
+    waves = [call(wave, x) for wave in WAVES] if x in shapes.signals.angles else waves
     kinetic = sample.changes(rate**2)
     potential = max(waves or [x**2], key=lambda p: abs(correlation(sample.changes(p), kinetic)))
     # As much of the one is lost as is gained of the other, apart from what the control adds.
@@ -125,11 +126,20 @@ def energy_shaping(shapes: Shapes) -> Expr | None:
     usual = shapes.scale / depth / sample.spread(rate)
     pump = draft.signed(usual, _HARDEST * usual) * rate * (draft.around(top, depth / 40) - energy)
     if not waves or shapes.rng.random() < 0.3:
-        return _about_centre(shapes, pump)
+        return _as_sensed(_about_centre(shapes, pump))
     near_top = call(">", potential, const(top) - draft.positive(depth / 100, depth / 6))
-    return call(
-        "if", near_top, _pd(shapes, x, rate, _past_the_top(potential, x)), _about_centre(shapes, pump)
-    )
+    catch = _pd(shapes, x, rate, _past_the_top(potential, x))
+    return _as_sensed(call("if", near_top, catch, _about_centre(shapes, pump)))
+
+
+def _as_sensed(formula: Expr) -> Expr:
+    """With the two readings that an angle is made of in place of its sine and its cosine."""
+
+    def reading(node: Expr) -> Expr:
+        is_of_an_angle = node.op in WAVES and node.args[0].op == "atan2"
+        return node.args[0].args[WAVES.index(node.op)] if is_of_an_angle else node
+
+    return rewrite(formula, reading)
 
 
 def _past_the_top(potential: Expr, x: Expr) -> Expr:

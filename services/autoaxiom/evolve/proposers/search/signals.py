@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
-from autoaxiom.evolve.conventions import TIME, WAVES, conventions_of, is_reading
+from autoaxiom.evolve.conventions import FIXED, TIME, WAVES, conventions_of, is_reading
 from autoaxiom.evolve.sample import Sample, correlation
 from autoaxiom.language.check import readable
+from autoaxiom.language.forms import MEMORY
 from autoaxiom.language.ir import Expr, call, const, distinct, sym, symbols
 from autoaxiom.language.operators import is_scalar
 
@@ -23,6 +25,7 @@ _ERROR_WEIGHT, _FEATURE_WEIGHT, _RARE_WEIGHT, _STILL_WEIGHT = 2.0, 0.6, 0.2, 0.1
 _NEAR_ZERO = 0.35
 # A signal is the rate of another if it follows the direction of that one's changes this closely.
 _RATE_CORRELATION = 0.6
+_ON_CIRCLE = 1e-3  # how far from it a cosine and a sine may be read
 _MOST_LEVELS = 32  # of a signal that takes only particular values
 
 
@@ -54,7 +57,7 @@ class Signals:
     def feedback(self) -> list[Expr]:
         """The signals that move, of which a linear law would be made."""
         plain = [error for error in self.errors if self._has_param_set_point(error)]
-        remembered = [feature for feature in self.features if feature.op in ("previous", "ewma")]
+        remembered = [feature for feature in self.features if feature.op in MEMORY]
         signals = list(dict.fromkeys([*plain, *self.readings, *self.own, *remembered]))
         return [signal for signal in signals if self._sample.moves(signal)] or signals
 
@@ -67,10 +70,19 @@ class Signals:
         ]
 
     @cached_property
+    def angles(self) -> list[Expr]:
+        """Those that are sensed as a cosine and a sine, which lie on the unit circle."""
+        pairs = combinations(self.scalars[:SHORT_VECTOR], 2)
+        circles = (
+            (c, s) for c, s in pairs if np.allclose(self._sample.values(c**2 + s**2), 1, atol=_ON_CIRCLE)
+        )
+        return [call("atan2", sine, cosine) for cosine, sine in circles]
+
+    @cached_property
     def rates(self) -> list[tuple[Expr, Expr]]:
         """Pairs of a signal and another that says how fast it changes, up to a factor."""
         sample, pairs = self._sample, []
-        for x in self.scalars[:SHORT_VECTOR]:
+        for x in (*self.scalars[:SHORT_VECTOR], *self.angles):
             heading = np.sign(sample.changes(x))
             for rate in (*self.scalars[:SHORT_VECTOR], *self.own):
                 follows = correlation(heading, np.sign(sample.values(rate)))
@@ -101,7 +113,7 @@ class Signals:
         """A bound under `x` that the prover can see."""
         if x == TIME or x.op in ("index", "sd", "abs", "sqrt", "exp", "sigmoid"):
             return 0.0
-        inherits = x.op in (*_STATISTICS, "at", "previous", "ewma") and (len(x.args) == 1 or x.op != "min")
+        inherits = x.op in (*_STATISTICS, "at", *MEMORY) and (len(x.args) == 1 or x.op != "min")
         symbol = self._domain.symbols.get((x.args[0] if inherits else x).name)
         return (
             symbol.bounds[0]
@@ -135,7 +147,7 @@ class Signals:
     def _errors(self) -> Iterator[Expr]:
         """For each deviation that the file cares about, the nearest thing that a law can read."""
         sample = self._sample
-        allowed = {symbol.name for symbol in readable(self._domain)} | {"dt"}
+        allowed = {symbol.name for symbol in readable(self._domain)} | FIXED
         sensors = {self._defined(reading): reading for reading in self._all_readings}
         scalars = [x for x in self._all_readings if not sample.length(x) and sample.moves(x)]
         for deviation in self.conventions.deviations:
