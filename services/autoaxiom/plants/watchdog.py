@@ -15,7 +15,7 @@ _RENEWALS = 30
 
 def patience() -> float:
     """The seconds that one call to a plant may take."""
-    text = os.environ.get(VARIABLE) or str(_USUAL_SECONDS)
+    text = os.environ.get("AUTOAXIOM_PLANT_SECONDS") or str(_USUAL_SECONDS)
     if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= 86_400:
         raise InputError(f"{VARIABLE} must be a number of seconds from 0 to 86400, not '{text}'")
     return float(text)

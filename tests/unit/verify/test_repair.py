@@ -4,6 +4,7 @@ import pytest
 
 from autoaxiom.domains import load_domain
 from autoaxiom.language.ir import call
+from autoaxiom.language.flatten import flatten
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
 from autoaxiom.runtime.tape import evaluate
@@ -127,7 +128,7 @@ def test_where_no_law_is_safe_the_verdict_says_so():
     ],
 )
 def test_a_repair_keeps_the_mathematics(rule, meaning):
-    mended = repaired(FREE, f"u = {rule}").law.rules["u"]
+    mended = flatten(domain_of(FREE), repaired(FREE, f"u = {rule}").law).rules["u"]
     assert evaluate([mended], {"y": [-2.5, 0.7]})[0] == pytest.approx([meaning(-2.5), meaning(0.7)])
 
 
