@@ -3,8 +3,8 @@ import math
 import pytest
 
 from autoaxiom.domains import load_domain
-from autoaxiom.language.ir import call
 from autoaxiom.language.flatten import flatten
+from autoaxiom.language.ir import call
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show_law
 from autoaxiom.runtime.tape import evaluate

@@ -9,6 +9,8 @@ from autoaxiom.evolve.options import LoopOptions
 
 # A round is worth the runs wanted, but no less and no more than these seconds of a nominal core.
 _SHORTEST_ROUND, _LONGEST_ROUND, _RUNS_WANTED = 2.2, 8.0, 16_000
+# Where seeds differ much, a comparison needs more of them. At this noise and above, a round is twice as long.
+_GREAT_NOISE = 0.5
 # What trying one setting costs besides its simulation, in seconds.
 _OVERHEAD = 8e-5
 # A domain is slow if one law on every seed takes more than this share of a round.
@@ -47,6 +49,7 @@ def plan(cost: float, options: LoopOptions, *, noise: float, stalled: int = 0) -
     """`cost` is the seconds that one seed takes, and `noise` the spread of its score as a share of the
     difference that matters. `stalled` counts the rounds since the last notable gain."""
     seconds = options.effort * min(max(_RUNS_WANTED * cost, _SHORTEST_ROUND), _LONGEST_ROUND)
+    seconds *= 1 + min(noise / _GREAT_NOISE, 1)
     screened, deepened, polished = _SLOW_FIELD if cost * options.seeds > _SLOW_SHARE * seconds else _FIELD
     # Effort widens a round as well as deepening it.
     widening = options.effort**0.5

@@ -13,7 +13,7 @@ from autoaxiom.evolve.conventions import COMPARISONS, TIME
 from autoaxiom.evolve.proposers.search import forms, memory
 from autoaxiom.evolve.proposers.search.shapes import Shapes
 from autoaxiom.evolve.tuning.template import parts
-from autoaxiom.language.ir import Expr, Path, call, const, node_at, replace_at, symbols
+from autoaxiom.language.ir import Expr, Path, call, const, distinct, node_at, replace_at, replaced, symbols
 
 # The most nodes of a part that is replaced, and of one that is taken from another law.
 _REPLACED_SIZE, _DONATED_SIZE = 7, 15
@@ -69,6 +69,21 @@ def recast(expr: Expr, shapes: Shapes) -> Expr | None:
     """Read a signal on another scale: its root, its logarithm, its square."""
     site = _pick(expr, shapes, lambda node: node in shapes.signals.weights)
     return site and replace_at(expr, site[0], shapes.matched(shapes.curve(site[1]), site[1]))
+
+
+def reweigh(expr: Expr, shapes: Shapes) -> Expr | None:
+    """Weigh a vector by another wherever it is read, as a priority by size becomes one by size for its
+    worth.
+    """
+    signals = shapes.signals
+    vectors = [x for x in signals.readings if shapes.sample.length(x)]
+    pairs = [
+        (x, y) for x in vectors if x in distinct(expr) for y in vectors if y != x and signals.lowest(y) >= 0
+    ]
+    if not pairs:
+        return None
+    x, y = shapes.rng.choice(pairs)
+    return replaced(expr, x, shapes.one_of((2, lambda: shapes.ratio(x, y)), (1, lambda: x * y)))
 
 
 def bend(expr: Expr, shapes: Shapes) -> Expr | None:
@@ -206,6 +221,7 @@ def add_statistic(expr: Expr, shapes: Shapes) -> Expr:
 
 PLAIN_MUTATIONS = (
     Mutation("OP_RECAST", recast, 1.5),
+    Mutation("OP_RECAST", reweigh, 1.0),
     Mutation("OP_MAP", bend, 1.0),
     Mutation("OP_TRANSFORM", add_term, 2.8),
     Mutation("OP_TRANSFORM", add_factor, 0.7),

@@ -64,7 +64,13 @@ class Signals:
     @cached_property
     def scalars(self) -> list[Expr]:
         """The moving scalars that a state of the law could follow, the errors first."""
-        signals = dict.fromkeys([*self.errors, *self.feedback, *self.statistics[:1]])
+        # A short vector's elements are here one by one, and may be quite different things.
+        means = [
+            call("mean", x)
+            for x in self.vectors
+            if x in self.readings or (self._sample.length(x) or 0) > SHORT_VECTOR
+        ]
+        signals = dict.fromkeys([*self.errors, *self.feedback, *means[:1]])
         return [
             s for s in signals if not self._sample.length(s) and self._sample.moves(s) and s not in self.own
         ]
