@@ -1,4 +1,4 @@
-"""From `new --gymnasium` and a default `run` to exported Python, which is scored in Gymnasium on new episodes.
+"""From `new --gymnasium` and a default `run` to exported Python, scored in Gymnasium on new episodes.
 
     python benchmarks/gymnasium_tasks.py [ID ...] [--seed 0] [--episodes 1000]
 

@@ -177,3 +177,10 @@ def test_a_derivative_is_the_slope(expr):
     (slope,) = evaluate([derivative(expr, "x")], {"x": 0.61})[0]
     assume(abs(above) < 1e3 and abs(slope) < 1e3)
     assert slope == pytest.approx((above - below) / 2e-6, rel=1e-4, abs=1e-5)
+
+
+def test_a_tiny_exponent_is_charged_as_a_vast_one_is():
+    columns = {"x": np.linspace(1, 9, 20)}
+    tiny, usual, vast = (charges(parse_expr(f"x^{power}"), columns) for power in (0.125, 0.5, 8))
+    assert (tiny, usual) == (vast, 0)
+    assert tiny > 0

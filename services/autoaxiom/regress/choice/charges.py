@@ -20,7 +20,7 @@ _RESOLVING_LEVELS = 8  # of a column; a wave can pass through fewer, whatever th
 _PLAIN_NUMBERS = (0.5, 1, 2, math.pi / 180)
 _UNFINISHED_NATS = 4.0  # a wave that never comes round in the data stands in for some other bend
 _USUAL_EXPONENT = 4.0
-_NATS_PER_DOUBLING = 3.0  # of an exponent past the usual
+_NATS_PER_DOUBLING = 3.0  # of an exponent past the usual, or of its inverse
 _USUAL_CANCELLING = 10.0  # terms this many times the size of their sum
 _NATS_PER_CANCELLED_DIGIT = 4.0
 
@@ -32,7 +32,7 @@ def nesting_nats(expr: Expr, inside: bool = False) -> float:
 
 
 def charges(expr: Expr, columns: Mapping[str, Floats]) -> float:
-    """For what the constants turned out to be: unresolved waves, vast exponents, and terms that cancel."""
+    """For what the constants turned out to be: unresolved waves, odd exponents, and terms that cancel."""
     nodes = distinct(expr)
     values = dict(zip(nodes, evaluate(nodes, columns), strict=True))
     nats = 0.0
@@ -40,7 +40,9 @@ def charges(expr: Expr, columns: Mapping[str, Floats]) -> float:
         if node.op in _WAVES:
             nats += _wave_nats(node.args[0], values[node.args[0]], columns)
         elif node.op == "^" and node.args[1].op == "const":
-            nats += _NATS_PER_DOUBLING * math.log2(max(1.0, abs(node.args[1].value) / _USUAL_EXPONENT))
+            # A tiny exponent imitates a logarithm, as a vast one does an exponential.
+            doublings = abs(math.log2(abs(node.args[1].value) or 1.0))
+            nats += _NATS_PER_DOUBLING * max(0.0, doublings - math.log2(_USUAL_EXPONENT))
         # A column less its centre, as in `year - 2000`, is no cancelling.
         elif node.op in ("+", "-") and {arg.op for arg in node.args} != {"sym", "const"}:
             terms, total = (float(np.nansum(np.abs(values[each]))) for each in (node.args[0], node))

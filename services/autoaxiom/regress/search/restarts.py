@@ -45,6 +45,7 @@ _SHARP_SHARE, _SHARP_CONSTANTS = 1e-9, 4  # of the variance: right to four or fi
 _CLOSE_SHARE = 0.05  # of the variance
 _TELLING_ROWS = 100  # on fewer, a pattern can pass for noise
 _FEW_ROWS_SHARE = 0.2  # of the budget, after which a noisy table is better searched on all its rows
+_MOST_FEW_ROWS_SHARE = 0.3  # the same where the residual has a pattern, as repeated specimens give it
 _IDLE_CLIMBS = 12  # on all rows, for a formula that the few rows did not settle
 
 
@@ -174,7 +175,7 @@ class Search:
             return True
         is_noisy = leader.best.loss > _CLOSE_SHARE * leader.sample.spread
         if is_noisy and self.wide is not self.samples and self.meter.spent > _FEW_ROWS_SHARE:
-            return _looks_like_noise(leader, SURE_PATTERN)
+            return self.meter.spent > _MOST_FEW_ROWS_SHARE or _looks_like_noise(leader, SURE_PATTERN)
         patience = _SHORT_PATIENCE if _is_sharp(leader) else PATIENCE if restart else math.inf
         return idle > patience and (_looks_like_noise(leader) or _is_explained(leader))
 
@@ -221,6 +222,12 @@ class Search:
         sample = min(self.wide, key=lambda sample: sample.fit(leader.best.form).length)
         pool = self._pool(sample)
         pool.tests = [lambda expr: expr.size <= pool.max_size, *self.tests]
+        if leader.best.loss > _CLOSE_SHARE * leader.sample.spread:
+            # A rough fit gains most from a pole or a ripple between the rows, which the choice then refuses.
+            pool.tests += [
+                Screen(self.task).passes,
+                lambda expr: not has_unresolved_wave(expr, self.task.columns),
+            ]
         for candidate in leader.front():
             pool.offer(candidate.form)
         explorer, idle = Explorer(pool, self.columns, self.random), 0

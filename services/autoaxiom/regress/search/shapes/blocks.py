@@ -106,6 +106,7 @@ UNSIGNED = ("width",)
 _USUAL_SWING = 0.6
 _NATS_PER_HALVING = 4.0  # of the swing that the rows show
 _UNSEEN_CENTRE_NATS = 3.0
+_FLANK = 0.05  # the share of the rows that must lie on each side of a centre for it to be seen
 _NARROWEST = 0.5  # of the rows' spacing; a narrower peak is one row's error
 
 
@@ -172,6 +173,7 @@ def unseen_nats(expr: Expr, constants: Floats, x: Floats) -> float:
     """The charge for a block that swings, if the rows show little of that."""
     named = dict(zip(constants_of(expr), constants.tolist(), strict=True))
     swing = float(np.ptp(evaluate([expr], {**named, X: x})))
-    is_outside = any(not x.min() <= named[name] <= x.max() for name in ("centre", "mode") if name in named)
+    first, last = np.quantile(x, [_FLANK, 1 - _FLANK])
+    is_outside = any(not first <= named[name] <= last for name in ("centre", "mode") if name in named)
     halvings = max(0.0, math.log2(_USUAL_SWING / swing)) if swing > 0 else math.inf
     return _NATS_PER_HALVING * halvings + _UNSEEN_CENTRE_NATS * is_outside
