@@ -12,15 +12,14 @@ from autoaxiom.evolve.conventions import WAVES
 from autoaxiom.evolve.proposers.search import memory
 from autoaxiom.evolve.proposers.search.shapes import Shapes
 from autoaxiom.evolve.sample import correlation, spread_of
-from autoaxiom.language.ir import Expr, call, const, replaced, rewrite, symbols
+from autoaxiom.language.ir import Expr, call, const, rewrite, symbols
 
 Form = Callable[[Shapes], Expr | None]
 
 # A loop's main gain is guessed to move the control by between these multiples of its usual moves.
 _GENTLEST, _HARDEST = 0.1, 20
 _MOST_FACTORS = 5
-# The shares of the energy laws that have no catch, and of the catches that look ahead.
-_UNCAUGHT, _LOOKING_AHEAD = 0.3, 0.5
+_UNCAUGHT = 0.3  # the share of the energy laws that have no catch
 
 
 def state_feedback(shapes: Shapes) -> Expr:
@@ -129,14 +128,7 @@ def energy_shaping(shapes: Shapes) -> Expr | None:
     pump = draft.signed(usual, _HARDEST * usual) * rate * (draft.around(top, depth / 40) - energy)
     if not waves or shapes.rng.random() < _UNCAUGHT:
         return _as_sensed(_about_centre(shapes, pump))
-    # What is about to reach the top can be caught, and what is about to leave it cannot.
-    looks_ahead = x not in shapes.signals.angles and shapes.rng.random() < _LOOKING_AHEAD
-    soon = (
-        replaced(potential, x, x + memory.lead(shapes) * _step(shapes, x, rate) * rate)
-        if looks_ahead
-        else potential
-    )
-    near_top = call(">", soon, const(top) - draft.positive(depth / 100, depth / 6))
+    near_top = call(">", potential, const(top) - draft.positive(depth / 100, depth / 6))
     catch = _pd(shapes, x, rate, _past_the_top(potential, x))
     return _as_sensed(call("if", near_top, catch, _about_centre(shapes, pump)))
 
