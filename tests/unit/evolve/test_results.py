@@ -232,3 +232,17 @@ def test_a_law_improves_on_a_start_that_cannot_win():
     result = studied(TANK.replace("u = 1\n", "u = 3\nmonitor(u <= 2)\n"), 1, law="u = 2").best
     assert result.start.failure
     assert result.improved
+
+
+def test_a_ranking_learns_to_pass_over_a_band():
+    text = """
+    state size[12] = uniform(0, 10) in 0..10
+    control rank[12] in -99..99
+    rank = size
+    picked = size[argmin(rank + 20 * if(size < 2, 1, 0))]
+    simulate 2 steps of 1
+    metric waste = average(if(abs(picked - 3) < 2, 20, picked))
+    minimize waste
+    """
+    best = studied(text, effort=0.3).best
+    assert best.objective.mean < 0.5 * best.start.mean

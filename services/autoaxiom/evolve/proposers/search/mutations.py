@@ -12,6 +12,7 @@ from typing import NamedTuple
 from autoaxiom.evolve.conventions import COMPARISONS, TIME
 from autoaxiom.evolve.proposers.search import forms, memory
 from autoaxiom.evolve.proposers.search.shapes import Shapes
+from autoaxiom.evolve.proposers.search.signals import SHORT_VECTOR
 from autoaxiom.evolve.tuning.template import parts
 from autoaxiom.language.ir import Expr, Path, call, const, distinct, node_at, replace_at, replaced, symbols
 
@@ -21,6 +22,8 @@ _REPLACED_SIZE, _DONATED_SIZE = 7, 15
 _ALIKE = 0.5
 # A new term moves its formula by about this share of its usual moves, and a new factor by this share of 1.
 _TERM_SIZE, _FACTOR_SIZE = 0.3, 0.15
+# A notch's half-width, as a share of its signal's spread.
+_NARROWEST_NOTCH, _WIDEST_NOTCH = 0.1, 0.7
 
 
 class Mutation(NamedTuple):
@@ -172,6 +175,21 @@ def switch(expr: Expr, shapes: Shapes) -> Expr | None:
     )
 
 
+def notch(expr: Expr, shapes: Shapes) -> Expr | None:
+    """Where a long control ranks options, pass over those in a band, as good ones can lie on both sides of
+    it.
+    """
+    if shapes.element is not None or (shapes.control.length or 0) <= SHORT_VECTOR:
+        return None
+    sample = shapes.sample
+    site = _pick(expr, shapes, lambda node: bool(sample.length(node)) and node.size <= _REPLACED_SIZE)
+    x = expr if site is None or (expr.size <= _REPLACED_SIZE and _varies(expr)) else site[1]
+    spread = sample.spread(x)
+    width = shapes.draft.positive(_NARROWEST_NOTCH * spread, _WIDEST_NOTCH * spread)
+    inside = call("<", call("abs", x - shapes.threshold(x)), width)
+    return call("if", inside, shapes.draft.among(shapes.control.bounds or sample.values(expr)), expr)
+
+
 def narrow_condition(expr: Expr, shapes: Shapes) -> Expr | None:
     """Join another condition to that of a switch."""
     site = _pick(expr, shapes, lambda node: node.op == "if")
@@ -231,6 +249,7 @@ PLAIN_MUTATIONS = (
     Mutation("OP_PROMOTE", promote, 1.2),
     Mutation("OP_BOUNDARY", saturate, 1.2),
     Mutation("OP_BOUNDARY", switch, 1.8),
+    Mutation("OP_BOUNDARY", notch, 2.0),
     Mutation("OP_BOUNDARY", narrow_condition, 0.4),
     Mutation("OP_DYNAMICS", add_signal, 1.2),
     Mutation("OP_DYNAMICS", add_every_signal, 0.4),
