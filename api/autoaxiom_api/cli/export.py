@@ -49,7 +49,7 @@ def export(
                 raise InputError(
                     "--law, --baseline and --set are for laws, and this experiment is a regression"
                 )
-            source, verdict, notes = _formula(experiment, to), None, []
+            source, verdict, notes = _formula(experiment, to), None, list[str]()
         else:
             domain, origin = (subject, None) if experiment is None else (None, experiment.id)
             system, text = load(backend, domain, origin, assignments, law)

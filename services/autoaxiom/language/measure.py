@@ -72,7 +72,8 @@ _BY_NAME: dict[UnitRule, Rule] = {
     "power": _power,
 }
 RULES: dict[str, Rule] = {
-    **{name: _BY_NAME[declared.unit] for name, declared in (*FORMS.items(), *OPERATORS.items())},
+    **{name: _BY_NAME[form.unit] for name, form in FORMS.items()},
+    **{name: _BY_NAME[operator.unit] for name, operator in OPERATORS.items()},
     **dict.fromkeys(("const", *DISTRIBUTIONS), _free),
     **dict.fromkeys(("normal", "uniform"), _same),
     "laplacian": _times(-2),

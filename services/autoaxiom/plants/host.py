@@ -103,7 +103,7 @@ def main() -> None:
             except AutoAxiomError as error:
                 reply = None, error
             except (Exception, SystemExit) as error:  # noqa: BLE001 (someone else's code may raise anything)
-                reply = None, _blamed(error, domain, simulator and simulator.loop)
+                reply = None, _blamed(error, domain, simulator.loop if simulator else None)
             watchdog.rest()
             pickle.dump(reply, answers)
             answers.flush()

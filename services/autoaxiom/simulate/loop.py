@@ -112,7 +112,8 @@ class Loop:
 
         In any other, the last `tick` gave controls that can be applied.
         """
-        return ~np.isfinite(self.machine.breaches[2])
+        faulted: NDArray[np.bool_] = ~np.isfinite(self.machine.breaches[2])
+        return faulted
 
     def warm_up(self) -> None:
         """Load or compile the kernel that `tick` calls, and change nothing."""
