@@ -48,8 +48,9 @@ reproduce: install ## Run both papers' experiments (QUICK=1, ONLY=1,S4, RUNS=10,
 	$(BIN)/autoaxiom reproduce --only '$(ONLY)' --proposer '$(or $(PROPOSER),search)' \
 		$(if $(filter-out 0,$(QUICK)),--quick) $(if $(filter-out 0,$(STORED)),--stored) $(if $(RUNS),--runs '$(RUNS)')
 
+# The slow files come first in the alphabet, so in that order both workers finish together.
 test: install ## Run the tests
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-live: install ## Test the llm proposer on the model at OPENAI_BASE_URL
 	$(BIN)/pytest -m live -s tests/live

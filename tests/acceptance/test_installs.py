@@ -48,6 +48,7 @@ def test_an_installed_copy_evolves_a_law(scratch, tmp_path, monkeypatch, origin)
         "AUTOAXIOM_HOME": str(tmp_path / "home"),
         "AUTOAXIOM_WORKERS": "1",
         "NUMBA_CACHE_DIR": str(folder / "kernels"),
+        "NUMBA_OPT": "0",  # compiling takes far longer than this small run
     }
     installed = {"executable": folder / "bin" / "autoaxiom", "cwd": tmp_path, "environment": environment}
     try:
