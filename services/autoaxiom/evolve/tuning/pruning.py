@@ -105,6 +105,9 @@ def prune(
                 break
         else:
             break
+        # Tidying may have given an error from a set point a name that the sample does not know.
+        if not candidate.core.rules.keys() <= sample.law.rules.keys():
+            sample = Sample(sample.domain, candidate.law, sample.states)
     return candidate
 
 
