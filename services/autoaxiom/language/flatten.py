@@ -105,11 +105,10 @@ def _plant(domain: Domain) -> _Plant:
     if rates := _nexts(lowering, domain.rates):
         held = {name: rule for group in rules.values() for name, rule in group.items()}
         formulas = {name: rule for name, rule in held.items() if rule.op not in DISTRIBUTIONS}
-        fixed = {
-            name: s.value for name, s in symbols.items() if s.role == "param" and s.value and not s.bounds
-        }
-        stages, stepped = integrate(rates, formulas, fixed, dt, domain.substeps or SUBSTEPS)
-        nexts |= stepped
+        declared = (symbol for symbol in symbols.values() if symbol.role == "param")
+        params = {s.name: s.value if s.value and not s.bounds else sym(s.name) for s in declared}
+        stages, integrated = integrate(rates, formulas, params, dt, domain.substeps or SUBSTEPS)
+        nexts |= integrated
     endings = [fold("and", lowering.elements(condition)) for condition in domain.until]
     # Metrics have names of their own, which may be those of vectors.
     scoring = Lowering(

@@ -24,13 +24,12 @@ def extreme_index(op: str, elements: Sequence[Expr], first: int = 0) -> tuple[Ex
 
 
 def element(elements: Sequence[Expr], index: Expr) -> Expr:
-    """As in Python, a negative index counts from the end."""
-    count = len(elements)
+    """The index is rounded, as an integer control is. As in Python, a negative one counts from the end."""
+    count, index = len(elements), index if index.op in ("round", "floor", "ceil") else call("round", index)
     is_inside = call("and", call(">=", index, -count), call("<", index, count))
-    is_whole = call("==", index, call("floor", index))
     place = call("if", call("<", index, 0), index + count, index)
     chosen = _piece(place, elements, range(count))
-    return call("if", call("and", is_inside, is_whole), chosen, NO_ELEMENT)
+    return call("if", is_inside, chosen, NO_ELEMENT)
 
 
 def interpolated(x: Expr, points: Sequence[float], values: Sequence[Expr]) -> Expr:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from autoaxiom.language import lookups
-from autoaxiom.language.domain import DISTRIBUTIONS, Boundary, Side, Symbol
-from autoaxiom.language.ir import Expr, call, const, rewrite, sym, symbols
+from autoaxiom.language.domain import DISTRIBUTIONS, Boundary, Role, Side, Symbol
+from autoaxiom.language.ir import Expr, call, const, rewrite, substitute, sym, symbols
 from autoaxiom.language.limits import MAX_DEPTH, MAX_FLAT_NODES
 from autoaxiom.language.operators import CONSTANTS, constant_value
 from autoaxiom.language.printer import show
@@ -19,6 +19,7 @@ Elements = tuple[Expr, ...]
 
 # 0 at the first step and 1 ever after: an average starts from its first sample.
 STARTED = "ewma.started"
+HAS_STARTED = call(">", sym(STARTED), 0)
 # A reduction such as sd(x) counts once for each use, so this is far above the limit on distinct nodes.
 _MAX_TREE = 100 * MAX_FLAT_NODES
 _ZERO = const(0)
@@ -190,34 +191,40 @@ class Lowering:
         return tuple(Expr("sym", name=name, position=node.position) for name in names)
 
     def _delay(self, node: Expr) -> Elements:
-        """A line of states, the first of which takes each new value."""
-        source, delayed = node.args[0], []
-        symbol = self.scope.symbols.get((source.args[0] if source.op == "at" else source).name)
-        if symbol and symbol.role == "param":
-            return self.elements(source)
-        declared = [self.scope.symbols.get(name) for name in symbols(source) if name in self.scope.shapes]
-        is_seen = all(read and read.role != "hidden" for read in declared)
-        for element, start in zip(self.elements(source), self._before_the_run(source, symbol), strict=True):
-            earlier = element
-            for steps in range(1, int(self.scope.number(node.args[1])) + 1):
-                name = f"delay({show(element)}, {steps})"
-                state = Symbol(name, "state" if is_seen else "hidden", start or _nearest_zero(symbol))
-                if symbol:
-                    state = replace(state, bounds=symbol.bounds, unit=symbol.unit, integer=symbol.integer)
-                self.memory[name] = state, earlier
-                earlier = sym(name) if start else self._once_started(sym(name), element)
-            delayed.append(earlier)
-        return tuple(delayed)
+        steps = int(self.scope.number(node.args[1]))
+        return tuple(self._delayed(element, steps) for element in self.elements(node.args[0]))
 
-    def _before_the_run(self, source: Expr, symbol: Symbol | None) -> Sequence[Expr | None]:
-        """What a delay first gives for each element. None is the value at the first step."""
-        elements = self.elements(source)
+    def _delayed(self, element: Expr, steps: int) -> Expr:
+        """A line of states.
+
+        All about them follows from the element, since any other delay of it shares them.
+        """
+        symbol = self._declared(element)
+        if element.op == "const" or (symbol and symbol.role == "param"):
+            return element
+        roles = (self._declared(sym(name)) for name in symbols(element) if name != "t")
+        role: Role = "state" if all(read and read.role != "hidden" for read in roles) else "hidden"
+        start, earlier = self._before_the_run(element, symbol), element
+        for count in range(1, steps + 1):
+            name = f"delay({show(element)}, {count})"
+            state = Symbol(name, role, start or _nearest_zero(symbol))
+            if symbol:
+                state = replace(state, bounds=symbol.bounds, unit=symbol.unit, integer=symbol.integer)
+            self.memory[name] = state, earlier
+            earlier = sym(name) if start else self._once_started(sym(name), element)
+        return earlier
+
+    def _declared(self, element: Expr) -> Symbol | None:
+        """The symbol that a flat name is, or is an element of."""
+        return self.scope.symbols.get(element.name.partition("[")[0])
+
+    def _before_the_run(self, element: Expr, symbol: Symbol | None) -> Expr | None:
+        """What a delay first gives. None is the value at the first step."""
         if symbol is None or symbol.value is None:
-            return [_nearest_zero(symbol)] * len(elements)
+            return _nearest_zero(symbol)
         if symbol.value.op in DISTRIBUTIONS:
-            return [None] * len(elements)
-        starts = dict(zip(element_names(symbol.name, symbol.length), self._initial(symbol), strict=True))
-        return [starts.get(element.name, _nearest_zero(symbol)) for element in elements]
+            return None
+        return self._initial(symbol)[element_names(symbol.name, symbol.length).index(element.name)]
 
     def _initial(self, symbol: Symbol) -> Elements:
         assert symbol.value is not None
@@ -229,23 +236,31 @@ class Lowering:
 
     def _once_started(self, later: Expr, at_first: Expr) -> Expr:
         self.memory[STARTED] = Symbol(STARTED, "state", const(0), (0.0, 1.0), integer=True), const(1)
-        return call("if", call(">", sym(STARTED), 0), later, at_first)
+        return call("if", HAS_STARTED, later, at_first)
 
     def _ewma(self, node: Expr) -> Elements:
-        symbol = self.scope.symbols.get(node.args[0].name) or Symbol("", "aux")
-        current = self.elements(node.args[0])
-        if symbol.role == "param":
-            return current
         (weight,) = self.elements(node.args[1])
-        averages = []
-        for element in current:
-            name = f"ewma({show(element)}, {show(weight)})"
-            last = sym(name)
-            averages.append(self._once_started(last + weight * (element - last), element))
-            # An average of values in a range stays in that range.
-            state = Symbol(name, "state", _nearest_zero(symbol), symbol.bounds, symbol.unit)
-            self.memory[name] = state, averages[-1]
-        return tuple(averages)
+        return tuple(self._averaged(element, weight) for element in self.elements(node.args[0]))
+
+    def _averaged(self, element: Expr, weight: Expr) -> Expr:
+        symbol = self._declared(element) or Symbol("", "aux")
+        if element.op == "const" or symbol.role == "param":
+            return element
+        last = sym(f"ewma({show(element)}, {show(weight)})")
+        average = self._once_started(last + weight * (element - last), element)
+        # No step reads the start. It is some value of the element, so that it widens no bound on the average.
+        typical = constant_value(
+            substitute(element, {name: self._typical(name) for name in symbols(element)})
+        )
+        start = _ZERO if math.isnan(typical) else const(typical)
+        # An average of values in a range stays in that range.
+        self.memory[last.name] = Symbol(last.name, "state", start, symbol.bounds, symbol.unit), average
+        return average
+
+    def _typical(self, name: str) -> Expr:
+        symbol = self._declared(sym(name))
+        is_stated = symbol and symbol.role == "param" and not symbol.length
+        return (symbol and is_stated and symbol.value) or _nearest_zero(symbol)
 
 
 def _nearest_zero(symbol: Symbol | None) -> Expr:

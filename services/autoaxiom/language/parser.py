@@ -122,7 +122,9 @@ def clean(text: str, file: str) -> str:
 def _parse(text: str, file: str, start: str) -> Any:
     text = clean(text, file)
     try:
-        return Reader(file).transform(_lark().parse(text, start=start))
+        parsed = (reader := Reader(file)).transform(_lark().parse(text, start=start))
+        reader.check_pi()
+        return parsed
     except VisitError as error:
         raise error.orig_exc from None
     except _Unbalanced as error:

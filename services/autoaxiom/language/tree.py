@@ -12,8 +12,9 @@ from lark.visitors import Transformer_NonRecursive
 from autoaxiom.errors import did_you_mean
 from autoaxiom.language import build
 from autoaxiom.language.domain import DISTRIBUTIONS, Boundary, Metric, Objective, Role, Symbol
-from autoaxiom.language.ir import Expr, Position, const
+from autoaxiom.language.ir import Expr, Position, const, distinct
 from autoaxiom.language.limits import MAX_LENGTH
+from autoaxiom.language.operators import CONSTANTS
 from autoaxiom.language.statements import Clause, Declaration, Rule, Statement, refuse
 
 AGGREGATES = ("average", "total", "final", "peak", "quantile")
@@ -68,6 +69,24 @@ class Reader(Transformer_NonRecursive[Token, Any]):
     def __init__(self, source: str) -> None:
         super().__init__(visit_tokens=False)
         self._source = source
+        # Where `pi` stands in a place that can read no name, and whether the text also defines that name.
+        self._pi_as_a_number: Position | None = None
+        self._defines_pi = False
+
+    def check_pi(self) -> None:
+        if self._defines_pi and self._pi_as_a_number:
+            refuse(
+                "this cannot read 'pi', which is a name in this file", self._pi_as_a_number, "write a number"
+            )
+
+    def _note_numbers(self, *exprs: Expr) -> None:
+        for node in distinct(*exprs):
+            if node.name in CONSTANTS:
+                self._pi_as_a_number = node.position
+
+    def _defined(self, token: Token) -> str:
+        self._defines_pi |= token in CONSTANTS
+        return self._name(token)
 
     def _at(self, token: Token) -> Position:
         return Position(self._source, token.line or 1, token.column or 1)
@@ -159,6 +178,7 @@ class Reader(Transformer_NonRecursive[Token, Any]):
         return found
 
     def range(self, low: Expr, high: Expr) -> Range:
+        self._note_numbers(low, high)
         ends = (build.constant(end, "the end of a range") for end in (low, high))
         return build.bounds(next(ends), next(ends), low.position)
 
@@ -172,8 +192,16 @@ class Reader(Transformer_NonRecursive[Token, Any]):
         about: Token | None,
     ) -> Declaration:
         where = self._at(name)
+        if role == "param" and value:
+            self._note_numbers(value)
         symbol = Symbol(
-            self._name(name), cast(Role, str(role)), value, bounds, about=_text(about), position=where, **tags
+            self._defined(name),
+            cast(Role, str(role)),
+            value,
+            bounds,
+            about=_text(about),
+            position=where,
+            **tags,
         )
         return Declaration(symbol, where)
 
@@ -197,7 +225,7 @@ class Reader(Transformer_NonRecursive[Token, Any]):
             element = build.whole(
                 build.constant(index, "an index"), "an index", 0, MAX_LENGTH - 1, index.position
             )
-        return Rule("rule", self._name(name), expr, self._at(name), element)
+        return Rule("rule", self._defined(name), expr, self._at(name), element)
 
     def update(self, _: Token, name: Token, index: Expr | None, expr: Expr) -> Rule:
         return replace(self.assignment(name, index, expr), kind="next")

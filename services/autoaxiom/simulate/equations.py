@@ -11,7 +11,10 @@ from typing import NamedTuple
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
 from autoaxiom.language.flatten import ahead, stepped
 from autoaxiom.language.integrate import INTERNAL
-from autoaxiom.language.ir import Expr, call, const, sym, symbols
+from autoaxiom.language.ir import Expr, call, const, distinct, sym, symbols
+from autoaxiom.language.lookups import NO_ELEMENT
+from autoaxiom.language.lower import HAS_STARTED
+from autoaxiom.language.printer import show
 from autoaxiom.runtime.tolerance import lenient, widened
 from autoaxiom.runtime.trace import given
 from autoaxiom.simulate.outcome import Kind
@@ -20,6 +23,7 @@ from autoaxiom.simulate.stepping import LAST, PEAK, SUM
 # The first row of a seed's window on the recorded series.
 WINDOW = "@window"
 
+_MOST_SHOWN_NODES = 300
 _TALLIES = {"average": SUM, "total": SUM, "final": LAST, "peak": PEAK}
 
 # Each distribution, from the standard noise that `noise(kind, *args)` gives. Only Poisson's noise
@@ -89,7 +93,7 @@ class Equations:
         )
 
 
-def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool = False) -> Equations:
+def plant_equations(flat: Domain, *, robust: bool = False) -> Equations:
     """Everything but the law. Tallies count the steps, then follow the metrics and each `eventually`."""
     controls = tuple(symbol.name for symbol in flat.with_role("control"))
     rules: dict[str, Expr] = {}
@@ -116,11 +120,17 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
         ),
         *(_assumed(sensor) for sensor in sensors),
         *(_assumed(flat.symbols[name]) if name in flat.series else _ruled(flat, name) for name in named),
-        *(Check("fault", f"until {show(c)}", ending) for c, ending in zip(flat.until, endings, strict=True)),
+        *(
+            Check("fault", named_condition("until", c), ending)
+            for c, ending in zip(flat.until, endings, strict=True)
+        ),
         *_next_checks(flat, {name: stepped(flat, name) for name in flat.nexts}),
-        *(Check("red_line", f"always({show(line)})", lenient(ahead(flat, line))) for line in flat.always),
-        *(Check("monitor", f"monitor({show(line)})", ahead(flat, line)) for line in flat.monitors),
-        *(Check("fault", f"eventually({show(goal)})", ahead(flat, goal)) for goal in flat.eventually),
+        *(
+            Check("red_line", named_condition("always", line), lenient(ahead(flat, line)))
+            for line in flat.always
+        ),
+        *(Check("monitor", named_condition("monitor", line), ahead(flat, line)) for line in flat.monitors),
+        *(Check("fault", named_condition("eventually", goal), ahead(flat, goal)) for goal in flat.eventually),
         *(Check("fault", name, metric.expr) for name, metric in metrics.items()),
     ]
     tallies = [(_TALLIES[m.aggregate], m.expr) for m in metrics.values() if m.aggregate != "quantile"]
@@ -136,6 +146,14 @@ def plant_equations(flat: Domain, show: Callable[[Expr], str], *, robust: bool =
         outputs=tuple(metric.expr for metric in metrics.values() if metric.aggregate == "quantile"),
         endings=endings,
     )
+
+
+def named_condition(keyword: str, condition: Expr) -> str:
+    """Written out, a look-up or an average is nothing that its author would recognise."""
+    is_plain = condition.size <= _MOST_SHOWN_NODES and not {NO_ELEMENT, HAS_STARTED} & {*distinct(condition)}
+    if is_plain:
+        return f"{keyword}({show(condition)})"
+    return f"{keyword}(...)" + (f" on line {condition.position.line}" if condition.position else "")
 
 
 def law_equations(flat: Domain, plant: Equations) -> Equations:

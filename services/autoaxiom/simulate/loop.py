@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -56,6 +57,7 @@ class Loop:
         stride: int = 1,
     ) -> None:
         self._domain, self._program, self.step = scenario.domain, program, 0
+        self.first_tick: float | None = None  # by the clock
         self.on_step: Callable[[], None] = lambda: None  # tells a watchdog that there is progress
         self._metrics = scenario.flat.metrics
         self._rows: dict[str, int | Table] = {}
@@ -101,6 +103,7 @@ class Loop:
 
     def tick(self, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
         """Take one step with these readings, and give the controls."""
+        self.first_tick = self.first_tick or time.perf_counter()
         controls = self._evaluate(self.machine, sensors)
         self.step += 1
         self.on_step()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from autoaxiom.simulate.simulator import Simulator
 
 # The seeds that are timed together: as many as a search runs at once, if they fit in about so many seconds.
-_MOST_SEEDS, _SECONDS = 32, 1.0
+_MOST_SEEDS, _SECONDS = 128, 1.0
 
 
 class Probed(NamedTuple):
@@ -51,9 +51,13 @@ def measured_step_seconds(simulator: Simulator, probed: Probed) -> float:
     seeds = range(first, first + min(math.ceil(_SECONDS / probed.seconds_of_a_run), _MOST_SEEDS))
     horizon = simulator.domain.horizon
     assert horizon is not None
-    # A poor law may end its runs early, and a good one will not.
-    steps = horizon.steps * max(np.isfinite(simulator.trace(law, seeds)["t"]).mean(), 1 / horizon.steps)
-    return float(2 ** round(math.log2(simulator.run(law, seeds).seconds / len(seeds) / steps)))
+    taken = max(float(np.isfinite(simulator.trace(law, seeds)["t"]).mean()), 1 / horizon.steps)
+    before = simulator.resetting_seconds
+    seconds = simulator.run(law, seeds).seconds
+    resetting = simulator.resetting_seconds - before
+    # A poor law may end its runs early. A good one takes every step, and resets no more often.
+    whole_runs = resetting + (seconds - resetting) / taken
+    return float(2 ** round(math.log2(whole_runs / len(seeds) / horizon.steps)))
 
 
 def _some_law(domain: Domain) -> Law:

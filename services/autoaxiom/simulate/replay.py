@@ -13,10 +13,9 @@ from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Horizon, Law, Symbol
 from autoaxiom.language.flatten import ahead, flatten
 from autoaxiom.language.ir import Expr, call, const, sym
-from autoaxiom.language.printer import show
 from autoaxiom.runtime.tolerance import lenient, lenient_but_for_ties
 from autoaxiom.runtime.trace import MOST_STEPS, SUPPORTS, Trace
-from autoaxiom.simulate.equations import Check, law_equations, plant_equations
+from autoaxiom.simulate.equations import Check, law_equations, named_condition, plant_equations
 from autoaxiom.simulate.loop import Loop, Scenario, World
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.program import Compiled
@@ -40,7 +39,7 @@ def replay(domain: Domain, law: Law, trace: Trace) -> Replay:
     flat, columns, possible = _fixed(flatten(domain, law), trace)
     horizon = flat.horizon
     assert horizon
-    plant = plant_equations(flat, show)
+    plant = plant_equations(flat)
     own, scenario = law_equations(flat, plant), Scenario(domain, flat, horizon, Windows(flat, horizon.steps))
     world = World(list(columns), np.array(list(columns.values())).T.reshape(horizon.steps, len(columns), 1))
 
@@ -75,7 +74,7 @@ def _rounds(flat: Domain, checks: list[Check]) -> Iterator[list[Check]]:
     yield [check for check in kept if check.bounds is None or check.symbol in flat.controls]
     yield kept
     yield [
-        Check("red_line", f"always({show(line)})", lenient_but_for_ties(ahead(flat, line)))
+        Check("red_line", named_condition("always", line), lenient_but_for_ties(ahead(flat, line)))
         for line in flat.always
     ]
 

@@ -16,7 +16,7 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats, execute
 from autoaxiom.runtime.tape import Tape
 from autoaxiom.runtime.tolerance import lenient
-from autoaxiom.simulate.equations import Check
+from autoaxiom.simulate.equations import Check, named_condition
 from autoaxiom.simulate.loop import Loop
 from autoaxiom.simulate.outcome import Failure
 
@@ -56,7 +56,7 @@ class Scorer:
                 return Failure("fault", f"{label} is undefined on seed {seed}", label, seed)
             if check >= 0:
                 return breach(checks[int(check)], seed, step, loop.dt, value)
-            goal = f"eventually({show(self._flat.eventually[int(missed[:, lane].argmax())])})"
+            goal = named_condition("eventually", self._flat.eventually[int(missed[:, lane].argmax())])
             return Failure("eventually", f"{goal} never held on seed {seed}", goal, seed)
 
         seeds = len(loop.seeds) // settings

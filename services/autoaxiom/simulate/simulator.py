@@ -14,7 +14,6 @@ from autoaxiom.errors import InputError
 from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
-from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate.cost import LAW_SECONDS, SEED_SECONDS, step_seconds
 from autoaxiom.simulate.equations import Equations, law_equations, plant_equations
@@ -47,7 +46,7 @@ class Simulator:
             raise InputError(f"'{domain.name}' has no horizon: add a line such as 'simulate 600 steps of 1'")
         self.domain, self._plant, self._steps = domain, plant, domain.horizon.steps
         self._flat = flat = flatten(domain, Law({}))
-        self._equations = plant_equations(flat, show, robust=robust)
+        self._equations = plant_equations(flat, robust=robust)
         unsupplied = [*self._equations.inputs, *(name for name, m in flat.metrics.items() if m is None)]
         if plant is None and unsupplied:
             raise InputError(
@@ -65,6 +64,7 @@ class Simulator:
         self._scenario = Scenario(domain, flat, domain.horizon, Windows(flat, self._steps))
         self._worlds = Worlds(self._scenario, self._equations)
         self._scorer = Scorer(flat)
+        self.resetting_seconds = 0.0  # that the plant has spent before the first steps of its runs
         # A tuner sweeps one law many times over.
         self._own, self._linked = lru_cache(8)(self._law_equations), lru_cache(8)(self._link)
 
@@ -163,7 +163,10 @@ class Simulator:
         if self._plant is None:
             run_steps(loop.machine, self._steps)
             return {}
-        if not isinstance(supplied := self._plant.simulate(loop), Mapping):
+        started = time.perf_counter()
+        supplied = self._plant.simulate(loop)
+        self.resetting_seconds += (loop.first_tick or started) - started
+        if not isinstance(supplied, Mapping):
             raise InputError(
                 f"the plant '{self.domain.plant}' must return a dict of its metrics, even if empty"
             )

@@ -111,7 +111,11 @@ class Argument:
         return [name for name in read if name in self._dynamics.changing and not flat.symbols[name].bounds]
 
     def _is_unbounded(self, failure: Failure) -> bool:
-        """Whether the failure may only show that a state without a range has no bound yet."""
+        """Whether the failure may only show that a state without a range has no bound yet, or too loose a
+        one.
+        """
+        if failure.obligation.kind == "defined":
+            return bool(self._unranged(failure))
         ranges = self._proof.ranges()
         widths = (ranges[name].high - ranges[name].low for name in self._unranged(failure))
         return failure.obligation.kind != "defined" and any(map(math.isinf, widths))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from autoaxiom.language.integrate import INTERNAL
 from autoaxiom.language.ir import Expr, sym
 from autoaxiom.verify.arithmetic import DOUBLES, REALS, Arithmetic
 from autoaxiom.verify.bisection import Bisection, doubt
@@ -28,6 +29,8 @@ STAGES = ((300, 4, 30_000), (12_000, 12, 60_000))
 _MOST_DOUBTS = 3
 # From this many obligations with one hypothesis, it pays to put them to Z3 together.
 _MANY = 8
+# From this depth, a claim about integrated rates gets so many nodes of bisection before Z3 is asked.
+_NESTED_DEPTH, _NESTED_WORK = 40, 150_000
 
 
 class Scopes:
@@ -83,12 +86,25 @@ class Scopes:
         hard = [obligation for obligation in obligations if not self.by_algebra(obligation)]
         samples = {o: Decision(o, self, [REALS]).at_a_sample() for o in hard} if len(hard) < _MANY else {}
         unsettled: dict[Obligation, Point | None] = {o: found.point for o, found in samples.items() if found}
-        if hard := [obligation for obligation in hard if obligation not in unsettled]:
+        hard = [obligation for obligation in hard if obligation not in unsettled]
+        for obligation in [o for o in hard if self._is_integrated(o)]:
+            if outcome := Decision(obligation, self, [REALS]).by_bisection(_NESTED_WORK * self.effort):
+                hard.remove(obligation)
+                unsettled |= {obligation: outcome.point} if isinstance(outcome, Witness) else {}
+        if hard:
             answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort)
             for obligation, (status, point) in zip(hard, answers, strict=True):
                 self.overran |= status == "overran"
                 unsettled |= {} if status == "unsat" else {obligation: point if status == "sat" else None}
         return unsettled
+
+    def _is_integrated(self, obligation: Obligation) -> bool:
+        """The stages of a `der` nest its rate many times over, which intervals bear far better than Z3
+        does.
+        """
+        return obligation.claim.depth > _NESTED_DEPTH and any(
+            name.startswith(INTERNAL) for name in self.flat.rules
+        )
 
 
 class Decision:
@@ -105,6 +121,9 @@ class Decision:
 
     def at_a_sample(self) -> Witness | None:
         return self.probe.failure(self.probe.samples())
+
+    def by_bisection(self, work: int) -> Witness | bool:
+        return Bisection(self.probe, self._scopes.whole(self.obligation, REALS)).run(work)
 
     def sample(self) -> Witness | None:
         """A failure at a sample, or a pole between two."""

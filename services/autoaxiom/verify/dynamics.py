@@ -57,7 +57,8 @@ class Dynamics:
             return False
         if any(name in self.flat.symbols and self._is_supplied(name) for name in symbols(obligation.written)):
             return False
-        return bool(self.states_in(obligation.claim)) or obligation.kind == "invariant"
+        # With `until`, a run may also never come to a time or a draw.
+        return bool(self.states_in(obligation.claim) or self.flat.until) or obligation.kind == "invariant"
 
     def _is_supplied(self, name: str) -> bool:
         return self.flat.symbols[name].role in ("state", "hidden") and name not in self.states

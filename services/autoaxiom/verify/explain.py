@@ -176,6 +176,8 @@ def explain(failure: Failure, domain: Domain, law: Law, proved: Verdict) -> Verd
 
 
 def _quoted(expr: Expr) -> str:
+    if expr == NO_ELEMENT:
+        return "an element that is looked up"
     # An inlined expression can be far too large to print.
     text = show(expr) if expr.size < 1000 else f"{expr.op}(...)"
     return f"'{text}'" if len(text) <= 120 else f"'{text[:117]}...'"
@@ -214,7 +216,7 @@ def _pole(witness: Witness) -> str:
 
 def _fault(failure: Failure, node: Expr) -> str:
     if node == NO_ELEMENT:
-        return "has an index that is not a whole number within the vector"
+        return "has an index outside its vector"
     args = [float(failure.probe[arg][0]) for arg in node.args]
     if (node.op in ("/", "mod") and args[1] == 0) or (node.op == "^" and args[0] == 0):
         return "divides by zero"

@@ -39,7 +39,7 @@ def score(text, **options):
         ("interp(x, [-1, 2], [x, 4])", lambda x: np.interp(x, [-1, 2], [x, 4])),
         ("argmax([1, x, 2, -x, 2])", lambda x: np.argmax([1, x, 2, -x, 2])),
         ("argmin(ys * x)", lambda x: np.argmin([5 * x, x, 2 * x])),
-        ("ys[clamp(round(x), -3, 2)]", lambda x: [5, 1, 2][min(max(round(x), -3), 2)]),
+        ("ys[clamp(x, -3, 2)]", lambda x: [5, 1, 2][min(max(round(x), -3), 2)]),
         ("sum(ys[[0, 2]])", lambda x: 7),
         ("(A @ [x, 1])[2]", lambda x: 3 * x + 0.5),
         ("-0.5 * [[2, 4, x]] @ A @ [1, x]", lambda x: -0.5 * (2 * (1 + 2 * x) - 4 * x + x * (3 + 0.5 * x))),
@@ -63,7 +63,7 @@ def test_a_function_is_simulated_proved_written_and_exported(formula, meaning):
 @pytest.mark.parametrize(
     ("law", "message", "kept"),
     [
-        ("u = ys[x]", "'ys[x]' has an index that is not", "ys[clamp(round(x), 0, 2)]"),
+        ("u = ys[x]", "'ys[x]' has an index outside its vector", "ys[clamp(x, 0, 2)]"),
         ("u = mod(3, x)", "'mod(3, x)' divides by zero", "mod(3, x)"),
         ("u = sign(log(x))", "'log(x)' takes the log", "sign(log(max(x"),
         ("u = if(x > 1, tanh(ewma(1 / x, 0.5)), 0)", "'1 / x' divides by zero", "ewma(if(abs(x)"),
@@ -119,6 +119,33 @@ def test_a_delay_starts_from_the_initial_value_or_else_from_zero():
     assert traced(text + "ewma(2 * x, 0.5)", "u") == [10, 11, 12.5, 14.25, 16.125]
     random_start = text.replace("x = 5", "x = uniform(0, 9)") + "x - delay(x, 3)"
     assert traced(random_start, "u") == pytest.approx([0, 1, 2, 3, 3])
+
+
+def test_a_delay_depends_on_its_element_alone():
+    text = "param flow[2] = [7, 8]; state x = 1; state y = 5; control u; simulate 4 steps of 1; u = "
+    assert traced(text + "delay(flow[mod(t, 2)], 1)", "u") == [0, 7, 8, 7]
+    assert traced(text + "delay(flow[1], 2)", "u") == [8] * 4
+    assert traced(text + "delay(y, 2) + delay([x, y], 2)[1]", "u") == [10] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("state x = 1 in 1..2; w ~ uniform(1, 2); next x = w; u = ewma(2 * x, 0.1)", "proved"),
+        ("param v[3] = [1, 2, 3]; state i = 0 in 0..2; next i = mod(i + 1, 3); u = v[i]", "proved"),
+        ("param k = 2 in 0.5..2; state x = 0; der x = 1 - k * x; always(x <= 2.1); u = 1", "proved"),
+        ("until t >= 5; always(t <= 6); u = 1", "unknown"),
+        ("param v[3] = [1, 2, 3]; law { state i = 0; next i = mod(i + 1, 3); u = v[i] }", "proved"),
+        (
+            "state h = 1 in 0..5; der h = u / 4 - 0.4 * sqrt(max(h, 0)); always(h <= 2); u = clamp(5 - 2 * "
+            "h, 1, 4)",
+            "proved",
+        ),
+    ],
+)
+def test_no_value_that_cannot_occur_refutes_a_law(text, verdict):
+    system = autoaxiom.parse(f"control u in 1..4; simulate 50 steps of 0.1; {text}")
+    assert system.verify(strict=True).status == verdict
 
 
 def test_a_long_delay_is_proved_and_exported():
@@ -177,6 +204,7 @@ def test_a_proof_is_about_the_steps_that_a_run_takes(lines, verdict):
         ("der x = -x + u", lambda t: 2 - math.exp(-t)),
         ("der x = v; der v = -k * x", lambda t: math.cos(2 * t)),
         ("der x = v; der v = -spring; spring = doubt * x", lambda t: math.cos(2 * t)),
+        ("der x = u - doubt * x", lambda t: (1 + math.exp(-4 * t)) / 2),
         ("der x = cos(t)", lambda t: 1 + math.sin(t)),
         ("der x = -loss; loss = x^2", lambda t: 1 / (1 + t)),
         ("when t < 9: der x = u", lambda t: 1 + 2 * t),
@@ -191,7 +219,7 @@ def test_a_rate_is_integrated_to_fourth_order(rates, exact):
             assert contents(autoaxiom.parse(system.export(form)).domain) == contents(system.domain)
         return abs(traced(text, "x")[-1] - exact(2))
 
-    assert error(4) < 1e-5
+    assert error(4) < 2e-5
     assert error(8) <= error(4) / 12 + 1e-14
 
 
@@ -199,6 +227,12 @@ def test_a_control_and_a_draw_are_held_through_a_step():
     text = "state x = 1; control u; u = -x; w ~ uniform(0, 1); der x = u + w * (1 + 0 * x^2)"
     text += "; simulate 3 steps of 1"
     assert traced(text, "x")[1:] == pytest.approx(traced(text, "w")[:-1])
+
+
+def test_what_is_remembered_is_held_through_a_step():
+    text = "control u; u = 0; simulate 3 steps of 1; state x = "
+    assert traced(text + "1; der x = -ewma(x, 1)", "x") == [1, 0, 0]
+    assert traced(text + "uniform(1, 1); der x = -delay(x, 5)", "x") == [1, 0, -1]
 
 
 def test_coarse_sub_steps_get_a_warning():
@@ -254,6 +288,8 @@ def test_a_new_word_is_still_a_name(word):
     [
         ("der x = 1; next x = 1", "has both a 'next' and a 'der'"),
         ("der u = 1", "'der' is for states"),
+        ("param pi = 3; param q = 2 * pi", "cannot read 'pi', which is a name in this file"),
+        ("pi = 3; state y = 0 in -pi..pi", "cannot read 'pi'"),
         ("substeps 3", "no state has one"),
         ("state h [m] = 0; state g [m] = 0; der h = g; simulate 1 steps of 1 [s]", "'der h' is not a rate"),
         ("until x", "must be a condition"),

@@ -113,6 +113,8 @@ class Attack:
     def reached(self) -> dict[str, Floats]:
         """Points that the runs have passed, with every extreme among them. The other inputs are at random."""
         names = [*self.dynamics.states, *(p.name for p in self.dynamics.flat.with_role("param") if p.bounds)]
+        if not names:
+            return {}
         values = self._runs.watch(self._broad[0], names).values
         points = values.transpose(1, 0, 2).reshape(len(names), -1)
         points = points[:, np.isfinite(points).all(axis=0)]

@@ -214,7 +214,7 @@ def _made_defined(domain: Domain, law: Law, failure: Failure, fault: Expr) -> Ed
     replacements = [const(0)]
     if node.op == "at" and fault == NO_ELEMENT:
         last = len(lowering_for(domain, law).elements(node.args[0])) - 1
-        replacements = [call("at", node.args[0], call("clamp", call("round", node.args[1]), 0, last))]
+        replacements = [call("at", node.args[0], call("clamp", node.args[1], 0, last))]
     elif site.inlined is fault and (node.op, len(node.args)) == (fault.op, len(fault.args)):
         scope = failure.scopes.whole(failure.obligation, REALS)
         at = spans = [scope.enclose(arg)[:2] for arg in fault.args]
