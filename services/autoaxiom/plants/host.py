@@ -45,7 +45,7 @@ class _Watched(Simulator):
         ] * is_idle
 
     def _drive(self, loop: Loop) -> Mapping[str, ArrayLike]:
-        self.loop, loop.on_step = loop, self._beat
+        self.loop, loop.on_step, loop.saturates = loop, self._beat, True
         if not self._is_warm:
             loop.warm_up()
             self._is_warm = True

@@ -59,6 +59,9 @@ class Loop:
         self._domain, self._program, self.step = scenario.domain, program, 0
         self.first_tick: float | None = None  # by the clock
         self.on_step: Callable[[], None] = lambda: None  # tells a watchdog that there is progress
+        # A control outside its range fails the run. With this set, the plant is handed the nearest end
+        # instead: a search tries such laws, and code that is not ours may not survive them.
+        self.saturates = False
         self._metrics = scenario.flat.metrics
         self._rows: dict[str, int | Table] = {}
         self.seeds, self.steps, self.dt = seeds, scenario.horizon.steps, float(scenario.horizon.dt)
@@ -193,7 +196,12 @@ class Loop:
                     f"the plant '{self._domain.plant}' must give '{name}' one number for each seed: {error}"
                 ) from None
         tick(machine, self.step)
-        return {s.name: lanes[self._where(s.name)].copy() for s in self._domain.with_role("control")}
+        controls = {}
+        for symbol in self._domain.with_role("control"):
+            values = lanes[self._where(symbol.name)]
+            ends = symbol.bounds if self.saturates else None
+            controls[symbol.name] = values.clip(*ends) if ends else values.copy()
+        return controls
 
     def _require_sensor(self, name: str) -> None:
         domain = self._domain

@@ -41,6 +41,7 @@ class _OneWorld:
             self.STEP_SECONDS = world.STEP_SECONDS
 
     def simulate(self, loop: Loop) -> dict[str, Any]:
+        loop.saturates = True
         params = {"params": {name: loop.param(name) for name in self._domain.stated_values}}
         readings = self._checked(
             "reset", self._world.reset(int(loop.seeds[0]), **(params if self._takes_params else {}))

@@ -13,7 +13,6 @@ from contextlib import contextmanager, redirect_stdout
 from itertools import islice
 from statistics import median_high
 from typing import NamedTuple
-from xml.etree.ElementTree import ParseError
 
 from autoaxiom.errors import InputError
 from autoaxiom.tables.census import Census, count_text, count_xml
@@ -33,9 +32,9 @@ _SNIFFED_BYTES = 500_000
 _WORKBOOK = b"PK\x03\x04"
 # The parts of a workbook that are read beside its sheets.
 _READ_PARTS = ("workbook.xml", "styles.xml", "sharedStrings.xml", "[Content_Types].xml", ".rels")
-# How zipfile and openpyxl meet a damaged workbook.
+# How zipfile and openpyxl meet a damaged workbook. Both of its XML parsers raise a SyntaxError.
 _DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, ParseError, EOFError, OSError),
+    *(zipfile.BadZipFile, zlib.error, SyntaxError, EOFError, OSError),
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RuntimeError),
 )
 

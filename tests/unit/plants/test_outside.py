@@ -131,6 +131,13 @@ def test_a_new_domain_scores_a_law_as_gymnasium_scores_its_export(tmp_path, env_
     assert len(set(expected)) > 1
 
 
+def test_a_control_outside_its_range_fails_the_law_and_never_reaches_the_plant(tmp_path):
+    command("new", "--gymnasium", "CartPole-v1", "-o", tmp_path / "task.axiom").text()
+    for file, law in ((tmp_path / "task.axiom", "action = -1"), (written(tmp_path), "valve = 7")):
+        system = autoaxiom.load(file)
+        assert system.simulator().run(system.law(law), range(3)).failure.kind == "red_line"
+
+
 def test_a_vector_environment_is_used_where_there_is_one():
     kinds = [
         type(environments.GymnasiumPlant(id, environments.make(id))._worlds)
