@@ -42,6 +42,23 @@ def test_it_invents_an_integrator_that_follows_the_set_point(oven):
     assert "memory" in oven.best.export("python")
 
 
+def test_a_law_that_never_fails_is_not_given_up_for_a_shorter_one_that_seldom_does():
+    lapse = """
+    aux draw in 0..1
+    draw = uniform(0, 1)
+    control u in 0..1
+    u = 0
+    baseline following { u = if(draw > 0.998, 1, 0) }
+    simulate 50 steps of 1
+    metric upright = total(if(draw > 0.998, u, 1 - u))
+    maximize upright
+    """
+    study = studied(lapse, rounds=1, seeds=100)
+    assert study.best.objective.mean == 50
+    assert study.front[0].size < study.best.size
+    assert 50 * 0.995 < study.front[0].objective.mean < 50
+
+
 def test_the_headline_is_the_smallest_law_within_the_tolerance_and_the_best_stays_on_the_front(oven):
     lowest = oven.front[-1].objective.mean
     assert oven.best.law == next(p.law for p in oven.front if p.objective.mean <= 1.005 * lowest)

@@ -80,11 +80,13 @@ class Racing:
             return contender[1].loss + contender[0].fragility
 
         by_loss = sorted(contenders, key=loss)
+        near = _near_best(by_loss, loss, options.tolerance)
+        if near and _is_flawless(near[0]):
+            near = [contender for contender in near if _is_flawless(contender)]
         # Among laws that score alike, a proof for every run counts for more than a few nodes.
-        near = sorted(
-            _near_best(by_loss, loss, options.tolerance), key=lambda c: (bool(c[0].rests_on), c[0].size)
-        )
-        return [*near, *by_loss[len(near) :]]
+        near.sort(key=lambda c: (bool(c[0].rests_on), c[0].size))
+        chosen = {member.key for member, _ in near}
+        return [*near, *(contender for contender in by_loss if contender[0].key not in chosen)]
 
     def floor(self, state: State) -> list[Member]:
         return [member for member in (state.start, state.given) if member and not member.failure]
@@ -93,6 +95,11 @@ class Racing:
 def _near_best(items: Sequence[Item], loss: Callable[[Item], float], tolerance: float) -> list[Item]:
     lowest = min(map(loss, items), default=0.0)
     return [item for item in items if loss(item) <= lowest + tolerance * abs(lowest)]
+
+
+def _is_flawless(contender: Contender) -> bool:
+    """One score on every seed, as for a pole that never falls. A law that seldom fails is not its equal."""
+    return bool(np.ptp(contender[1].losses) == 0)
 
 
 def _judged(task: Task, law: Law) -> Floats:
