@@ -93,6 +93,10 @@ class Axiom(BaseModel):
     metrics: dict[str, Estimate]
     annealed: float | None
     failure: str | None
+    loss: float | None = Field(None, description="The objective's mean, signed so that lower is better.")
+    proposer: str | None = Field(None, description="Null for a starting law, and for repair and tuning.")
+    reason: str | None = Field(None, description="A model's own reason for its law.")
+    call: str | None = Field(None, description="Names the model's reply, which is stored with its prompt.")
 
 
 class Round(BaseModel):
@@ -147,9 +151,12 @@ class Upload(Dataset):
 
 
 class DomainCost(BaseModel):
-    """The cost of one round in a domain."""
+    """The cost of one round in a domain, with one proposer."""
 
     domain: str
+    proposer: str = Field(
+        "unknown", description="Or `replay`, or `unknown` for rounds that the first release stored."
+    )
     rounds: int
     llm_seconds: Estimate
     smt_seconds: Estimate
@@ -174,9 +181,7 @@ class Histogram(BaseModel):
 class DomainTotals(BaseModel):
     """Everything that was ever stored for one domain."""
 
-    llm_seconds: Histogram
-    smt_seconds: Histogram
-    simulation_seconds: Histogram
+    seconds: dict[str, dict[str, Histogram]]  # of a round, by proposer and measure
     peak_rss_bytes: int
     tokens: int
     usd: float

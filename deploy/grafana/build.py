@@ -24,15 +24,20 @@ ESTIMATES = ", ".join(
 )
 COST_REPORT = f"""
     WITH sums AS (
-        SELECT label, measure, sum(count)::float AS n, sum(total) AS total, sum(squares) AS squares
-        FROM tallies WHERE measure IN {tuple(MEASURES)} GROUP BY label, measure
+        SELECT label, coalesce(nullif(split_part(measure, ':', 2), ''), 'unknown') AS proposer,
+            split_part(measure, ':', 1) AS measure,
+            sum(count)::float AS n, sum(total) AS total, sum(squares) AS squares
+        FROM tallies WHERE split_part(measure, ':', 1) IN {tuple(MEASURES)} GROUP BY 1, 2, 3
     ), estimates AS (
-        SELECT label, measure, n, round((total / n)::numeric, 4) || CASE WHEN n < 2 THEN '' ELSE ' ± ' ||
+        SELECT label, proposer, measure, n,
+            round((total / n)::numeric, 4) || CASE WHEN n < 2 THEN '' ELSE ' ± ' ||
             round((({STUDENT}) * sqrt(greatest(squares - total * total / n, 0) / (n - 1) / n))::numeric, 4)
             END AS estimate
         FROM sums
     )
-    SELECT label AS "Domain", max(n) AS "Rounds", {ESTIMATES} FROM estimates GROUP BY label ORDER BY label"""
+    SELECT label AS "Domain", proposer AS "Proposer", max(n) AS "Rounds", {ESTIMATES}
+    FROM estimates GROUP BY 1, 2 ORDER BY 1, 2"""
+OF_A_ROUND, ITS_LEGEND = "domain, proposer", "{{domain}}, {{proposer}}"
 
 
 def stored(metric: str, by: str) -> str:
@@ -44,12 +49,13 @@ def stored_rate(metric: str, by: str) -> str:
 
 
 def per_round(name: str) -> Json:
-    seconds, rounds = (stored_rate(f"{name}_seconds_{part}", "domain") for part in ("sum", "count"))
-    return prom(f"{seconds} / ({rounds} > 0)", "{{domain}}")
+    seconds, rounds = (stored_rate(f"{name}_seconds_{part}", OF_A_ROUND) for part in ("sum", "count"))
+    return prom(f"{seconds} / ({rounds} > 0)", ITS_LEGEND)
 
 
 def slowest_rounds(name: str) -> Json:
-    return prom(f"histogram_quantile(0.95, {stored(f'{name}_seconds_bucket', 'domain, le')})", "{{domain}}")
+    buckets = stored(f"{name}_seconds_bucket", f"{OF_A_ROUND}, le")
+    return prom(f"histogram_quantile(0.95, {buckets})", ITS_LEGEND)
 
 
 COST = [
@@ -94,7 +100,7 @@ EVOLUTION = [
     [
         lines(
             "Rounds a minute, in all evolutions",
-            prom(f"60 * {stored_rate('smt_seconds_count', 'domain')}", "{{domain}}"),
+            prom(f"60 * {stored_rate('smt_seconds_count', OF_A_ROUND)}", ITS_LEGEND),
         ),
         bars("Verdicts, in all evolutions", by_verdict("verdicts_total")),
         bars("Repairs, by the new law's verdict", by_verdict("repairs_total")),

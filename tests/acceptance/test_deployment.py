@@ -179,9 +179,9 @@ def test_the_evolution_can_be_chosen(grafana, done):
 
 
 def test_the_dashboards_cost_report_is_the_apis(grafana, client):
-    ((domain, rounds, *cells),) = grafana(DASHBOARDS["cost"]["panels"][0]["targets"][0])
+    ((domain, proposer, rounds, *cells),) = grafana(DASHBOARDS["cost"]["panels"][0]["targets"][0])
     (row,) = client.cost_report().domains
-    assert (domain, rounds) == (row.domain, row.rounds)
+    assert (domain, proposer, rounds) == (row.domain, "llm", row.rounds)
     estimates = (row.llm_seconds, row.smt_seconds, row.simulation_seconds, row.peak_rss_mb)
     for cell, estimate in zip(cells, estimates, strict=True):
         shown = [float(figure) for figure in cell.split(" ± ")]

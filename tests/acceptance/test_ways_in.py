@@ -193,8 +193,8 @@ def test_metrics_agree_with_the_cost_report_and_outlast_the_process(http, client
     assert "autoscaler" in [row.domain for row in report.domains]
     for row in report.domains:
         for name in ("llm_seconds", "smt_seconds", "simulation_seconds"):
-            assert scraped[f"autoaxiom_{name}_count", row.domain] == row.rounds
-            total = scraped[f"autoaxiom_{name}_sum", row.domain]
+            assert scraped[f"autoaxiom_{name}_count", row.domain, row.proposer] == row.rounds
+            total = scraped[f"autoaxiom_{name}_sum", row.domain, row.proposer]
             assert total == pytest.approx(getattr(row, name).mean * row.rounds)
         assert scraped["autoaxiom_peak_rss_bytes", row.domain] / 2**20 >= row.peak_rss_mb.mean - 1 > 20
     assert scraped["autoaxiom_verdicts_total", "autoscaler", "proved"] > 0

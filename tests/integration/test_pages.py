@@ -4,18 +4,24 @@ import json
 from pathlib import Path
 
 import pytest
+from markupsafe import Markup
 from playwright.sync_api import expect
 
+from autoaxiom.evolve.runner import RepliesInMemory
 from autoaxiom.system import System
 from autoaxiom_api.controller.inputs import simulation_of
 from autoaxiom_api.controller.specs import parse_spec
-from autoaxiom_api.views import Cost
-from autoaxiom_workers import jobs
+from autoaxiom_api.pages.experiments import report_page
+from autoaxiom_api.views import Cost, Round
+from autoaxiom_workers import examination, jobs
+from tests.support.asking import GOOD, asked
 from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
-from tests.support.commands import TANK
+from tests.support.commands import TANK, command
+from tests.support.evolving import TANK as DRAIN
 from tests.support.fitting import fit_of
 from tests.support.proving import LOOPS, loop_of
 from tests.support.records import make_axiom, make_round, make_run
+from tests.support.scripted_model import proposes, says, scripted_model
 from tests.support.web import idle_app, listening, refusal
 
 SPECS = {
@@ -176,3 +182,30 @@ def test_a_trace_goes_into_a_simulations_spec_and_replays_from_there(http):
     body = {"kind": "simulation", "source": path.read_text(encoding="utf-8"), "trace": trace}
     spec = parse_spec(http.post("/v1/experiments", json=body).json()["spec"])
     assert jobs.simulation(simulation_of(http.app.state.controller.store, spec))["step"] == trace["step"]
+
+
+def test_a_models_reasons_and_prompts_are_shown_as_text(http, store, browser, tmp_path, monkeypatch):
+    replies = RepliesInMemory()
+    with scripted_model(proposes("u = depth", "Bold."), proposes(GOOD, HOSTILE), says("")) as server:
+        result, rounds = asked(server, replies=replies, rounds=2, effort=0.2)
+    spec = parse_spec({"kind": "evolution", "source": DRAIN, "proposer": "llm"}).model_dump(mode="json")
+    id, lease = store.submit(spec, subject="tank", total=2).id, store.claim("test", 3600)
+    for round_ in rounds:
+        for call in filter(None, (axiom.call for axiom in round_.axioms)):
+            lease.add_reply(call, replies.get(call))
+        lease.add_round(Round(**round_.model_dump()), {})
+    lease.succeed(result.model_dump(), Cost())
+    axioms = http.get(f"/v1/experiments/{id}/rounds").json()["items"][0]["axioms"]
+    assert [axiom["reason"] for axiom in axioms if axiom["call"]] == ["Bold.", HOSTILE]
+    with watched_page(browser) as page:
+        page.set_content(report_page(store, store.experiment(id), examination.outline, Markup()))
+        expect(page.locator("#reason q")).to_have_text(HOSTILE)
+        assert page.locator("#lineage q").first.inner_text() == "Bold."
+        assert page.locator("#family circle").count() >= 4
+        assert_sound(page)
+        outcomes = page.locator("#reasons td:nth-child(3)").all_inner_texts()
+        assert outcomes == ["rejected", "proved, took the lead", "unusable"]
+        assert page.inner_text("#reasons").count("You are the radical agent") == 2
+    monkeypatch.setenv("AUTOAXIOM_HOME", str(tmp_path))
+    assert "Bold." in command("show", id).text()
+    assert "unusable" in command("show", id, "--rounds").text()

@@ -76,3 +76,10 @@ def test_one_suite_is_not_reported_as_all_of_srbench(folder, monkeypatch):
     command("reproduce", "--only", "S3", "--stored", "-o", folder / "part").text()
     cells = tables(folder / "part")["Figure S3"]["cells"]
     assert [cell["row"] for cell in cells if cell["ours"]] == ["strogatz"]
+
+
+def test_our_search_is_counted_apart_from_the_papers_method(folder):
+    cells = [cell for cell in tables(folder)["Table S6"]["cells"] if cell["verdict"]]
+    assert {(cell["column"], cell["own"]) for cell in cells} == {("full", True), ("rsrm", False)}
+    assert "matches" not in {cell["verdict"] for cell in cells}, "one run tells nothing"
+    assert (folder / "report.html").read_text().count("Table S6: r</a>") == 2

@@ -1,6 +1,7 @@
 """A scripted server that speaks the chat completions protocol. It is not a model."""
 
 import json
+import re
 import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,30 +19,35 @@ class Answer:
 
 def says(content, *, finish="stop", refusal=None, usage=(900, 20), model=None):
     message = {"role": "assistant", "content": content, "refusal": refusal}
-    counts = usage and {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
+    counts = usage
+    if isinstance(usage, tuple):
+        counts = {"prompt_tokens": usage[0], "completion_tokens": usage[1], "total_tokens": sum(usage)}
     choices = [{"index": 0, "finish_reason": finish, "message": message}]
     body = {"id": "c", "object": "chat.completion", "created": 0, "choices": choices, "usage": counts}
     return Answer(body | {"model": model})
 
 
-def proposes(law, operator="OP_TRANSFORM"):
-    return says(json.dumps({"operator": operator, "law": law}))
+def proposes(law, reason="It follows the level.", operator="OP_TRANSFORM"):
+    return says(json.dumps({"reason": reason, "operator": operator, "law": law}))
 
 
-def fails(status, message="failed", *, code=None, param=None):
-    return Answer({"error": {"message": message, "code": code, "param": param}}, status, {"Retry-After": "0"})
+def fails(status, message="failed", **fields):
+    return Answer({"error": {"message": message, **fields}}, status, {"Retry-After": "0"})
 
 
 def role_of(request):
-    opening = request["messages"][0]["content"]
-    return {"design": "radical", "review": "guardian", "settle": "consensus"}[opening.split()[1]]
+    return re.search(r"^You are the (\w+) agent", request["messages"][1]["content"], re.MULTILINE)[1]
+
+
+def prompt_of(request):
+    return "\n".join(message["content"] for message in request["messages"])
 
 
 @contextmanager
-def scripted_model(*script):
+def scripted_model(*script, tls=None):
     """Answers in turn and repeats the last. An answer may be a function of the request.
 
-    The server has `url`, and `requests`: the bodies received.
+    The server has `url`, and `requests`: the bodies received. `tls` is an `ssl.SSLContext`.
     """
     lock, closing = threading.Lock(), threading.Event()
 
@@ -71,7 +77,9 @@ def scripted_model(*script):
             pass
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
+    server.requests, server.url = [], f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/v1"
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01})
     thread.start()
     try:

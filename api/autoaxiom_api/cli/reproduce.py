@@ -65,10 +65,10 @@ def reproduce(
         print_json(report.model_dump(mode="json"))
     else:
         rows = [
-            (each.key, each.title, "quick" * each.quick, *(each.verdicts[v] or "" for v in output.VERDICTS))
-            for each in report.tables
+            (each.key, each.title, "quick" * each.quick, method, *(tally[v] or "" for v in output.VERDICTS))
+            for each, method, tally in report.summary
         ]
-        table(("table", "of", "", *output.VERDICTS), rows, right=output.VERDICTS)
+        table(("table", "of", "", "method", *output.VERDICTS), rows, right=output.VERDICTS)
         say(f"\nThe report is {folder / 'report.html'}, with report.csv and report.json beside it.")
     for trouble in troubles:
         note(f"error: {trouble}", style="red")
@@ -90,11 +90,12 @@ def _announce(backend: Backend, jobs: Collection[Job], estimate: bool) -> dict[s
     if any(job.spec.get("proposer") == "llm" for job in jobs):
         # A server has its own key, and its prices are taken to be those set here.
         model = ModelSettings.from_environment(calling=isinstance(backend, Embedded) and not estimate)
-        calls, usd, cap = spending(jobs, model)
-        note(
-            f"The model adds about {calls:,} calls and ${usd:,.2f}, with their time. Its cap is ${cap:,.0f}."
-        )
-        outlook |= {"model_calls": calls, "usd": usd, "cap_usd": cap}
+        calls, cap = spending(jobs)
+        outlook["model_calls"], cost = calls, "Its prices are not known, so only its tokens are capped."
+        if (price := model.usual_price()) is not None:
+            outlook |= {"usd": calls * price, "cap_usd": cap}
+            cost = f"They cost about ${calls * price:,.2f}, and its cap is ${cap:,.0f}."
+        note(f"The model adds up to about {calls:,} calls, with their time. {cost}")
     return outlook
 
 

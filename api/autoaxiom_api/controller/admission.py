@@ -119,10 +119,12 @@ def continued(store: Reader, spec: WithLaw) -> WithLaw:
 
 def _evolution(store: Reader, settings: Settings, spec: EvolutionSpec, read: Reading) -> Admitted:
     spec = _replayed(store, spec, spec.replay) if spec.replay else continued(store, spec)
-    if spec.proposer == "llm" and not spec.replay:
+    if spec.asks_a_model and not spec.replay:
         from autoaxiom.evolve.proposers.llm.settings import ModelSettings
 
-        ModelSettings.from_environment()
+        model = ModelSettings.from_environment()
+        if "max_usd" in spec.model_fields_set:
+            model.require_prices()
     job = domain_input(store, spec, settings), options_of(spec, EvolutionOptions), True
     admitted = _with_domain(store, settings, spec, lambda: read(examination.evolution, job))
     return admitted._replace(steps=spec.rounds)
@@ -130,8 +132,10 @@ def _evolution(store: Reader, settings: Settings, spec: EvolutionSpec, read: Rea
 
 def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> EvolutionSpec:
     original = store.experiment(original_id)
-    if original.spec.get("proposer") != "llm" or original.status != "succeeded":
-        raise InputError(f"{_describe(original)}: only an llm evolution that succeeded can be replayed")
+    if original.spec.get("proposer", "search") == "search" or original.status != "succeeded":
+        raise InputError(
+            f"{_describe(original)}: only an llm or hybrid evolution that succeeded can be replayed"
+        )
     same = EvolutionSpec.model_validate(original.spec | {"replay": original.spec["replay"] or original_id})
     store.status(str(same.replay))  # the one that holds the replies may have been deleted
     given = spec.model_dump(exclude={"replay"}, exclude_defaults=True)

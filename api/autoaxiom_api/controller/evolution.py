@@ -27,7 +27,7 @@ _PAID = {"llm_seconds", "tokens", "usd"}
 def _study(execution: Execution, spec: EvolutionSpec) -> Study:
     """A worker parses and compiles the domain. A replay gets no model, so it can never call one."""
     share, replies = execution.share, StoredReplies(execution, spec.replay or execution.id)
-    model = ModelSettings.from_environment() if spec.proposer == "llm" and not spec.replay else None
+    model = ModelSettings.from_environment() if spec.asks_a_model and not spec.replay else None
     ((domain, cost),) = share.map(
         jobs.priced, [(domain_input(execution.store, spec, execution.settings), spec.robust)]
     )

@@ -29,10 +29,10 @@ _ROUND_SECONDS = {
 
 def _costs(totals: Totals) -> Iterator[Metric]:
     for name, about in _ROUND_SECONDS.items():
-        seconds = HistogramMetricFamily(f"autoaxiom_{name}", about, labels=["domain"])
+        seconds = HistogramMetricFamily(f"autoaxiom_{name}", about, labels=["domain", "proposer"])
         for domain, total in totals.domains.items():
-            histogram = getattr(total, name)
-            seconds.add_metric([domain], histogram.buckets, histogram.sum)
+            for proposer, histograms in total.seconds.items():
+                seconds.add_metric([domain, proposer], histograms[name].buckets, histograms[name].sum)
         yield seconds
     peak = GaugeMetricFamily(
         "autoaxiom_peak_rss_bytes", "The most that a process held during one task.", labels=["domain"]

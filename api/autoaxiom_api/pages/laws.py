@@ -13,7 +13,9 @@ from autoaxiom.language.domain import Domain
 from autoaxiom.language.ir import Expr, call, sym, symbols
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show, show_domain
+from autoaxiom_api.genealogy import Genealogy
 from autoaxiom_api.pages.charts import Series, chart
+from autoaxiom_api.pages.family import family_tree
 from autoaxiom_api.pages.mathml import expression, typeset
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.store.tallies import TIMED, Tally
@@ -22,6 +24,7 @@ from autoaxiom_api.views import Axiom, Experiment, Round, every
 
 MAX_REFUTED = 20
 MAX_TRACE_CHARTS = 6
+MAX_LOGGED, MAX_PROMPTS = 300, 45
 _COSTS = dict(zip(TIMED, ("LLM", "SMT", "simulation"), strict=True))
 
 
@@ -31,12 +34,13 @@ def simulation(experiment: Experiment, domain: Domain | None) -> dict[str, Any]:
 
 def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> dict[str, Any]:
     rounds = list(every(store.rounds, experiment.id))
-    axioms = {axiom.key: axiom for round_ in rounds for axiom in round_.axioms}
+    family = Genealogy(rounds)
+    axioms, log = family.axioms, family.log()
     result, last = experiment.result, rounds[-1] if rounds else None
     law, key = (result["law"], result["key"]) if result else (last and last.best_law, last and last.best)
     refuted = [axiom for axiom in axioms.values() if axiom.verdict and axiom.verdict["verdict"] != "proved"]
     repairs = {axiom.parent: axiom for axiom in axioms.values() if axiom.role == "repair"}
-    ancestry = _ancestry(axioms, key or None)
+    ancestry = family.ancestry(key or None)
     return {
         **_law(experiment, domain, law or None),
         "rounds": rounds,
@@ -44,6 +48,11 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
         "best": axioms.get(key or ""),
         "ancestry": ancestry,
         "milestones": _milestones(ancestry),
+        "family_tree": family_tree(family, key or None),
+        "reasoned": next((axiom for axiom in ancestry[::-1] if axiom.proposer), None),
+        "log": log[-MAX_LOGGED:],
+        "logged_in_all": len(log),
+        "replies": _replies(store, experiment, [*ancestry, *(entry.axiom for entry in log)]),
         "verdicts": Counter(a.verdict["verdict"] for a in axioms.values() if a.verdict).most_common(),
         "refuted": [(axiom, repairs.get(axiom.key)) for axiom in refuted[::-1][:MAX_REFUTED]],
         "refuted_in_all": len(refuted),
@@ -96,19 +105,19 @@ def _red_lines(domain: Domain) -> list[Expr]:
     return [*ranges, *domain.always]
 
 
-def _ancestry(axioms: dict[str, Axiom], key: str | None) -> list[Axiom]:
-    """From the first ancestor down to the law itself."""
-    line = []
-    while key is not None and key in axioms:
-        line.append(axioms[key])
-        key = axioms[key].parent
-    return line[::-1]
+def _replies(store: Reader, experiment: Experiment, axioms: Sequence[Axiom]) -> dict[str, dict[str, Any]]:
+    """The first few calls' prompts and replies. A replay has them for as long as its original is kept."""
+    owner, calls = (
+        experiment.spec.get("replay") or experiment.id,
+        dict.fromkeys(a.call for a in axioms if a.call),
+    )
+    return {call: reply for call in islice(calls, MAX_PROMPTS) if (reply := store.reply(owner, call))}
 
 
 def _milestones(ancestry: Sequence[Axiom]) -> list[Axiom]:
-    """The ancestors that were scored, each once. Drafts and unrounded settings lie between them."""
-    scored = (axiom for axiom in ancestry if axiom.objective)
-    return [next(same) for _, same in groupby(scored, key=lambda axiom: axiom.law)]
+    """The ancestors that were scored, each once, and a model's. Drafts and unrounded settings lie between."""
+    scored = (axiom for axiom in ancestry if axiom.objective or axiom.call)
+    return [next(same) for _, same in groupby(scored, key=lambda axiom: (axiom.law, axiom.call))]
 
 
 def _score_chart(rounds: Sequence[Round]) -> Markup:

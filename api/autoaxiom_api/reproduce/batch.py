@@ -14,7 +14,7 @@ from autoaxiom.errors import InputError
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.reproduce.archive import Archive, Desk, Job
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.sections import Section
+from autoaxiom_api.reproduce.sections import Section, omissions
 from autoaxiom_api.reproduce.tables import Report, Table, counted
 from autoaxiom_api.views import FINISHED, Experiment
 
@@ -82,7 +82,15 @@ class Batch:
                 for table, other in zip(tables, others, strict=True)
             ]
         now = datetime.now(UTC).replace(microsecond=0)
-        return Report(created_at=now, version=version("autoaxiom"), protocol=self._protocol, tables=tables)
+        left_out = {name: why for table in tables for name, why in table.left_out.items()}
+        left_out |= omissions(self._sections)
+        return Report(
+            created_at=now,
+            version=version("autoaxiom"),
+            protocol=self._protocol,
+            tables=tables,
+            left_out=left_out,
+        )
 
     def _tables(self, protocol: Protocol) -> list[Table]:
         tables = [table for section in self._sections for table in section.build(self._archive, protocol)]
@@ -90,7 +98,8 @@ class Batch:
 
     def _start(self, job: Job) -> str:
         if job.begun is None:
-            return self._desk.submit(job.spec).id
+            # Written out, the usual cap in dollars would be refused for a model without prices.
+            return self._desk.submit({name: v for name, v in job.spec.items() if name != "max_usd"}).id
         return self._desk.resume(job.begun.id).id if job.begun.status in FINISHED else job.begun.id
 
 

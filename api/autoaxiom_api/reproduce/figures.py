@@ -13,9 +13,11 @@ from pydantic import BaseModel
 from autoaxiom.simulate.statistics import mean_ci
 from autoaxiom_api.text import estimate, number
 
-Verdict = Literal["matches", "better", "worse", "not comparable", "not run"]
+Verdict = Literal["matches", "better", "worse", "inconclusive", "not comparable", "not run"]
 Direction = Literal["higher", "lower"] | None
 
+# An interval is too wide to tell anything if half of it is more than this share of the figure, or of 100%.
+TOO_WIDE = 0.2
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -26,6 +28,7 @@ class Figure(BaseModel):
     low: float
     high: float
     text: str
+    wide: bool = False
 
 
 class Rule(NamedTuple):
@@ -40,11 +43,12 @@ def single(value: float) -> Figure:
     return Figure(value=value, low=value, high=value, text=number(value, 3))
 
 
-def interval(stored: Mapping[str, Any]) -> Figure:
-    """From a stored `mean` and `ci95`."""
+def interval(stored: Mapping[str, Any], scale: float | None = None) -> Figure:
+    """From a stored `mean` and `ci95`. A difference has the `scale` of what it is a difference of."""
     middle, half = stored["mean"], stored["ci95"] or 0.0
     text = estimate(stored) if half > 1e-9 * abs(middle) else number(middle)
-    return Figure(value=middle, low=middle - half, high=middle + half, text=text)
+    wide = half > TOO_WIDE * abs(middle if scale is None else scale)
+    return Figure(value=middle, low=middle - half, high=middle + half, text=text, wide=wide)
 
 
 def mean(values: Sequence[float]) -> Figure:
@@ -59,7 +63,8 @@ def median(values: Sequence[float]) -> Figure:
         outside += 1
     middle, low, high = statistics.median(ordered), ordered[outside], ordered[-1 - outside]
     spread = f" [{number(low, 2)}, {number(high, 2)}]" if low < high else ""
-    return Figure(value=middle, low=low, high=high, text=number(middle, 3) + spread)
+    wide = (high - low) / 2 > TOO_WIDE * abs(middle)
+    return Figure(value=middle, low=low, high=high, text=number(middle, 3) + spread, wide=wide)
 
 
 def rate(counts: Sequence[tuple[float, int]]) -> Figure:
@@ -69,13 +74,16 @@ def rate(counts: Sequence[tuple[float, int]]) -> Figure:
     half = _Z * math.sqrt(size * share * (1 - share) + _Z**2 / 4)
     low, high = (100 * (size * share + _Z**2 / 2 + side) / (size + _Z**2) for side in (-half, half))
     low, high = max(low, 0.0), min(high, 100.0)
-    return Figure(value=100 * share, low=low, high=high, text=f"{100 * share:.3g} [{low:.0f}, {high:.0f}]")
+    text = f"{100 * share:.3g} [{low:.0f}, {high:.0f}]"
+    return Figure(value=100 * share, low=low, high=high, text=text, wide=(high - low) / 2 > TOO_WIDE * 100)
 
 
 def printed(text: str) -> Figure:
     middle, _, half = text.partition(" ± ")
     reach = float(half or 0) + 0.5 * 10.0 ** int(Decimal(middle).as_tuple().exponent) * ("e" not in middle)
-    return Figure(value=float(middle), low=float(middle) - reach, high=float(middle) + reach, text=text)
+    value = float(middle)
+    wide = float(half or 0) > TOO_WIDE * abs(value)
+    return Figure(value=value, low=value - reach, high=value + reach, text=text, wide=wide)
 
 
 def printed_rate(percentages: Sequence[str], runs: int) -> Figure:
@@ -85,15 +93,21 @@ def printed_rate(percentages: Sequence[str], runs: int) -> Figure:
 
 
 def agree(ours: Figure, theirs: Figure, rule: Rule) -> bool:
-    if ours.low <= theirs.high and theirs.low <= ours.high:
-        return True
-    least, most = sorted((ours.value, theirs.value))
+    return (ours.low <= theirs.high and theirs.low <= ours.high) or _near(ours.value, theirs.value, rule)
+
+
+def _near(ours: float, theirs: float, rule: Rule) -> bool:
+    least, most = sorted((ours, theirs))
     return most <= rule.floor or (least > 0 and most <= least * rule.factor)
 
 
 def compare(ours: Figure, theirs: Figure, rule: Rule) -> tuple[Verdict, str]:
     """The verdict, and the reason if there can be none."""
     if agree(ours, theirs, rule):
+        if ours.wide and not all(_near(end, theirs.value, rule) for end in (ours.low, ours.high)):
+            return "inconclusive", "our interval is too wide to tell a match from a difference"
+        if theirs.wide:
+            return "inconclusive", "the paper's interval is too wide to tell a match from a difference"
         return "matches", ""
     if rule.better is None:
         return "not comparable", "the figures differ, and neither more nor less is better"

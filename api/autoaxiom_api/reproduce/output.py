@@ -15,7 +15,7 @@ from autoaxiom_api.text import inert
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 _HEADINGS = (
     "table", "row", "column", "ours", "ours_low", "ours_high", "count", "text",
-    "published", "published_low", "published_high", "verdict", "why", "quick", "experiments",
+    "published", "published_low", "published_high", "verdict", "why", "quick", "experiments", "own",
 )  # fmt: skip
 
 
@@ -30,7 +30,7 @@ def write(report: Report, folder: Path) -> None:
                     (f.value, f.low, f.high) if f else ("",) * 3 for f in (cell.ours, cell.published)
                 )
                 row = (table.key, cell.row, cell.column, *ours, cell.count, cell.text, *theirs)
-                row += (cell.verdict, cell.why, int(table.quick), " ".join(cell.sources))
+                row += (cell.verdict, cell.why, int(table.quick), " ".join(cell.sources), int(cell.own))
                 writer.writerow(inert(value) if isinstance(value, str) else value for value in row)
     page = templates("autoaxiom_api.reproduce").get_template("reproduction.html")
     html = page.render(report=report, verdicts=VERDICTS, encoded=lambda png: base64.b64encode(png).decode())

@@ -26,5 +26,10 @@ class Protocol(BaseModel):
     def pick(self, full: Value, quick: Value) -> Value:
         return quick if self.quick else full
 
+    @property
+    def paper_rounds(self) -> int:
+        """Of a run of the paper's loop."""
+        return self.pick(15, 4)
+
     def repeats(self, full: int, quick: int = 1) -> int:
         return self.runs or self.pick(full, quick)

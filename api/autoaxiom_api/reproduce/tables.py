@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from markupsafe import Markup
 from pydantic import BaseModel, Field
 
 from autoaxiom_api.reproduce.figures import Figure, Rule, Verdict, compare
@@ -35,6 +36,7 @@ class Cell(BaseModel):
     published: Figure | None = None
     verdict: Verdict | None = None
     why: str = ""
+    own: bool = Field(False, description="From our own search, so it reproduces nothing of the paper's.")
     count: int | None = None
     sources: list[str] = []
 
@@ -46,6 +48,14 @@ class Picture(NamedTuple):
     draw: Callable[[], bytes]
 
 
+class Plot(NamedTuple):
+    """One of the papers' figures, from our runs. It is drawn only when the report is written."""
+
+    name: str
+    caption: str
+    draw: Callable[[], Sequence[Markup]]
+
+
 class Table(BaseModel):
     key: str
     title: str
@@ -55,6 +65,10 @@ class Table(BaseModel):
     cells: list[Cell] = []
     laws: dict[str, str] = Field({}, description="The laws that we evolved, by their captions.")
     pictures: list[Picture] = Field([], exclude=True)
+    plots: list[Plot] = Field([], exclude=True)
+    left_out: dict[str, str] = Field(
+        {}, description="The figures that go with it and were not drawn, and why."
+    )
 
     def put(
         self,
@@ -64,9 +78,11 @@ class Table(BaseModel):
         published: Figure | None = None,
         rule: Rule = Rule(None),  # noqa: B008 (a tuple)
         unlike: str = "",
+        *,
+        own: bool = False,
     ) -> None:
         """`unlike` says why the two figures cannot be compared, if they cannot."""
-        cell = Cell(row=row, column=column, published=published)
+        cell = Cell(row=row, column=column, published=published, own=own)
         if isinstance(ours, Missing):
             cell.verdict, cell.why = "not run", ours.why
         else:
@@ -84,6 +100,16 @@ class Table(BaseModel):
     def write(self, row: str, column: str, text: str, source: str) -> None:
         self.cells.append(Cell(row=row, column=column, text=text, sources=[source]))
 
+    def plot(self, name: str, caption: str, draw: Callable[[], Sequence[Markup]] | Missing) -> None:
+        if isinstance(draw, Missing):
+            self.left_out[name] = draw.why
+        else:
+            self.plots.append(Plot(name, caption, draw))
+
+    def tally(self, *, own: bool) -> Counter[Verdict]:
+        """The verdicts on our own search, or on all the rest."""
+        return Counter(cell.verdict for cell in self.cells if cell.verdict and cell.own == own)
+
     @property
     def verdicts(self) -> Counter[Verdict]:
         return Counter(cell.verdict for cell in self.cells if cell.verdict)
@@ -98,6 +124,17 @@ class Report(BaseModel):
     version: str
     protocol: Protocol
     tables: list[Table]
+    left_out: dict[str, str] = Field({}, description="What the papers have and this report has not, and why.")
+
+    @property
+    def summary(self) -> list[tuple[Table, str, Counter[Verdict]]]:
+        """A table has a line for the paper's methods, and another for our search."""
+        lines = []
+        for table in self.tables:
+            tallies = {"the paper's": table.tally(own=False), "our search": table.tally(own=True)}
+            judged = [(table, method, tally) for method, tally in tallies.items() if tally]
+            lines += judged or [(table, "", Counter())]
+        return lines
 
 
 def counted(counts: Iterable[int], noun: str) -> str:

@@ -54,7 +54,7 @@ class Lease:
             _save_checkpoint(connection, row["id"], state)
             summary = round_.model_dump(include={"number", "best_law", "objective"})
             announce(connection, row, "round", **summary, done=row["done"], total=row["total"])
-            tallies.add(connection, tallies.of_round(row["label"], round_))
+            tallies.add(connection, tallies.of_round(row["label"], row["spec"], round_))
 
     def add_leg(self, fit: Mapping[str, Any], cost: views.Cost) -> None:
         """Store a long regression's best so far, to resume from."""
@@ -93,7 +93,7 @@ class Lease:
             if connection.scalar(save.returning(replies.c.key)) is not None:
                 spent = {name: paid[name] for name in ("tokens", "usd")}
                 connection.execute(ours.values({name: _COLUMNS[name] + spent[name] for name in spent}))
-                tallies.add(connection, [(name, label, "", spent[name]) for name in spent])
+                tallies.add(connection, tallies.of_reply(label, self.experiment.spec, spent))
 
     def succeed(self, result: Mapping[str, Any], cost: views.Cost) -> None:
         """`cost` is what was spent since the last stored round or run."""

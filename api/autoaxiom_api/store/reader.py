@@ -190,7 +190,7 @@ class Reader:
             )
 
     def cost_report(self) -> views.CostReport:
-        """The mean cost of a round in each domain, from the same tallies as `totals`."""
+        """The mean cost of a round for each domain and proposer, from the same tallies as `totals`."""
         with self.database.reading() as connection:
             return tallies.cost_report(connection)
 

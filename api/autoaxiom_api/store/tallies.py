@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from itertools import accumulate
+from typing import Any
 
 from sqlalchemy import Connection, Executable, case, select
 
@@ -15,6 +16,9 @@ from autoaxiom_api.store.database import upsert
 from autoaxiom_api.store.tables import tallies
 
 TIMED = ("llm_seconds", "smt_seconds", "simulation_seconds")
+_COSTS = (*TIMED, "peak_rss_mb", "tokens", "usd")
+# A cost's measure is stored as "name:proposer". The first release stored the name alone.
+UNKNOWN_PROPOSER = "unknown"
 # Stored tallies are keyed by these bounds, so changing them needs a migration.
 BUCKETS = (
     *("0.001", "0.005", "0.01", "0.025", "0.05", "0.1", "0.25", "0.5", "1.0", "2.5", "5.0"),
@@ -57,6 +61,15 @@ class Measures(defaultdict[str, dict[str, Tally]]):
     def __init__(self) -> None:
         super().__init__(dict)
 
+    def by_proposer(self) -> dict[str, Measures]:
+        """The costs, under their plain names."""
+        apart: dict[str, Measures] = defaultdict(Measures)
+        for measure, buckets in self.items():
+            name, _, proposer = measure.partition(":")
+            if name in _COSTS:
+                apart[proposer or UNKNOWN_PROPOSER][name] = buckets
+        return dict(sorted(apart.items()))
+
     def whole(self, measure: str) -> Tally:
         return sum(self[measure].values(), Tally())
 
@@ -70,13 +83,27 @@ class Measures(defaultdict[str, dict[str, Tally]]):
         return views.Histogram(buckets=buckets, count=whole.count, sum=whole.total)
 
 
-def of_round(label: str, round_: views.Round) -> Iterable[Observation]:
+def _of_proposer(measure: str, spec: Mapping[str, Any]) -> str:
+    """A replay waits for no model, so it would make its proposer look fast."""
+    return f"{measure}:{'replay' if spec.get('replay') else spec.get('proposer', 'search')}"
+
+
+def of_reply(label: str, spec: Mapping[str, Any], spent: Mapping[str, float]) -> Iterable[Observation]:
+    return [(_of_proposer(measure, spec), label, "", amount) for measure, amount in spent.items()]
+
+
+def of_round(label: str, spec: Mapping[str, Any], round_: views.Round) -> Iterable[Observation]:
     for measure in TIMED:
         seconds = getattr(round_.cost, measure)
-        yield measure, label, next(bound for bound in BUCKETS if seconds <= float(bound)), seconds
+        yield (
+            _of_proposer(measure, spec),
+            label,
+            next(bound for bound in BUCKETS if seconds <= float(bound)),
+            seconds,
+        )
     # A round that needed no task held no memory to measure.
     if round_.cost.peak_rss_mb:
-        yield "peak_rss_mb", label, "", round_.cost.peak_rss_mb
+        yield _of_proposer("peak_rss_mb", spec), label, "", round_.cost.peak_rss_mb
     for axiom in round_.axioms:
         if axiom.verdict:
             yield "verdicts", label, axiom.verdict["verdict"], 1
@@ -113,17 +140,25 @@ def _load(connection: Connection, query: Executable) -> dict[str, Measures]:
 
 
 def domain_totals(connection: Connection) -> dict[str, views.DomainTotals]:
-    return {
-        label: views.DomainTotals(
-            **{measure: measures.histogram(measure) for measure in TIMED},
-            peak_rss_bytes=round(measures.whole("peak_rss_mb").peak * 2**20),
-            tokens=round(measures.whole("tokens").total),
-            usd=measures.whole("usd").total,
-            verdicts=measures.counts("verdicts"),
-            repairs=measures.counts("repairs"),
-        )
-        for label, measures in _load(connection, _OF_DOMAINS).items()
-    }
+    return {label: _totals(measures) for label, measures in _load(connection, _OF_DOMAINS).items()}
+
+
+def _totals(measures: Measures) -> views.DomainTotals:
+    costs = measures.by_proposer()
+    peak, tokens, usd = (
+        sum((each.whole(name) for each in costs.values()), Tally())
+        for name in ("peak_rss_mb", "tokens", "usd")
+    )
+    return views.DomainTotals(
+        seconds={
+            proposer: {name: each.histogram(name) for name in TIMED} for proposer, each in costs.items()
+        },
+        peak_rss_bytes=round(peak.peak * 2**20),
+        tokens=round(tokens.total),
+        usd=usd.total,
+        verdicts=measures.counts("verdicts"),
+        repairs=measures.counts("repairs"),
+    )
 
 
 def recovery_totals(connection: Connection) -> list[views.RecoveryTotals]:
@@ -145,11 +180,13 @@ def cost_report(connection: Connection) -> views.CostReport:
         domains=[
             views.DomainCost(
                 domain=label,
+                proposer=proposer,
                 rounds=measures.whole("smt_seconds").count,
                 **{measure: measures.whole(measure).estimate() for measure in (*TIMED, "peak_rss_mb")},
                 tokens=round(measures.whole("tokens").total),
                 usd=measures.whole("usd").total,
             )
-            for label, measures in _load(connection, _OF_DOMAINS).items()
+            for label, of_domain in _load(connection, _OF_DOMAINS).items()
+            for proposer, measures in of_domain.by_proposer().items()
         ]
     )

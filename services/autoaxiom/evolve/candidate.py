@@ -43,13 +43,19 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Step:
-    """One link of a law's lineage. It has no law where an agent gave none."""
+    """One link of a law's lineage. It has no law where an agent gave none.
+
+    A model's step has its `reason`, and as `call` the key of its stored reply.
+    """
 
     role: Agent
     operator: str | None
     law: Law | None
     verdict: Verdict | None = None
     failure: str | None = None
+    proposer: str | None = None  # by default, an agent is the study's proposer
+    reason: str | None = None
+    call: str | None = None
 
     @property
     def text(self) -> str:

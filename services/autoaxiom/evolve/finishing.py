@@ -112,7 +112,8 @@ class _Finishing:
         elif secured is not None:
             self._keep(self._score(secured))
         proposal = replace(self._proposal, steps=tuple(self._steps), guesses=None)
-        return Finished(proposal, self._scored, violated=secured is not proposed)
+        violated = secured is not proposed or any(step.role == "repair" for step in self._steps)
+        return Finished(proposal, self._scored, violated)
 
     def _secure(self, candidate: Candidate, operator: str) -> Candidate | None:
         """The law itself if it passes, or else its proved repair, or else None."""

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 from autoaxiom.evolve.candidate import Proposal, Step
-from autoaxiom.evolve.examiner import Work
+from autoaxiom.evolve.examiner import Rank, Work
 from autoaxiom.evolve.finishing import Finished, Scored
 from autoaxiom.evolve.guards import counted_size
+from autoaxiom.evolve.lessons import lesson_of
 from autoaxiom.evolve.options import LoopOptions
 from autoaxiom.evolve.proposers.base import Proposals
 from autoaxiom.evolve.records import Axiom, Cost, Round
 from autoaxiom.evolve.selection.base import Selection
-from autoaxiom.evolve.state import Improvement, Lesson, Member, State
+from autoaxiom.evolve.state import Improvement, Member, State
 from autoaxiom.language.domain import Law
 from autoaxiom.language.printer import show_law
 from autoaxiom.system.estimates import estimate, metric_estimates
 
 _NOTABLE_GAIN = 0.002  # of the difference that matters
+_AGENTS = ("radical", "guardian", "consensus")
 _LARGEST_LOSS = 1e150  # whose square is still finite
 
 
@@ -30,6 +35,9 @@ class Ledger:
         self._options, self._selection = options, selection
         self._axioms: list[Axiom] = []
         self._cost, self._candidates = Cost(), 0
+        self._proposer: str | None = None
+        # For each law that a model gave: its lesson's place in the history, and the rank that it tells of.
+        self._taught: dict[str | None, tuple[int, Rank]] = {}
 
     def continued(self) -> Ledger:
         """A copy, so that an interrupt leaves this one as it is."""
@@ -42,20 +50,24 @@ class Ledger:
         """Take in a law that the study begins with. None if it did not pass the verifier."""
         return next(iter(self._admit(finished, 0)[1]), None)
 
-    def receive(self, proposals: Proposals) -> None:
+    def receive(self, proposals: Proposals, proposer: str) -> None:
         state = self.state
-        self._cost, self._candidates = proposals.cost, len(proposals.items)
+        self._cost, self._candidates, self._proposer = proposals.cost, len(proposals.items), proposer
+        state.usable += proposals.usable
+        state.unusable = 0 if proposals.usable else state.unusable + proposals.unusable
         state.tokens += proposals.cost.tokens
         state.usd += proposals.cost.usd
         state.models = state.models | proposals.models
         state.note(*proposals.notes)
         if proposals.capped:
             state.stopped = "cap"
-        for proposal in proposals.items:
-            if proposal.candidate is None:
+        for proposal in (proposal for proposal in proposals.items if proposal.candidate is None):
+            lineage = self._write_lineage(proposal)
+            # Where only a later agent had nothing to add, the law before it is counted by itself.
+            if not any(step.law for step in proposal.steps):
                 state.proposals += 1
                 state.violations += 1
-                self._learn(self._write_lineage(proposal))
+                self._learn(proposal, lineage)
 
     def admit(self, finished: Finished) -> None:
         state = self.state
@@ -65,12 +77,14 @@ class Ledger:
             state.last_gain = self.number
         if finished.proposal.steps[0].role == "tuner":
             return  # a member that was tuned again is no proposal
+        self._learn(finished.proposal, lineage, members)
+        if finished.proposal.draft and finished.proposal.steps[0].call:
+            return  # a model's law has been counted as it was given
         # Without a verdict, a violation shows only when a simulation runs into it.
         unchecked = lineage[-1].verdict is None and any(member.failure for member in members)
         state.proposals += 1
         state.violations += finished.violated or unchecked
         state.repairs += finished.violated and bool(members)
-        self._learn(lineage)
 
     def close(self) -> Round:
         state, work = self.state, self.work
@@ -101,7 +115,8 @@ class Ledger:
             member = self._member(scored, axiom, round_, proposal.family or lineage[0].key, finished.violated)
             member.annealed = self._selection.annealed(member, scored.trial, state)
             axiom.objective, axiom.metrics, axiom.failure = member.objective, member.metrics, member.failure
-            axiom.annealed = member.annealed if member.objective else None
+            if member.objective:
+                axiom.loss, axiom.annealed = member.loss, member.annealed
             self._note_improvement(proposal, member)
             if all(member.law != other.law for other in state.members):
                 state.members.append(member)
@@ -109,12 +124,19 @@ class Ledger:
         return lineage, members
 
     def _write_lineage(self, proposal: Proposal) -> list[Axiom]:
-        parent, first = proposal.parent, len(self._axioms)
+        """A model's law is written once, though both its own repair and the next agent's law descend from
+        it.
+        """
+        parent, lineage = proposal.parent, []
         for step in proposal.steps:
-            key = f"{self.number}.{len(self._axioms) + 1}"
-            self._axioms.append(_axiom(key, parent, step, self.state.guard))
-            parent = key
-        return self._axioms[first:]
+            axiom = next((axiom for axiom in self._axioms if step.call and axiom.call == step.call), None)
+            if axiom is None:
+                key = f"{self.number}.{len(self._axioms) + 1}"
+                self._axioms.append(axiom := _axiom(key, parent, step, self.state.guard, self._proposer))
+            axiom.verdict = step.verdict or axiom.verdict
+            lineage.append(axiom)
+            parent = axiom.key
+        return lineage
 
     def _member(self, scored: Scored, axiom: Axiom, round_: int, family: str, violated: bool) -> Member:
         trial = scored.trial
@@ -149,22 +171,24 @@ class Ledger:
                     Improvement(before=before, after=after, gain=parent.loss - member.loss)
                 )
 
-    def _learn(self, lineage: list[Axiom]) -> None:
-        troubles = [axiom.verdict.message for axiom in lineage if axiom.verdict and not axiom.verdict.proved]
-        troubles += [axiom.failure for axiom in lineage if axiom.failure]
-        last = lineage[-1]
-        self.state.history.append(
-            Lesson(
-                round=self.number,
-                law=last.law,
-                objective=last.objective.mean if last.objective else None,
-                annealed=last.annealed,
-                trouble="; ".join(dict.fromkeys(troubles)) or None,
-            )
+    def _learn(self, proposal: Proposal, lineage: list[Axiom], members: Sequence[Member] = ()) -> None:
+        """Where one law of a model was tuned in several ways, its lesson tells of the best."""
+        history, lesson = (
+            self.state.history,
+            lesson_of(self.number, proposal.steps, lineage, self.state.guard),
         )
+        rank = members[-1].rank if members else Rank(True, math.inf, True, math.inf)
+        if lesson.given in self._taught:
+            place, earlier = self._taught[lesson.given]
+            if rank < earlier:
+                history[place], self._taught[lesson.given] = lesson, (place, rank)
+            return
+        if lesson.given:
+            self._taught[lesson.given] = len(history), rank
+        history.append(lesson)
 
 
-def _axiom(key: str, parent: str | None, step: Step, guard: Law) -> Axiom:
+def _axiom(key: str, parent: str | None, step: Step, guard: Law, proposer: str | None) -> Axiom:
     return Axiom(
         key=key,
         parent=parent,
@@ -174,4 +198,7 @@ def _axiom(key: str, parent: str | None, step: Step, guard: Law) -> Axiom:
         size=counted_size(guard, step.law) if step.law else 0,
         verdict=step.verdict,
         failure=step.failure,
+        proposer=step.proposer or (proposer if step.role in _AGENTS else None),
+        reason=step.reason,
+        call=step.call,
     )

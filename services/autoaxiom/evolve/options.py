@@ -10,6 +10,8 @@ Ablation = Literal["no-iteration", "no-consensus", "no-verifier"]
 
 ROUNDS, SEEDS, MAX_SIZE, TOLERANCE = 15, 100, 50, 0.005
 PROPOSALS, MAX_TOKENS, MAX_USD = 3, 1_000_000, 5.0
+# The hybrid proposer asks its model after this many rounds without a notable gain. One is often chance.
+HYBRID_PATIENCE = 2
 
 
 class LoopOptions(BaseModel):
@@ -35,7 +37,9 @@ class LoopOptions(BaseModel):
 class EvolutionOptions(LoopOptions):
     """The options of `autoaxiom run`, and of an experiment of kind `evolution`."""
 
-    proposer: Literal["search", "llm"] = Field("search", description="Who proposes laws.")
+    proposer: Literal["search", "llm", "hybrid"] = Field(
+        "search", description="Who proposes laws. hybrid is the search, with a model when it stalls."
+    )
     rounds: int = Field(ROUNDS, ge=1, le=1000, description="Rounds of proposal, proof and simulation.")
     faithful: bool = Field(False, description="The paper's loop: one proposal a round, untuned, chosen by J.")
     ablation: Ablation | None = Field(None, description="Leave out one part of the loop.")
@@ -51,6 +55,14 @@ class EvolutionOptions(LoopOptions):
     @model_validator(mode="after")
     def _fit_the_proposer(self) -> Self:
         # Stored specs write every default out, so only another value shows that it was asked for.
-        if self.proposals != PROPOSALS and (self.proposer != "llm" or (self.faithful and self.proposals > 1)):
-            raise ValueError("proposals is for the llm proposer, and a faithful run makes one in a round")
+        if self.proposals != PROPOSALS and (not self.asks_a_model or (self.faithful and self.proposals > 1)):
+            raise ValueError(
+                "proposals is for the llm proposer or the hybrid one, and a faithful run makes one in a round"
+            )
+        if self.faithful and self.proposer == "hybrid":
+            raise ValueError("a faithful run makes one proposal in a round, so its proposer cannot be hybrid")
         return self
+
+    @property
+    def asks_a_model(self) -> bool:
+        return self.proposer != "search"

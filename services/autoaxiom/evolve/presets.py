@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from autoaxiom.evolve.options import EvolutionOptions, LoopOptions
+from autoaxiom.evolve.options import HYBRID_PATIENCE, EvolutionOptions, LoopOptions
 from autoaxiom.evolve.proposers.base import Proposer
+from autoaxiom.evolve.proposers.hybrid import Hybrid
 from autoaxiom.evolve.proposers.search import Search
 from autoaxiom.evolve.runner import Runner
 from autoaxiom.evolve.selection.annealing import Annealing
@@ -31,7 +32,7 @@ def study_for(
     replies: Replies | None = None,
     model: ModelSettings | None = None,
 ) -> Study:
-    """Without `model`, the `llm` proposer can only answer from `replies`."""
+    """Without `model`, a language model can only answer from `replies`."""
     study = Study(
         system,
         **options.model_dump(include=set(LoopOptions.model_fields)),
@@ -57,19 +58,22 @@ def round_seconds(cost: float, options: EvolutionOptions) -> float:
 
 def _proposer(options: EvolutionOptions, replies: Replies | None, model: ModelSettings | None) -> Proposer:
     debate = options.ablation != "no-consensus"
+    search = Search(candidates=1 if options.faithful else None, debate=debate)
     if options.proposer == "search":
-        return Search(candidates=1 if options.faithful else None, debate=debate)
+        return search
     from autoaxiom.evolve.proposers.llm.proposer import LanguageModel
 
-    return LanguageModel(
+    agents = LanguageModel(
         model,
         replies,
         proposals=1 if options.faithful else options.proposals,
         debate=debate,
+        faithful=options.faithful,
         history=options.ablation != "no-iteration",
         max_tokens=options.max_tokens,
         max_usd=options.max_usd,
     )
+    return Hybrid(search, agents) if options.proposer == "hybrid" else agents
 
 
 def _selection(options: EvolutionOptions) -> Selection:
@@ -83,6 +87,8 @@ def _idle_options(options: EvolutionOptions) -> list[str]:
     idle: dict[str, str] = {}
     if options.proposer == "search":
         idle |= dict.fromkeys(("max_tokens", "max_usd"), "the search proposer calls no model")
+    if options.proposer == "hybrid" and options.rounds <= HYBRID_PATIENCE:
+        idle["proposer"] = f"the model is asked only after {HYBRID_PATIENCE} rounds without a gain"
     if options.faithful:
         idle |= {"effort": "the paper's loop tunes nothing", "tolerance": "the paper's loop chooses by J"}
     if options.ablation == "no-verifier":

@@ -33,9 +33,13 @@ class Axiom(BaseModel):
     size: int
     verdict: Proof | None = None  # None when it never reached the verifier
     objective: Estimate | None = None  # on the search seeds
+    loss: float | None = None  # its mean, signed so that lower is better
     metrics: dict[str, Estimate] = {}
     annealed: float | None = None  # the paper's J
     failure: str | None = None  # why it has no score
+    proposer: str | None = None  # None for a law that the study began with, or that repair or tuning made
+    reason: str | None = None  # a model's own
+    call: str | None = None  # the key of the model's stored reply, which holds the prompt
 
 
 class Round(BaseModel):

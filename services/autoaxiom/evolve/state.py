@@ -85,6 +85,11 @@ class Lesson(BaseModel):
     objective: float | None
     annealed: float | None
     trouble: str | None
+    proposer: str | None = None
+    # A model's own law, whose trouble it is, and what was done to make `law` of it.
+    given: str | None = None
+    given_objective: float | None = None
+    changes: str = ""
 
 
 class Improvement(BaseModel):
@@ -113,6 +118,9 @@ class State(BaseModel):
     violations: int = 0
     repairs: int = 0
     simulations: int = 0
+    # The model's replies that held a law, and its other replies since the last of those.
+    usable: int = 0
+    unusable: int = 0
     tokens: int = 0
     usd: float = 0.0
     seconds: float = 0.0

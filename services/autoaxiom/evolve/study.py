@@ -154,7 +154,7 @@ class Study:
             Parent(m, Sample(domain, m.law, states)) for m, states in zip(members, visited, strict=True)
         ]
         proposals = self._proposer.propose(Brief(state, parents, dispatcher))
-        ledger.receive(proposals)
+        ledger.receive(proposals, self._proposer.name)
         usable = [proposal for proposal in proposals.items if proposal.candidate]
         for finished in dispatcher.map(finish, self._selection.finalists(dispatcher, state, members, usable)):
             ledger.admit(finished)

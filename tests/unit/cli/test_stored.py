@@ -88,3 +88,18 @@ def test_a_server_that_is_down_is_one_message(monkeypatch):
         monkeypatch.setenv("AUTOAXIOM_URL", f"http://me:secret@127.0.0.1:{closed.getsockname()[1]}")
         answer = command("list")
     assert answer.status == 1 and "cannot reach http://127.0.0.1" in answer.err and "secret" not in answer.err
+
+
+def test_a_run_with_a_model_is_estimated_first_and_a_dollar_cap_needs_prices(monkeypatch):
+    def queue(*options):
+        return command("run", "queueing", "--detach", "--proposer", *options)
+
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-never-sent")
+    assert "45 to 135 model calls, for about $0.63 to $1.89. The caps are $5 and" in queue("llm").err
+    assert "0 to 63 model calls" in queue("hybrid").err
+    monkeypatch.setenv("AUTOAXIOM_MODEL", "local")
+    assert "at prices that are not known. The cap is 1,000,000 tokens" in queue("llm").err
+    assert "the prices of local are not known" in queue("llm", "--max-usd", 5).refusal()
+    monkeypatch.setenv("AUTOAXIOM_PRICE_INPUT", "1")
+    monkeypatch.setenv("AUTOAXIOM_PRICE_OUTPUT", "1")
+    assert queue("llm", "--max-usd", 2, "--json").json()["spec"]["max_usd"] == 2

@@ -4,7 +4,16 @@ import pytest
 from scipy.stats import binomtest
 
 from autoaxiom_api.reproduce.archive import Attempt
-from autoaxiom_api.reproduce.figures import Rule, compare, interval, median, printed, rate, single
+from autoaxiom_api.reproduce.figures import (
+    Rule,
+    compare,
+    interval,
+    median,
+    printed,
+    printed_rate,
+    rate,
+    single,
+)
 from autoaxiom_api.reproduce.sections.recovery import cut_off
 
 
@@ -42,6 +51,24 @@ def test_a_published_figure_covers_its_rounding():
 )
 def test_verdicts(ours, rule, verdict):
     assert compare(interval({"mean": ours, "ci95": 0.05}), printed("1.20 ± 0.03"), rule)[0] == verdict
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        (rate([(1, 1)]), printed_rate(["100"], 100), "inconclusive"),
+        (rate([(5, 5)]), printed_rate(["60"], 100), "inconclusive"),
+        (rate([(0, 5)]), printed_rate(["100"], 100), "worse"),
+        (rate([(0, 100)]), printed_rate(["0"], 100), "matches"),
+        (rate([(50, 100)]), printed_rate(["55"], 100), "matches"),
+        (interval({"mean": 0.7, "ci95": 0.25}), printed("0.77 ± .15"), "inconclusive"),
+        (interval({"mean": 0.7, "ci95": 0.01}), printed("0.62 ± .38"), "inconclusive"),
+        (interval({"mean": 0.001, "ci95": 0.002}, scale=5), single(0), "matches"),
+        (median([0.1, 1, 30]), single(1), "inconclusive"),
+    ],
+)
+def test_an_interval_that_is_too_wide_never_matches(ours, theirs, verdict):
+    assert compare(ours, theirs, Rule("higher"))[0] == verdict
 
 
 def test_a_factor_does_not_match_across_zero():

@@ -12,7 +12,7 @@ from sqlalchemy import exc, update
 
 from autoaxiom.errors import InputError
 from autoaxiom_api.errors import ConflictError, LeaseLostError, NotFoundError, QueueFullError
-from autoaxiom_api.store import tables
+from autoaxiom_api.store import tables, tallies
 from autoaxiom_api.store.labels import MAX_LABELS
 from autoaxiom_api.store.store import Idempotency, Store
 from autoaxiom_api.views import Cost
@@ -24,8 +24,10 @@ CLEANED = "a\ufffdb\ufffd'; DROP TABLE rounds; --%s"
 EXPIRED = -1
 
 
-def submit(store, kind="evolution", subject="queueing", total=5, **options):
-    return store.submit({"kind": kind, "method": "full"}, subject=subject, total=total, **options)
+def submit(store, kind="evolution", subject="queueing", total=5, spec=(), **options):
+    return store.submit(
+        {"kind": kind, "method": "full", **dict(spec)}, subject=subject, total=total, **options
+    )
 
 
 def start(store, seconds=60, **options):
@@ -261,11 +263,28 @@ def test_tallies_equal_the_rounds_whoever_writes_them(store):
     assert report.smt_seconds.ci95 == pytest.approx(stats.t.ppf(0.975, 19) * stats.sem(seconds))
     totals = store.totals()
     domain = totals.domains["queueing"]
-    assert domain.smt_seconds.sum == pytest.approx(seconds.sum())
-    assert all(count == sum(seconds <= float(bound)) for bound, count in domain.smt_seconds.buckets)
+    histogram = domain.seconds["search"]["smt_seconds"]
+    assert histogram.sum == pytest.approx(seconds.sum())
+    assert all(count == sum(seconds <= float(bound)) for bound, count in histogram.buckets)
     assert domain.peak_rss_bytes == 205 * 2**20
     assert (domain.verdicts, domain.repairs) == ({"proved": 20, "refuted": 20}, {"proved": 20})
     assert (totals.experiments["evolution"]["running"], totals.experiments["regression"]["queued"]) == (4, 1)
+
+
+def test_costs_are_kept_apart_by_proposer(store):
+    start(store).add_round(make_round(1), {})
+    start(store, spec={"proposer": "llm", "replay": "earlier"}).add_round(make_round(1), {})
+    lease = start(store, spec={"proposer": "llm"})
+    lease.add_reply("key", REPLY)
+    lease.add_round(make_round(1, cost=Cost(llm_seconds=67)), {})
+    with store.database.writing() as connection:  # as the first release counted
+        tallies.add(connection, [(name, "queueing", "5.0", 3) for name in (*tallies.TIMED, "tokens")])
+    rows = {
+        row.proposer: (row.rounds, row.llm_seconds.mean, row.tokens) for row in store.cost_report().domains
+    }
+    assert rows == {"llm": (1, 67, 120), "replay": (1, 0, 0), "search": (1, 0, 0), "unknown": (1, 3, 3)}
+    totals = store.totals().domains["queueing"]
+    assert (totals.seconds["llm"]["llm_seconds"].sum, totals.tokens) == (67, 123)
 
 
 def test_users_cannot_make_labels_without_bound(store):

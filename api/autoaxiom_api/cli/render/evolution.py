@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from autoaxiom_api.cli.output import estimate, number, say, table
 from autoaxiom_api.cli.render.laws import Document, bullets, law
+from autoaxiom_api.genealogy import Genealogy, round_of
 from autoaxiom_api.text import baseline_sra, sensitivity_rows
 
 
@@ -67,6 +68,35 @@ def rounds(items: Sequence[Document]) -> None:
         for item in items
     ]
     table(("round", "candidates", "objective", "best law"), rows, title="Rounds, on the search seeds")
+
+
+def reasons(family: Genealogy, key: str | None, *, in_full: bool) -> None:
+    """The model's laws that led to `key`, or all of them: the paper's Table 17."""
+    line = {axiom.key for axiom in family.ancestry(key)}
+    rows = [
+        (
+            entry.round,
+            " ".join(filter(None, (entry.axiom.role, entry.axiom.operator))),
+            entry.outcome,
+            estimate(entry.best.model_dump()["objective"] if entry.best else None),
+            entry.axiom.reason or entry.axiom.failure,
+        )
+        for entry in family.log()
+        if in_full or entry.axiom.key in line
+    ]
+    if rows:
+        title = "The model's laws" if in_full else "The model's steps towards this law"
+        table(("round", "edit", "outcome", "objective", "reason"), rows, title=title)
+
+
+def credit(family: Genealogy, key: str) -> None:
+    """Who found what, where there were two proposers."""
+    steps = (f"{a.proposer} in round {round_of(a)}" for a in family.ancestry(key) if a.proposer)
+    found = ", then ".join(dict.fromkeys(steps))
+    say()
+    say(f"The law's structure is from {found or 'a law that the study began with'}.")
+    if not family.log():
+        say("The model gave no law. It is asked only when the search stalls.")
 
 
 def round_cost(items: Sequence[Document], peak_rss_mb: float) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from autoaxiom_api.cli.output import estimate, note, number, say, table
 from autoaxiom_api.cli.render import evolution, laws
 from autoaxiom_api.cli.render.laws import Document
+from autoaxiom_api.genealogy import Genealogy
 from autoaxiom_api.text import duration
 from autoaxiom_api.views import Experiment, Kind, Page, Round
 
@@ -70,8 +71,12 @@ def experiment(view: Experiment, rounds: Sequence[Round], *, with_rounds: bool) 
         say(f"The best law so far scores {estimate(stored[-1]['objective'])} on the search seeds:")
         laws.law(rounds[-1].best_law)
     if rounds:
+        family, key = Genealogy(rounds), view.result["key"] if view.result else rounds[-1].best
         if with_rounds:
             evolution.rounds(stored)
+        evolution.reasons(family, key, in_full=with_rounds)
+        if key and view.spec.get("proposer") == "hybrid":
+            evolution.credit(family, key)
         evolution.round_cost(stored, view.cost.peak_rss_mb)
     if view.cost.tokens:
         say(f"The model took {view.cost.tokens:,} tokens and ${view.cost.usd:.2f} in all.")

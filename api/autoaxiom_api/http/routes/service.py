@@ -39,5 +39,7 @@ async def ready(controller: Control, turns: InTurn) -> Health:
 
 @reports.get("/cost-report")
 async def read_cost_report(controller: Control, turns: InTurn) -> CostReport:
-    """The cost of one round in each domain: the mean and its 95% interval over every stored round."""
+    """The cost of one round for each domain and proposer: the mean and its 95% interval over every stored
+    round.
+    """
     return await turns.read(controller.store.cost_report)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ _LISTED = [
     Section(("12",), cases.robot),
     Section(("14",), cases.training),
     Section(("16",), fits.drug_likeness),
+    Section(("17",), cases.reasons),
     Section(("18",), cases.molecules),
     Section(("19",), loop.cost),
     Section(("S3",), recovery.srbench),
@@ -44,6 +45,30 @@ _LISTED = [
     Section(("S15",), recovery.ablations),
 ]
 SECTIONS = sorted(_LISTED, key=lambda section: (section.paper, int(section.names[0].removeprefix("S"))))
+
+
+_NEVER_MADE = {
+    "autoaxiom": {
+        "Figures 1, 2 and 4": "they are diagrams of the method, and measure nothing",
+        "Figure 5's entropy": "our PPO keeps its exploration noise fixed, so its entropy is constant",
+        "Tables 3, 4, 13 and 15": "they list operators and settings, and measure nothing",
+        "PySR in Table 16": "it is not run, and our own regression stands in for it",
+    },
+    "rsrm": {
+        "Figure S1": "it is a diagram of the method, and measures nothing",
+        "Tables S1 to S3": "they list settings and the problems' sizes, and measure nothing",
+        "The rival methods": "they are not run, and their columns are quoted from the paper",
+    },
+}
+
+
+def omissions(sections: Sequence[Section]) -> dict[str, str]:
+    """What a report on these sections leaves out, whatever is stored."""
+    papers = dict.fromkeys(section.paper for section in sections)
+    left_out = {name: why for paper in papers for name, why in _NEVER_MADE[paper].items()}
+    if others := [name for section in SECTIONS if section not in sections for name in section.names]:
+        left_out[f"Sections {', '.join(others)}"] = "`--only` did not name them"
+    return left_out
 
 
 def choose(only: str) -> list[Section]:

@@ -1,4 +1,4 @@
-"""Tables 12, 14 and 18: the soft robot and the molecules."""
+"""Tables 12, 14, 17 and 18, and Figures 3 and 5: the soft robot and the molecules."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from autoaxiom.language.domain import Law
 from autoaxiom.language.parser import parse_law
 from autoaxiom.papers.published import published
 from autoaxiom.simulate.seeds import seed_set
+from autoaxiom_api.genealogy import Genealogy
+from autoaxiom_api.reproduce import plots
 from autoaxiom_api.reproduce.archive import Archive, Stored
 from autoaxiom_api.reproduce.figures import printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.sections.laws import Evolved
+from autoaxiom_api.reproduce.sections.laws import NO_MODEL, Evolved, faithful
 from autoaxiom_api.reproduce.tables import Measured, Missing, Picture, Table
 
 _OWN_BODY = "the paper gives neither its robot's physics nor its unit of energy, so the body here is our own"
@@ -39,6 +41,9 @@ def robot(archive: Archive, protocol: Protocol) -> list[Table]:
     if isinstance(stored := evolved.stored, Stored):
         draw = partial(_gaits, parse_law(stored.result["law"]))
         table.pictures.append(Picture(f"The gaits on the first test seed, with the law of {stored.id}", draw))
+    run, method = (evolved.papers, "the paper's loop") if evolved.papers else (stored, "our search")
+    tree = run if isinstance(run, Missing) else partial(plots.phylogeny, archive, run)
+    table.plot("Figure 3", f"the family tree of the robot's law, by {method}", tree)
     return [table]
 
 
@@ -59,6 +64,22 @@ def training(archive: Archive, protocol: Protocol) -> list[Table]:
             theirs = paper.get(update, {}).get(metric)
             ours = Measured(single(float(log[update][metric])), [_LOG], _LOG_EPISODES)
             table.put(f"update {update}", metric, ours, printed(theirs) if theirs else None, unlike=_OWN_BODY)
+    table.plot("Figure 5", f"PPO's training, from {_LOG}", partial(plots.training, list(log.values())))
+    return [table]
+
+
+def reasons(archive: Archive, protocol: Protocol) -> list[Table]:
+    counts = f"The law that went on to the prover, in each of the {protocol.paper_rounds} rounds of one run."
+    table = Table(key="Table 17", title="the model's reasons, for molecules", counts=counts)
+    stored = faithful(archive, protocol, "molecular") if protocol.proposer == "llm" else Missing(NO_MODEL)
+    if isinstance(stored, Missing):
+        table.put("every round", "reason", stored)
+        return [table]
+    last = {entry.round: entry for entry in Genealogy(archive.rounds(stored)).log() if entry.axiom.law}
+    for number, (axiom, outcome, _) in last.items():
+        cells = {"edit": axiom.operator, "outcome": outcome, "reason": axiom.reason, "law": axiom.law}
+        for column, text in cells.items():
+            table.write(f"round {number}", column, text or "none given", stored.id)
     return [table]
 
 

@@ -1,4 +1,4 @@
-"""Tables 16 and S11 to S13: fits to data that no short formula gives exactly."""
+"""Tables 16 and S11 to S13, and Figure S4: fits to data that no short formula gives exactly."""
 
 from __future__ import annotations
 
@@ -13,10 +13,11 @@ from autoaxiom.papers.studies import Row
 from autoaxiom.papers.studies.drug_likeness import MOLECULES, NOISE
 from autoaxiom.papers.studies.falling_balls import height_error
 from autoaxiom.papers.studies.generalisation import DEVIATIONS
-from autoaxiom_api.reproduce.archive import Archive, Stored
+from autoaxiom_api.reproduce import plots
+from autoaxiom_api.reproduce.archive import NOT_STORED, Archive, Stored
 from autoaxiom_api.reproduce.figures import Figure, Rule, median, printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.sections.recovery import METHODS, METHODS_NOTE, QUICK_EVALUATIONS
+from autoaxiom_api.reproduce.sections.recovery import METHODS, METHODS_NOTE, OURS, QUICK_EVALUATIONS
 from autoaxiom_api.reproduce.sections.studies import measure, rows_of, study
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
 
@@ -38,12 +39,12 @@ def drug_likeness(archive: Archive, protocol: Protocol) -> list[Table]:
     for limit, row in (*published("16").items(), (None, None)):
         label, theirs = (f"up to {limit} nodes", printed(row["loss"])) if row else ("our choice", None)
         if isinstance(stored, Missing):
-            table.put(label, "error", stored, theirs)
+            table.put(label, "error", stored, theirs, own=True)
             continue
         fits = [fit for fit in rows_of(stored) if (fit["size"] <= int(limit) if limit else fit["chosen"])]
         best = min(fits, key=lambda fit: _error(fit, "loss"))
         ours = Measured(single(_error(best, "loss")), [stored.id], size)
-        table.put(label, "error", ours, theirs, unlike=unlike)
+        table.put(label, "error", ours, theirs, unlike=unlike, own=True)
         table.write(label, "formula", best["formula"], stored.id)
     return [table]
 
@@ -57,7 +58,7 @@ def falling_balls(archive: Archive, protocol: Protocol) -> list[Table]:
     ]
     drops = archive.data(lambda _: {ball: falling_ball(ball) for ball in BALLS}, "falling-balls")
     if isinstance(drops, Missing):
-        table.put("mean", "full", drops)
+        table.put("mean", OURS, drops, own=True)
         return [table]
     theirs = {
         ball: {method: height_error(parse_expr(text), drops[ball][1]) for method, text in row.items()}
@@ -72,7 +73,8 @@ def falling_balls(archive: Archive, protocol: Protocol) -> list[Table]:
                 ours = measure(stored, _mean_over_balls)
             else:
                 ours = measure(stored, partial(_median, "test"), ball=ball)
-            table.put(ball, method, ours, single(errors["RSRM"]) if method in METHODS else None, _ERROR)
+            paper = single(errors["RSRM"]) if method in METHODS else None
+            table.put(ball, method, ours, paper, _ERROR, own=method == OURS)
         table.quote(ball, "SPL", single(errors["SPL"]))
         if ball != "mean" and isinstance(stored := fits["full"], Stored):
             table.write(ball, "full, first run", rows_of(stored, ball=ball)[0]["formula"], stored.id)
@@ -93,17 +95,20 @@ def generalisation(archive: Archive, protocol: Protocol) -> list[Table]:
         region, curve = label.split()
         for method, stored in fits.items():
             ours = measure(stored, partial(_median, region), curve=int(curve))
-            errors.put(label, method, ours, printed(row.get(method, row["RSRM"])), _ERROR)
+            errors.put(label, method, ours, printed(row.get(method, row["RSRM"])), _ERROR, own=method == OURS)
         errors.quote(label, "NGGP", printed(row["NGGP"]))
     formulas = Table(key="Table S13", title="the formulas of Table S12", counts="The first run of each.")
     for curve, row in published("S13").items():
         for method in METHODS:
             ours = measure(stored := fits[method], partial(_median, "total"), curve=int(curve), seed=0)
-            formulas.put(f"curve {curve}, {method}", "total error", ours)
+            formulas.put(f"curve {curve}, {method}", "total error", ours, own=method == OURS)
             if isinstance(stored, Stored):
                 formula = rows_of(stored, curve=int(curve))[0]["formula"]
                 formulas.write(f"curve {curve}, {method}", "formula", formula, stored.id)
         formulas.quote(f"curve {curve}, rsrm", "RSRM", row["RSRM"])
+    first = {m: rows_of(stored, seed=0) for m in METHODS if isinstance(stored := fits[m], Stored)}
+    draw = partial(plots.extrapolations, first) if first else Missing(NOT_STORED)
+    errors.plot("Figure S4", "the first run's formulas, beside the truth", draw)
     return [errors, formulas]
 
 

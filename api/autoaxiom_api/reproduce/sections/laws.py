@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from autoaxiom.domains import load_domain
+from autoaxiom.evolve.options import SEEDS
 from autoaxiom.papers.published import Printed, published
 from autoaxiom.simulate.statistics import sra
 from autoaxiom_api.reproduce.archive import Archive, Spec, Stored
@@ -29,6 +30,8 @@ SCENARIOS = {
     "scale": {"R_max": 2000},
 }
 ADVANTAGE = "our advantage"
+PAPERS_LOOP = "paper's loop"
+NO_MODEL = "the paper's proposer is a language model, and `--proposer llm` was not given"
 SEARCH_NOTE = "The `search` proposer ran, with no language model: the paper's LLM results are not reproduced."
 
 _HIGHER = ("SRA", "physics_score", "C_cov", "progress_rate", "throughput", "C_sat", "final_QED")
@@ -39,14 +42,37 @@ _NOTHING = Figure(value=0, low=0, high=0, text="")
 _SLOW = ("softrobot", "molecular")
 
 
+def faithful(archive: Archive, protocol: Protocol, domain: str, variant: str = "full") -> Stored | Missing:
+    """A run of the paper's loop, or of one of its ablations."""
+    spec = {
+        "kind": "evolution",
+        "domain": domain,
+        "proposer": protocol.proposer,
+        "rounds": protocol.paper_rounds,
+        "faithful": True,
+        "ablation": None if variant == "full" else variant,
+    }
+    return archive.get(spec, (2 + 0.3 * protocol.paper_rounds) * (1 if domain in DOMAINS.values() else 6))
+
+
 class Evolved:
-    """A domain's evolution. Its result scores every law on the same test seeds."""
+    """A domain's evolution by our loop, which scores every law on the same test seeds.
+
+    With a model, a domain of the paper's is also evolved by the paper's method.
+    """
 
     def __init__(self, archive: Archive, protocol: Protocol, domain: str) -> None:
         self.domain, self._protocol = domain, protocol
         self.size: Spec = protocol.pick({}, {"rounds": 3, "seeds": 20, "effort": 0.1})
         spec = {"kind": "evolution", "domain": domain, "proposer": protocol.proposer, **self.size}
         self.stored = archive.get(spec, protocol.pick(100, 5) * (3 if domain in _SLOW else 1))
+        is_papers = protocol.proposer == "llm" and not domain.endswith("-priced")
+        self.papers = faithful(archive, protocol, domain) if is_papers else None
+
+    @property
+    def found(self) -> list[str]:
+        """The names of the laws that were evolved here."""
+        return [PAPERS_LOOP] * (self.papers is not None) + ["ours"]
 
     @property
     def counts(self) -> str:
@@ -56,21 +82,29 @@ class Evolved:
             f"One evolution of {rounds} rounds{effort}. Every law is scored on the same {seeds} test seeds."
         )
 
+    @property
+    def methods_note(self) -> list[str]:
+        note = (
+            f"`{PAPERS_LOOP}` is a `--faithful` run. `ours` is our loop, which also tunes the model's laws."
+        )
+        return [note] * (self.papers is not None)
+
     def measure(self, law: str, metric: str) -> Measured | Missing:
-        """`law` is `start`, `ours` or a baseline. `metric` may also be `objective`, `SRA` or ADVANTAGE."""
-        if isinstance(self.stored, Missing):
-            return self.stored
-        score = self._score(self.stored, law)
+        """`law` is `start`, a baseline or one that was found.
+
+        `metric` may be `objective`, `SRA` or ADVANTAGE.
+        """
+        stored = self.run_of(law)
+        if isinstance(stored, Missing):
+            return stored
+        score = self._score(stored, law)
         if score is None or score["mean"] is None:
             return Missing(score["failure"] if score else "the domain has no such baseline")
-        special = {
-            "objective": score,
-            "SRA": _sra(self.stored.result, score),
-            ADVANTAGE: score.get("advantage"),
-        }
+        special = {"objective": score, "SRA": _sra(stored.result, score), ADVANTAGE: score.get("advantage")}
         if (found := (score["metrics"] | special).get(metric)) is None:
             return Missing(f"{metric} is undefined here")
-        return Measured(interval(found), [self.stored.id], self.size.get("seeds", 100))
+        figure = interval(found, score["mean"] if metric == ADVANTAGE else None)
+        return Measured(figure, [stored.id], SEEDS if law == PAPERS_LOOP else self.size.get("seeds", SEEDS))
 
     def unlike(self, paper: Printed, metric: str) -> str:
         return differing(self.measure("start", metric), paper, metric)
@@ -80,33 +114,39 @@ class Evolved:
         table = Table(
             key=key, title=title, counts=self.counts, notes=proposer_note(self._protocol, self.stored)
         )
+        table.notes += self.methods_note
         table.notes.append(f"`{ADVANTAGE}` is how much better our law's objective is, paired by seed.")
-        laws = dict.fromkeys(["start", *load_domain(self.domain).baselines, "ours"])
+        rivals = ["start", *load_domain(self.domain).baselines]
         for metric in (*paper, *own):
             reason = unlike or self.unlike(paper, "physics_score" if metric == "SRA" else metric)
-            for law in laws:
-                text = paper.get(metric, {}).get("paper" if law == "ours" else law)
+            for law in (*rivals, *self.found):
+                text = paper.get(metric, {}).get("paper" if law in self.found else law)
                 theirs = printed(text) if text else None
-                table.put(metric, law, self.measure(law, metric), theirs, _rule(metric), reason)
-        for law in list(laws)[:-1]:
+                table.put(
+                    metric, law, self.measure(law, metric), theirs, _rule(metric), reason, own=law == "ours"
+                )
+        for law in rivals:
             self.put_advantage(table, ADVANTAGE, law, law)
-        if isinstance(self.stored, Stored):
-            for law in laws:
-                if score := self._score(self.stored, law):
-                    table.write("proof", law, score["verdict"], self.stored.id)
-            table.laws[f"Our law, from {self.stored.id}"] = self.stored.result["law"]
+        for law in (*rivals, *self.found):
+            if isinstance(stored := self.run_of(law), Stored) and (score := self._score(stored, law)):
+                table.write("proof", law, score["verdict"], stored.id)
+                if law in self.found:
+                    whose = "Our law" if law == "ours" else "The law of the paper's loop"
+                    table.laws[f"{whose}, from {stored.id}"] = stored.result["law"]
         return table
 
     def put_advantage(self, table: Table, row: str, column: str, law: str) -> None:
         """Over the paper's law, it is the one comparison that no difference of simulators can spoil."""
-        table.put(
-            row, column, self.measure(law, ADVANTAGE), _NOTHING if law == "paper" else None, Rule("higher")
-        )
+        theirs = _NOTHING if law == "paper" else None
+        table.put(row, column, self.measure(law, ADVANTAGE), theirs, Rule("higher"), own=True)
 
-    @staticmethod
-    def _score(stored: Stored, law: str) -> Mapping[str, Any] | None:
+    def run_of(self, law: str) -> Stored | Missing:
+        return self.papers if self.papers and law == PAPERS_LOOP else self.stored
+
+    def _score(self, stored: Stored, law: str) -> Mapping[str, Any] | None:
         result = stored.result
-        scores = result["baselines"] | {"start": result["start"], "ours": result | result["objective"]}
+        scores = result["baselines"] | {"start": result["start"]}
+        scores |= dict.fromkeys(self.found, result | result["objective"])
         found: Mapping[str, Any] | None = scores.get(law)
         return found
 
@@ -117,11 +157,12 @@ def summary(archive: Archive, protocol: Protocol) -> list[Table]:
         paper = published(number)
         for name in (domain, f"{domain}-priced"):
             evolved = Evolved(archive, protocol, name)
-            columns = ("start", "baseline 1", "baseline 2", "paper", "ours")
-            for column, law in zip(columns, (*paper["SRA"], "ours"), strict=True):
+            columns = ("start", "baseline 1", "baseline 2", "paper", *evolved.found)
+            for column, law in zip(columns, (*paper["SRA"], *evolved.found), strict=True):
                 theirs = printed(paper["SRA"].get(law, paper["SRA"]["paper"])) if name == domain else None
                 unlike = evolved.unlike(paper, "physics_score") if theirs else ""
-                table.put(name, column, evolved.measure(law, "SRA"), theirs, Rule("higher"), unlike)
+                ours = evolved.measure(law, "SRA")
+                table.put(name, column, ours, theirs, Rule("higher"), unlike, own=law == "ours")
             evolved.put_advantage(table, name, f"{ADVANTAGE} over paper", "paper")
     table.counts, table.notes = evolved.counts, proposer_note(protocol, evolved.stored)
     table.notes.append(
@@ -142,19 +183,19 @@ def with_priced(number: str, archive: Archive, protocol: Protocol) -> list[Table
 
 
 def stress(archive: Archive, protocol: Protocol) -> list[Table]:
-    evolved, paper = Evolved(archive, protocol, "allocation").stored, published("10")
+    runs, paper = Evolved(archive, protocol, "allocation"), published("10")
     seeds = protocol.pick(100, 20)
     table = Table(
         key="Table 10",
         title="allocation under stress",
         counts=f"SRA within each scenario, on {seeds} seeds. Our law is that of Table 9, unchanged.",
-        notes=proposer_note(protocol, evolved),
+        notes=proposer_note(protocol, runs.stored),
     )
 
     def simulated(scenario: str, law: str) -> Stored | Missing:
         spec: Spec = {"kind": "simulation", "domain": "allocation", "set": SCENARIOS[scenario]}
-        if law == "ours":
-            if isinstance(evolved, Missing):
+        if law in runs.found:
+            if isinstance(evolved := runs.run_of(law), Missing):
                 return evolved
             spec["law"] = evolved.result["law"]
         elif law != "start":
@@ -170,9 +211,10 @@ def stress(archive: Archive, protocol: Protocol) -> list[Table]:
 
     unlike = differing(measure(simulated("standard", "start"), "objective"), published("9"), "physics_score")
     for scenario, row in paper.items():
-        for law in (*row, "ours"):
+        for law in (*row, *runs.found):
             theirs = printed(row.get(law, row["paper"]))
-            table.put(scenario, law, measure(simulated(scenario, law), "sra"), theirs, Rule("higher"), unlike)
+            ours = measure(simulated(scenario, law), "sra")
+            table.put(scenario, law, ours, theirs, Rule("higher"), unlike, own=law == "ours")
     return [table]
 
 

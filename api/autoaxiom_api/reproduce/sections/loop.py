@@ -6,10 +6,9 @@ from autoaxiom.papers.published import published
 from autoaxiom_api.reproduce.archive import Archive, Stored
 from autoaxiom_api.reproduce.figures import Rule, mean, printed, single
 from autoaxiom_api.reproduce.protocol import Protocol
-from autoaxiom_api.reproduce.sections.laws import DOMAINS, proposer_note
+from autoaxiom_api.reproduce.sections.laws import DOMAINS, NO_MODEL, faithful, proposer_note
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table
 
-_NO_MODEL = "the paper's proposer is a language model, and `--proposer llm` was not given"
 _RATES = {
     "s_score": ("S-score", 1, Rule("higher")),
     "violation_rate": ("violations, %", 100, Rule("lower")),
@@ -28,19 +27,20 @@ _COSTS = {
 def ablations(archive: Archive, protocol: Protocol) -> list[Table]:
     paper = published("2")
     runs = {
-        variant: [_faithful(archive, protocol, domain, variant) for domain in DOMAINS.values()]
+        variant: [faithful(archive, protocol, domain, variant) for domain in DOMAINS.values()]
         for variant in paper["s_score"]
     }
     table = Table(
         key="Table 2",
         title="the loop without one of its parts",
-        counts=f"Means over six domains of a `--faithful` run: {_rounds(protocol)} rounds on 100 seeds.",
+        counts=f"Means over six domains of a `--faithful` run: {protocol.paper_rounds} rounds on 100 seeds.",
         notes=proposer_note(protocol, runs["full"][0]),
     )
-    unlike = _NO_MODEL if protocol.proposer == "search" else ""
+    unlike = NO_MODEL if protocol.proposer == "search" else ""
     for field, (row, scale, rule) in _RATES.items():
         for variant, text in paper[field].items():
-            table.put(row, variant, _over_domains(runs[variant], field, scale), printed(text), rule, unlike)
+            ours = _over_domains(runs[variant], field, scale)
+            table.put(row, variant, ours, printed(text), rule, unlike, own=protocol.proposer == "search")
     return [table]
 
 
@@ -48,17 +48,17 @@ def cost(archive: Archive, protocol: Protocol) -> list[Table]:
     table = Table(
         key="Table 19",
         title="the cost of a round",
-        counts=f"Rounds 2 to {_rounds(protocol)} of one `--faithful` run: one law on 100 seeds in each.",
+        counts=f"Rounds 2 to {protocol.paper_rounds} of one `--faithful` run: one law on 100 seeds in each.",
     )
     for domain, row in published("19").items():
-        stored = _faithful(archive, protocol, domain)
+        stored = faithful(archive, protocol, domain)
         # The first round also scores the starting law, and loads the kernels.
         costs = [each.cost for each in archive.rounds(stored)[1:]] if isinstance(stored, Stored) else []
         for field, column in _COSTS.items():
             values, unlike = [getattr(each, field) for each in costs], ""
             ours: Measured | Missing
             if field == "llm_seconds" and protocol.proposer == "search":
-                ours = Missing(_NO_MODEL)
+                ours = Missing(NO_MODEL)
             elif isinstance(stored, Missing) or not values:
                 ours = stored if isinstance(stored, Missing) else Missing("the run ended in its first round")
             elif field == "peak_rss_mb":
@@ -68,28 +68,13 @@ def cost(archive: Archive, protocol: Protocol) -> list[Table]:
                 )
             else:
                 ours = Measured(mean(values), [stored.id], len(values))
-            table.put(domain, column, ours, printed(row[field]), Rule("lower"), unlike)
+            own = protocol.proposer == "search" and field != "llm_seconds"
+            table.put(domain, column, ours, printed(row[field]), Rule("lower"), unlike, own=own)
     table.notes = [
         *proposer_note(protocol, stored),
         "Times are by the clock, on whatever ran the experiment. The paper's are from a laptop.",
     ]
     return [table]
-
-
-def _rounds(protocol: Protocol) -> int:
-    return protocol.pick(15, 4)
-
-
-def _faithful(archive: Archive, protocol: Protocol, domain: str, variant: str = "full") -> Stored | Missing:
-    spec = {
-        "kind": "evolution",
-        "domain": domain,
-        "proposer": protocol.proposer,
-        "rounds": _rounds(protocol),
-        "faithful": True,
-        "ablation": None if variant == "full" else variant,
-    }
-    return archive.get(spec, (2 + 0.3 * _rounds(protocol)) * (1 if domain in DOMAINS.values() else 6))
 
 
 def _over_domains(runs: list[Stored | Missing], field: str, scale: float) -> Measured | Missing:

@@ -1,19 +1,23 @@
-"""Tables S4 to S7, S10 and S15, and Figure S3: how often known formulas are recovered."""
+"""Tables S4 to S7, S10 and S15, and Figures S2 and S3: how often known formulas are recovered."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 from autoaxiom.papers.published import Printed, published
 from autoaxiom.papers.suites import problems
-from autoaxiom_api.reproduce.archive import Archive, Attempt
+from autoaxiom_api.reproduce import plots
+from autoaxiom_api.reproduce.archive import NOT_STORED, Archive, Attempt
 from autoaxiom_api.reproduce.figures import Rule, printed, printed_rate, rate
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
 
 SUITES = {"S4": ("nguyen", "nguyen-c"), "S5": ("livermore",), "S6": ("r",), "S7": ("aifeynman",)}
-METHODS = ("full", "rsrm")
+OURS = "full"
+METHODS = (OURS, "rsrm")
 PAPER_RUNS = 100
 QUICK_EVALUATIONS = 100_000
 SRBENCH_SECONDS, SRBENCH_RUNS, NOISES = 30, 10, (0.001, 0.01, 0.1)
@@ -71,14 +75,25 @@ def trade_off(archive: Archive, protocol: Protocol) -> list[Table]:
         "The runs of Table S4, as if cut off at the budget that gives the paper's mean evaluations. "
         "`full` also solves for terms by linear algebra, so its evaluations are not the same work.",
     ]
+    curves: dict[str, dict[str, list[tuple[float, float]]]] = {}
     for subject, row in published("S10").items():
+        points = curves[subject] = {name: [] for name in (*METHODS, "RSRM (quoted)")}
         for epochs, percent in row.items():
             spent = int(published("S10-evaluations")[subject][epochs])
+            points["RSRM (quoted)"].append((spent, float(percent)))
             for method, attempts in columns.items():
                 chosen = attempts if subject == "nguyen" else {subject: attempts[subject]}
                 theirs = printed_rate([percent] * len(chosen), PAPER_RUNS)
                 label = f"{subject}, {epochs} epochs: {spent:,}"
-                table.put(label, method, _rate(cut_off(chosen, spent)), theirs, _HIGHER, _part(chosen))
+                ours = _rate(cut_off(chosen, spent))
+                table.put(label, method, ours, theirs, _HIGHER, _part(chosen), own=method == OURS)
+                if isinstance(ours, Measured) and not _part(chosen):
+                    # Runs that all ended sooner did not spend the whole budget.
+                    whole = fmean(run.evaluations for runs in _made(chosen) for run in runs)
+                    points[method].append((min(spent, whole), ours.figure.value))
+    is_drawn = any(points[method] for points in curves.values() for method in METHODS)
+    draw = partial(plots.trade_off, curves) if is_drawn else Missing(NOT_STORED)
+    table.plot("Figure S2", "recovery against evaluations", draw)
     return [table]
 
 
@@ -124,10 +139,12 @@ def srbench(archive: Archive, protocol: Protocol) -> list[Table]:
             for row, attempts in found.items():
                 theirs = printed(paper[row]["RSRM"]) if "RSRM" in paper[row] and not noise else None
                 unlike = "only a sample of the problems was run" if protocol.quick else _part(attempts)
-                table.put(row, column, _rate(attempts), theirs, _HIGHER, unlike)
+                table.put(row, column, _rate(attempts), theirs, _HIGHER, unlike, own=method == OURS)
         table.counts = _counts(protocol, columns, f"{SRBENCH_SECONDS} CPU seconds")
     for rival, percent in list(paper["all"].items())[1:]:
         clean.quote("all", rival, printed(percent))
+    draw = partial(plots.srbench, [clean, noisy]) if clean.measured + noisy.measured else Missing(NOT_STORED)
+    clean.plot("Figure S3", "recovery on SRBench", draw)
     return [clean, noisy]
 
 
@@ -153,7 +170,7 @@ def _put(table: Table, row: str, column: str, attempts: Attempts, paper: Printed
     """Ours and the paper's, over the same problems: those that have runs."""
     names = [name for name, runs in attempts.items() if isinstance(runs, list)] or list(attempts)
     theirs = printed_rate([paper[name][method] for name in names], PAPER_RUNS)
-    table.put(row, column, _rate(attempts), theirs, _HIGHER)
+    table.put(row, column, _rate(attempts), theirs, _HIGHER, own=column == OURS)
 
 
 def _rate(attempts: Attempts) -> Measured | Missing:

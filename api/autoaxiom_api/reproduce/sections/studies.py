@@ -1,4 +1,4 @@
-"""Tables S8, S9 and S14: how constants are started, and how parity is told."""
+"""Tables S8, S9 and S14, and Figure S5: how constants are started, and how parity is told."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from typing import Any
 
 from autoaxiom.papers.published import published
 from autoaxiom.papers.studies import Row
-from autoaxiom_api.reproduce.archive import Archive, Stored
+from autoaxiom_api.reproduce import plots
+from autoaxiom_api.reproduce.archive import NOT_STORED, Archive, Stored
 from autoaxiom_api.reproduce.figures import Figure, Rule, mean, printed, printed_rate, rate
 from autoaxiom_api.reproduce.protocol import Protocol
 from autoaxiom_api.reproduce.tables import Measured, Missing, Table, counted
@@ -75,6 +76,7 @@ def parity(archive: Archive, protocol: Protocol) -> list[Table]:
     both.notes.append(
         "A function counts as odd or even if its mean square is under 1e-4. Times are CPU times."
     )
+    losses: dict[str, dict[int, list[Row]]] = {}
     for label, table in (("spline", splines), ("MLP", networks)):
         for points, seconds in published("S14-seconds")[label].items():
             size, column, spline = int(points), f"{int(points):,} points", label == "spline"
@@ -82,6 +84,8 @@ def parity(archive: Archive, protocol: Protocol) -> list[Table]:
             if spline or size <= protocol.pick(size, 100):
                 each = 0.05 if spline else 0.8 + size / 1000
                 stored = study(archive, "parity", label.lower(), 14 * runs * each, runs=runs, rows=size)
+            if isinstance(stored, Stored):
+                losses.setdefault(label, {})[size] = rows_of(stored)
             for case, row in published(f"S14-{label}").items():
                 function, reach = case.split()
                 loss = partial(_norm, size) if spline else lambda rows: mean([each["loss"] for each in rows])
@@ -93,6 +97,8 @@ def parity(archive: Archive, protocol: Protocol) -> list[Table]:
             both.put(f"{label}, % told right", column, right)
             time = measure(stored, lambda rows: mean([row["seconds"] for row in rows]))
             both.put(f"{label}, seconds", column, time, printed(seconds), Rule("lower"))
+    draw = partial(plots.parity_losses, losses) if losses else Missing(NOT_STORED)
+    both.plot("Figure S5", "parity loss against the number of points", draw)
     return [splines, networks, both]
 
 

@@ -42,6 +42,8 @@ class Proposals:
     models: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     capped: bool = False
+    usable: int = 0  # of a model's replies
+    unusable: int = 0
 
 
 class Proposer(Protocol):
