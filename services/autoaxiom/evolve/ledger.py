@@ -64,7 +64,7 @@ class Ledger:
         for proposal in (proposal for proposal in proposals.items if proposal.candidate is None):
             lineage = self._write_lineage(proposal)
             # Where only a later agent had nothing to add, the law before it is counted by itself.
-            if not any(step.law for step in proposal.steps):
+            if proposal.steps[-1].law or not any(step.law for step in proposal.steps):
                 state.proposals += 1
                 state.violations += 1
                 self._learn(proposal, lineage)
@@ -133,7 +133,7 @@ class Ledger:
             if axiom is None:
                 key = f"{self.number}.{len(self._axioms) + 1}"
                 self._axioms.append(axiom := _axiom(key, parent, step, self.state.guard, self._proposer))
-            axiom.verdict = step.verdict or axiom.verdict
+            axiom.verdict = axiom.verdict or step.verdict
             lineage.append(axiom)
             parent = axiom.key
         return lineage

@@ -64,6 +64,14 @@ def test_an_agent_is_called_only_to_mend_and_each_ones_law_is_scored(laws, speak
     assert round_.cost.tokens == 920 * len(laws)
 
 
+def test_a_law_that_cannot_be_run_is_not_credited_with_a_repair():
+    with scripted_model(proposes("u = depth")) as server:
+        result, (round_,) = asked(server, ablation="no-consensus")
+    (given,) = spoken([round_])
+    assert (given.verdict.status, result.rates.violation_rate) == ("rejected", 1)
+    assert not [axiom for axiom in round_.axioms if axiom.parent == given.key]
+
+
 def test_each_role_may_have_its_own_model_and_the_result_names_the_one_that_answered():
     with scripted_model(says(BOLD, model="small.gguf"), proposes(GOOD)) as server:
         model = settings(server, model_guardian="careful")

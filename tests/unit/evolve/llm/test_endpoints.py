@@ -213,6 +213,14 @@ def test_the_cap_is_never_passed(model, cap):
     assert (usd == 0) == any("prices of local are not known" in note for note in result.notes)
 
 
+def test_a_call_that_timed_out_is_held_against_the_cap_in_later_rounds():
+    with scripted_model(HANG, says(GOOD, usage=(4000, 8000))) as server:
+        options = {"proposer": "llm", "proposals": 1, "max_tokens": 30_000}
+        result, _ = evolved(tank(), model=settings(server, llm_timeout=3), **options)
+    assert len(server.requests) == 2
+    assert any("ended the run in round 2" in note for note in result.notes)
+
+
 def test_no_call_is_made_under_a_cap_that_cannot_be_kept():
     with scripted_model(proposes(GOOD)) as server:
         with pytest.raises(ModelError, match="one call"):

@@ -19,6 +19,7 @@ from autoaxiom.evolve.runner import Replies
 
 _LONGEST_WAIT = 60.0
 _UNPRICED = Prices(0, 0, 0, 0)
+# The first release stored no prompts, which tells its replies from today's.
 _FIRST_KEY = "1/0/radical/1"
 _EARLIER = (
     "An earlier version of AutoAxiom stored these replies, for other questions. Those that it did not ask "
@@ -65,6 +66,7 @@ class Client:
         self.replies: list[Reply] = []
         self.notes: set[str] = set()
         self.has_called = False
+        self.forfeited = Allowance(0, 0.0)
 
     async def ask(self, key: str, role: str, messages: Messages, schema: dict[str, Any]) -> Reply | None:
         """None if the question goes unanswered."""
@@ -77,7 +79,7 @@ class Client:
             )
             reply.role, self.has_called = role, True
             self._store.put(key, reply.model_dump())
-        elif "prompt" not in (self._store.get(_FIRST_KEY) or {"prompt": []}):
+        elif (first := self._store.get(_FIRST_KEY)) and "prompt" not in first:
             self.notes.add(_EARLIER)
             return None
         else:
@@ -104,6 +106,7 @@ class Client:
                     completion = await endpoint.complete(model, messages, schema, limit)
             except TimeoutError:
                 # The server may bill a call that we gave up on, so its reservation stands.
+                self.forfeited.add(tokens, usd)
                 failure = TransientError(f"no answer within {settings.llm_timeout:g} s", wait=0)
             except TransientError as error:
                 self._allowance.add(tokens, usd)

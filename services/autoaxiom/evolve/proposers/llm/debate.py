@@ -27,6 +27,7 @@ from autoaxiom.language.printer import show_law
 _QUOTED, _LONGEST_PROBLEM = 300, 200
 # Tokens kept free in a prompt, for those two.
 CORRECTION_TOKENS = 300
+_REVIEWERS: tuple[Agent, ...] = ("guardian", "consensus")
 
 
 class _UnchangedError(InputError):
@@ -62,18 +63,18 @@ class Debate:
         """A law that is not proved goes to the guardian, and then to the consensus. Each one's is scored."""
         self._guard = self._brief.assignment.guard
         live = self._open()
-        if reviewed:
-            self._verify(live)
-            mended = self._turn([t for t in live if t.needs_mending], "guardian", must_change=True)
-            self._verify(mended)
-            self._turn([t for t in mended if t.needs_mending], "consensus", must_change=True)
-        lineages = [
-            tuple(thread.steps[: place + 1])
-            for thread in live
-            for place, step in enumerate(thread.steps)
-            if step is thread.steps[-1] or not (step.verdict and step.verdict.status == "rejected")
+        self._verify(speaking := live)
+        for role in _REVIEWERS if reviewed else ():
+            speaking = self._turn([t for t in speaking if t.needs_mending], role, must_change=True)
+            self._verify(speaking)
+        lineages = [tuple(thread.steps[: end + 1]) for thread in live for end in range(len(thread.steps))]
+        # The repair of a law that Tier I rejects may be the leader again, which the model did not find.
+        proposals = [
+            replace(each, candidate=None)
+            if (v := each.steps[-1].verdict) and v.status == "rejected"
+            else each
+            for each in self._proposals(lineages)
         ]
-        proposals = self._proposals(lineages)
         return proposals + [draft for proposal in proposals if (draft := self._as_draft(proposal))]
 
     def as_in_the_paper(self, *, reviewed: bool) -> list[Proposal]:
@@ -81,8 +82,8 @@ class Debate:
         live = self._open()
         if reviewed:
             self._verify(live)
-            self._turn(live, "guardian", must_change=False)
-            self._turn(live, "consensus", must_change=False)
+            for role in _REVIEWERS:
+                self._turn(live, role, must_change=False)
         self._verify(live)
         self._turn([thread for thread in live if thread.needs_mending], "repair", must_change=True)
         return self._proposals([tuple(thread.steps) for thread in live])
@@ -116,11 +117,8 @@ class Debate:
 
     def _subject(self, thread: _Thread, role: Agent) -> str:
         if role == "radical":
-            count = len(self._threads)
-            return (
-                f"This is proposal {thread.slot + 1} of {count}, made at once: try an idea of your own."
-                * (count > 1)
-            )
+            place = f"This is proposal {thread.slot + 1} of {len(self._threads)}, made at once"
+            return f"{place}: try an idea of your own." if len(self._threads) > 1 else ""
         if role == "consensus":
             bold, cautious = thread.steps[0], thread.steps[-1]
             return f"{self._shown('The bold law', bold)}\n{self._shown('The cautious law', cautious)}"

@@ -49,17 +49,19 @@ class LanguageModel:
         self._room = model.llm_context - model.reply_tokens - CORRECTION_TOKENS if model else sys.maxsize
         self._constrained = bool(model and model.llm_constrained)
         self._count, self._debate, self._faithful, self._history = proposals, debate, faithful, history
-        self._max_tokens, self._max_usd = max_tokens, max_usd
+        # Less what was reserved for calls that timed out, which no stored reply accounts for.
+        self._caps = Allowance(max_tokens, max_usd)
 
     def propose(self, brief: Brief) -> Proposals:
         state = brief.state
-        allowance = Allowance(self._max_tokens - state.tokens, self._max_usd - state.usd)
+        allowance = Allowance(self._caps.tokens - state.tokens, self._caps.usd - state.usd)
         client = Client(self._endpoint, self._replies, allowance)
         (runs,) = brief.dispatcher.map(account, [brief.parents[0].member.law])
         roles = PAPERS if self._faithful else OURS
         prompts = Prompts(brief, roles, runs, self._room, self._history, self._constrained)
         debate = Debate(client, prompts, self._count)
         items = (debate.as_in_the_paper if self._faithful else debate.as_needed)(reviewed=self._debate)
+        self._caps.add(-client.forfeited.tokens, -client.forfeited.usd)
         answered = [reply for reply in client.replies if not reply.capped]
         if not answered and brief.assignment.number == 1:
             raise ModelError(
