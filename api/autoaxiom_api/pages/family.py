@@ -47,7 +47,8 @@ def _score(axiom: Axiom) -> float | None:
 
 
 def _places(family: Genealogy, axioms: Sequence[Axiom | None]) -> tuple[Values, Values]:
-    return [axiom and family.born(axiom) for axiom in axioms], [axiom and _score(axiom) for axiom in axioms]
+    """None leaves a gap in a line."""
+    return [family.born(a) if a else None for a in axioms], [_score(a) if a else None for a in axioms]
 
 
 def _edges(family: Genealogy, pairs: Iterable[tuple[Axiom, Axiom]]) -> tuple[Values, Values]:

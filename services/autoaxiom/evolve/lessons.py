@@ -28,7 +28,7 @@ def own_part(guard: Law, law: Law) -> Law:
 def lesson_of(number: int, steps: Sequence[Step], lineage: Sequence[Axiom], guard: Law) -> Lesson:
     """A model answers for the law that it gave, and not for what repair and tuning made of it."""
     texts = [show_law(own_part(guard, step.law)) if step.law else "" for step in steps]
-    scores = [axiom.objective and axiom.objective.mean for axiom in lineage]
+    scores = [axiom.objective.mean if axiom.objective else None for axiom in lineage]
     lesson = Lesson(
         round=number,
         law=texts[-1],

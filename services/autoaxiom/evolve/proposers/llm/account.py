@@ -41,7 +41,11 @@ def _terms(domain: Domain, law: Law, trace: Trace) -> Iterator[tuple[str, Floats
     """A plant's own metrics have no term."""
     flat = flatten(domain, law)
     inputs = {name: values.ravel() for name, values in trace.items()}
-    known = {**flat.stated_values, "dt": domain.horizon.dt if domain.horizon else 1.0, **inputs}
+    known: dict[str, float | Floats] = {
+        **flat.stated_values,
+        "dt": domain.horizon.dt if domain.horizon else 1.0,
+        **inputs,
+    }
     for name, metric in flat.metrics.items():
         if metric and set(read := symbols(term := ahead(flat, metric.expr))) <= set(known):
             values = evaluate([term], {symbol: known[symbol] for symbol in (*read, "t")})

@@ -45,7 +45,7 @@ class LanguageModel:
     ) -> None:
         if model and max_usd != MAX_USD:
             model.require_prices()
-        self._endpoint, self._replies = model and Endpoint(model), replies or RepliesInMemory()
+        self._endpoint, self._replies = Endpoint(model) if model else None, replies or RepliesInMemory()
         self._room = model.llm_context - model.reply_tokens - CORRECTION_TOKENS if model else sys.maxsize
         self._constrained = bool(model and model.llm_constrained)
         self._count, self._debate, self._faithful, self._history = proposals, debate, faithful, history
