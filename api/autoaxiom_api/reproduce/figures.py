@@ -16,7 +16,7 @@ from autoaxiom_api.text import estimate, number
 Verdict = Literal["matches", "better", "worse", "inconclusive", "not comparable", "not run"]
 Direction = Literal["higher", "lower"] | None
 
-# An interval is too wide to tell anything if half of it is more than this share of the figure, or of 100%.
+# An interval is too wide to tell anything if it reaches further than this share of its figure, or of 100%.
 TOO_WIDE = 0.2
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
@@ -63,7 +63,7 @@ def median(values: Sequence[float]) -> Figure:
         outside += 1
     middle, low, high = statistics.median(ordered), ordered[outside], ordered[-1 - outside]
     spread = f" [{number(low, 2)}, {number(high, 2)}]" if low < high else ""
-    wide = (high - low) / 2 > TOO_WIDE * abs(middle)
+    wide = max(high - middle, middle - low) > TOO_WIDE * abs(middle)
     return Figure(value=middle, low=low, high=high, text=number(middle, 3) + spread, wide=wide)
 
 
@@ -75,7 +75,8 @@ def rate(counts: Sequence[tuple[float, int]]) -> Figure:
     low, high = (100 * (size * share + _Z**2 / 2 + side) / (size + _Z**2) for side in (-half, half))
     low, high = max(low, 0.0), min(high, 100.0)
     text = f"{100 * share:.3g} [{low:.0f}, {high:.0f}]"
-    return Figure(value=100 * share, low=low, high=high, text=text, wide=(high - low) / 2 > TOO_WIDE * 100)
+    wide = max(high - 100 * share, 100 * share - low) > TOO_WIDE * 100
+    return Figure(value=100 * share, low=low, high=high, text=text, wide=wide)
 
 
 def printed(text: str) -> Figure:

@@ -57,7 +57,8 @@ def test_verdicts(ours, rule, verdict):
     ("ours", "theirs", "verdict"),
     [
         (rate([(1, 1)]), printed_rate(["100"], 100), "inconclusive"),
-        (rate([(5, 5)]), printed_rate(["60"], 100), "inconclusive"),
+        (rate([(10, 10)]), printed_rate(["100"], 100), "inconclusive"),
+        (rate([(20, 20)]), printed_rate(["100"], 100), "matches"),
         (rate([(0, 5)]), printed_rate(["100"], 100), "worse"),
         (rate([(0, 100)]), printed_rate(["0"], 100), "matches"),
         (rate([(50, 100)]), printed_rate(["55"], 100), "matches"),
