@@ -43,7 +43,8 @@ class Model:
         if self.calls == self.hold_at:
             self.holding.set()
             self.go_on.wait(300)
-        return proposes(f"u = 0.{zlib.crc32(json.dumps(request['messages']).encode()) % 90 + 10} * level")
+        # It is always out of range, so all three agents speak in every round.
+        return proposes(f"u = 0.{zlib.crc32(json.dumps(request['messages']).encode())} * level - 1")
 
 
 @pytest.fixture(scope="module")
