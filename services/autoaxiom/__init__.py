@@ -14,6 +14,7 @@ from autoaxiom.errors import AutoAxiomError, InputError
 if TYPE_CHECKING:
     from autoaxiom.evolve.proposers.search import Search
     from autoaxiom.evolve.study import Study
+    from autoaxiom.identification.api import identify
     from autoaxiom.regress.estimator import SymbolicRegressor
     from autoaxiom.simulate.loop import Loop
     from autoaxiom.simulate.plant import Plant
@@ -30,6 +31,7 @@ __all__ = [
     "SymbolicRegressor",
     "System",
     "generator",
+    "identify",
     "load",
     "parse",
 ]
@@ -43,6 +45,7 @@ _HOMES = {
     "SymbolicRegressor": "regress.estimator",
     "System": "system",
     "generator": "simulate.streams",
+    "identify": "identification.api",
     "load": "system",
     "parse": "system",
 }

@@ -10,30 +10,31 @@ from typing import Annotated, Any
 
 import typer
 
+from autoaxiom.domains import builtin_names
 from autoaxiom.errors import InputError
 from autoaxiom.export.targets import FORMULA_TARGETS
+from autoaxiom.identification.options import WARMUP, LogOptions
 from autoaxiom.language.printer import show
 from autoaxiom.regress.fit import Fit, FitOptions, fit_table
 from autoaxiom.regress.fit.options import FIT_OPERATORS
 from autoaxiom.regress.fit.run import stopped_by_signal
 from autoaxiom.regress.problem import ALL_OPERATORS, Watch
 from autoaxiom.regress.tables import Decimal, read_table
-from autoaxiom.tables.cells import MAX_BYTES
 from autoaxiom.tables.sheets import find_column
 from autoaxiom_api.cli.arguments import checked, options_of
+from autoaxiom_api.cli.files import PLOTS, Texts, check_output, read_file, repeated
+from autoaxiom_api.cli.identify import predict_log
 from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress
 from autoaxiom_api.cli.render.fits import show_fit
 from autoaxiom_api.text import inert
 
 _EXPORTS = {target.suffix: name for name, target in FORMULA_TARGETS.items()}
-_PLOTS = (".png", ".svg", ".pdf")
 # These have options of their own, or none: the others are made from the fields.
 _SPELLED_OUT = {
     "target", "inputs", "ignore", "units", "guess", "bounds", "fix", "monotone", "sigma", "operators",
     "earlier",
 }  # fmt: skip
 
-Texts = list[str] | None
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, TSV or xlsx file; - is standard input.")
 ]
@@ -43,24 +44,20 @@ DecimalOption = Annotated[
 SheetOption = Annotated[str | None, typer.Option(help="A workbook's sheet. Default: the first with numbers.")]
 
 
-def _repeated(name: str, metavar: str, about: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=f"{about} Repeat it.")
-
-
 @options_of(FitOptions, without=_SPELLED_OUT)
 def fit(
     file: FileArgument,
     target: Annotated[
-        Texts, _repeated("--target", "COLUMN", "The column to explain. Default: the last.")
+        Texts, repeated("--target", "COLUMN", "The column to explain. Default: the last.")
     ] = None,
-    inputs: Annotated[Texts, _repeated("--input", "COLUMN", "Read only these.")] = None,
-    ignore: Annotated[Texts, _repeated("--ignore", "COLUMN", "Leave these out.")] = None,
-    unit: Annotated[Texts, _repeated("--unit", "COLUMN=UNIT", "Such as v=m/s.")] = None,
-    guess: Annotated[Texts, _repeated("--guess", "NAME=NUMBER", "A first value for a constant.")] = None,
-    bound: Annotated[Texts, _repeated("--bound", "NAME=LOW..HIGH", "Either end may be left out.")] = None,
-    fix: Annotated[Texts, _repeated("--fix", "NAME=NUMBER", "Hold a constant at this value.")] = None,
+    inputs: Annotated[Texts, repeated("--input", "COLUMN", "Read only these.")] = None,
+    ignore: Annotated[Texts, repeated("--ignore", "COLUMN", "Leave these out.")] = None,
+    unit: Annotated[Texts, repeated("--unit", "COLUMN=UNIT", "Such as v=m/s.")] = None,
+    guess: Annotated[Texts, repeated("--guess", "NAME=NUMBER", "A first value for a constant.")] = None,
+    bound: Annotated[Texts, repeated("--bound", "NAME=LOW..HIGH", "Either end may be left out.")] = None,
+    fix: Annotated[Texts, repeated("--fix", "NAME=NUMBER", "Hold a constant at this value.")] = None,
     monotone: Annotated[
-        Texts, _repeated("--monotone", "COLUMN[=WAY]", "Prove it increasing, decreasing or either in this.")
+        Texts, repeated("--monotone", "COLUMN[=WAY]", "Prove it increasing, decreasing or either in this.")
     ] = None,
     sigma: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The known standard errors: a column, or one number.")
@@ -75,7 +72,7 @@ def fit(
     plot: Annotated[Path | None, typer.Option(help="Draw the fit in a .png, .svg or .pdf file.")] = None,
     export: Annotated[
         list[Path] | None,
-        _repeated("--export", "FILE", "Write the formula to a .py, .c, .tex or .sympy file."),
+        repeated("--export", "FILE", "Write the formula to a .py, .c, .tex or .sympy file."),
     ] = None,
     as_json: JsonFlag = False,
     **given: Any,
@@ -96,14 +93,14 @@ def fit(
     if resume:
         defaults = FitOptions()
         changed = {name: value for name, value in given.items() if value != getattr(defaults, name)}
-        given = Fit.load(_read(resume), str(resume)).continuation() | changed
+        given = Fit.load(read_file(resume), str(resume)).continuation() | changed
     with checked():
         options = FitOptions(**given)
-    _check_output(save, file, "--save")
-    _check_output(plot, file, "--plot", _PLOTS)
+    check_output(save, file, "--save")
+    check_output(plot, file, "--plot", PLOTS)
     for path in export or ():
-        _check_output(path, file, "--export", tuple(_EXPORTS))
-    data = read_table(_read(file), str(file), decimal=decimal, sheet=sheet)
+        check_output(path, file, "--export", tuple(_EXPORTS))
+    data = read_table(read_file(file), str(file), decimal=decimal, sheet=sheet)
     with progress("fit") as advance:
         watch = Watch(lambda share, leader: advance(round(100 * share), 100, show(leader)))
         with stopped_by_signal(watch):
@@ -139,24 +136,51 @@ def _write(result: Fit, save: Path | None, exports: list[Path], plot: Path | Non
 
 
 def predict(
-    saved: Annotated[Path, typer.Argument(metavar="FIT", help="What `fit --save` wrote.")],
+    saved: Annotated[
+        Path, typer.Argument(metavar="FIT|DOMAIN", help="What `fit --save` wrote, or a domain.")
+    ],
     file: FileArgument,
     target: Annotated[str | None, typer.Option(help="Of a fit with several. Default: the first.")] = None,
     size: Annotated[int | None, typer.Option(help="Use the front's formula of this size instead.")] = None,
     band: Annotated[
         bool, typer.Option("--band", help="Add where 95% of new measurements should lie.")
     ] = False,
+    warmup: Annotated[
+        int | None,
+        typer.Option(min=0, help=f"The rows of a log that set the domain's state. Default: {WARMUP}."),
+    ] = None,
+    time: Annotated[str | None, typer.Option(metavar="COLUMN", help="A log's times. Default: found.")] = None,
+    run: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Says which run a log's row is of.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the domain's run beside the log, in this file.")
+    ] = None,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Compute a saved fit on new rows, and print them as CSV."""
-    result = Fit.load(_read(saved), str(saved))
+    """Compute a saved fit on new rows, or run a domain freely against a log. Prints CSV."""
+    content = b"" if str(saved) in builtin_names() else read_file(saved)
+    if not _is_a_fit(content, saved):
+        if target or band or size is not None:
+            raise InputError(
+                f"--target, --size and --band are for a saved fit, and {saved} is taken as a domain"
+            )
+        with checked():
+            reading = LogOptions(time=time, run=run, decimal=decimal, sheet=sheet)
+        predict_log(str(saved), file, WARMUP if warmup is None else warmup, reading, plot, as_json)
+        return
+    if time or run or plot or warmup is not None:
+        raise InputError(
+            f"--warmup, --time, --run and --plot are for a domain, and {saved} is taken as a saved fit"
+        )
+    result = Fit.load(content, str(saved))
     fits = {each.target: each for each in (result, *result.others)}
     result = fits[find_column(target, fits, str(saved))] if target else result
     if band and size is not None:
         raise InputError("only the chosen formula has a band, so give --band or --size")
-    data = read_table(_read(file), str(file), decimal=decimal, sheet=sheet)
+    data = read_table(read_file(file), str(file), decimal=decimal, sheet=sheet)
     columns: dict[str, Any] = {name: data.column(name).tolist() for name in result.columns(size)}
     columns |= {result.group: data.labels(result.group)} if result.group else {}
     # A constant formula reads no column, and takes the number of rows from any.
@@ -179,6 +203,13 @@ def predict(
         )
 
 
+def _is_a_fit(content: bytes, path: Path) -> bool:
+    """A domain may be JSON too, but has no `formula`."""
+    if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        return b'"formula"' in content or b'"symbols"' not in content
+    return path.suffix.lower() in (".json", ".csv") or str(path) == "-"
+
+
 def _pairs(texts: Texts, form: str) -> dict[str, str]:
     if wrong := [text for text in texts or () if "=" not in text]:
         raise InputError(f"{form}, not '{wrong[0]}'")
@@ -191,23 +222,3 @@ def _bounds(texts: Texts) -> dict[str, list[str | None]]:
     if wrong := [span for span in spans.values() if span.count("..") != 1 or "..." in span]:
         raise InputError(f"{form}, not '{wrong[0]}'")
     return {name: [end.strip() or None for end in span.split("..")] for name, span in spans.items()}
-
-
-def _read(file: Path) -> bytes:
-    """One byte past the limit is enough for the reader to refuse the file."""
-    if str(file) == "-":
-        return sys.stdin.buffer.read(MAX_BYTES + 1)
-    with file.open("rb") as stream:
-        return stream.read(MAX_BYTES + 1)
-
-
-def _check_output(path: Path | None, source: Path, option: str, suffixes: tuple[str, ...] = ()) -> None:
-    """Before the search, so that a slip of the pen does not cost its result."""
-    if path is None:
-        return
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise InputError(f"{option} takes a file name that ends in one of {', '.join(suffixes)}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{option}: '{path}' is not a file in a folder that exists")
-    if path.resolve() == source.resolve():
-        raise InputError(f"{option} would overwrite the data; choose another name")

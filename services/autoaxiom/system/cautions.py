@@ -13,9 +13,29 @@ from autoaxiom.simulate.statistics import mean_ci
 # A change of the score that is worth a warning, as a share of it, and the most seeds that are run to find
 # one.
 _NOTABLE, _MOST_SEEDS = 1e-3, 100
+# The metric by which a model that was identified from a log says how much of a run that log cannot vouch for.
+OUTSIDE_LOG = "outside_log"
 
 
 def cautions(
+    simulator_of: Callable[[Domain], Simulator], domain: Domain, law: Law, seeds: Sequence[int]
+) -> list[str]:
+    notes = _of_the_steps(simulator_of, domain, law, seeds)
+    if OUTSIDE_LOG not in domain.metrics:
+        return notes
+    notes = [
+        *notes,
+        "The model was identified from a log: a proof is about this model, and not the real system.",
+    ]
+    if (share := simulator_of(domain).run(law, seeds[:_MOST_SEEDS]).metrics[OUTSIDE_LOG].mean()) > 0:
+        notes.append(
+            f"The law drives the system outside the range of that log in {100 * share:.3g}% of the steps, "
+            "and there the model is a guess."
+        )
+    return notes
+
+
+def _of_the_steps(
     simulator_of: Callable[[Domain], Simulator], domain: Domain, law: Law, seeds: Sequence[int]
 ) -> list[str]:
     simulator = simulator_of(domain)

@@ -1,0 +1,1 @@
+"""From a log as it was saved to columns on an even grid of times."""

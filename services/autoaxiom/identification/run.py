@@ -1,0 +1,276 @@
+"""An identification from start to end, in stages between which it can be stored."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autoaxiom.domains import parse_source
+from autoaxiom.errors import InputError
+from autoaxiom.identification import calibration, uncertainty, writing
+from autoaxiom.identification.diagnosis import doubts_about
+from autoaxiom.identification.fitting.replay import LEAD, Replay, flat_plant, sources_of
+from autoaxiom.identification.fitting.shooting import Point, Shooting
+from autoaxiom.identification.fitting.validation import HeldOut, held_out
+from autoaxiom.identification.logs.log import Log
+from autoaxiom.identification.logs.recording import Recording, read_recording
+from autoaxiom.identification.logs.resampling import on_a_grid
+from autoaxiom.identification.names import column_of, symbol_for
+from autoaxiom.identification.options import IdentifyOptions
+from autoaxiom.identification.prediction import log_for
+from autoaxiom.identification.result import Comparison, Entry, Identification, Parameter, listed
+from autoaxiom.identification.search import stages
+from autoaxiom.language.domain import Domain
+from autoaxiom.language.printer import show_domain
+
+LEAST_ROWS = 30
+# A log whose memory is more than twice this many rows is thinned, so that its memory is about this.
+_FINEST_MEMORY = 200
+# A model must be below this share of the mean's error to count as better.
+_BETTER = 0.95
+_SHOWN_POINTS = 1500
+# A model whose error is above this share of the spread is called rough.
+_ROUGH = 0.5
+_HEADER = """\
+# Identified from a log. A proof on this file is about this model, and the model is known only where the log
+# has been.
+# Check it against newer logs with `autoaxiom predict`. Put your own goals and red lines in a file that
+# `use`s it.
+"""
+
+
+class Problem(NamedTuple):
+    """With a `model`, the log has its symbols' names, and `variables` gives their columns."""
+
+    log: Log
+    options: IdentifyOptions
+    name: str
+    controls: Sequence[str]
+    model: Domain | None = None
+    variables: Mapping[str, str] = {}
+
+
+class _Fitted(NamedTuple):
+    domain: Domain
+    params: Sequence[str]
+    states: Sequence[str]
+    variables: Mapping[str, str]
+    shooting: Shooting
+    point: Point
+    held_out: HeldOut
+
+
+def stage_count(options: IdentifyOptions) -> int:
+    return 3 if options.model is None else 1
+
+
+def prepare(data: bytes, file: str, options: IdentifyOptions) -> Problem:
+    """Read the log, and refuse what could only fail."""
+    recording = read_recording(data, file, options, (*options.sensors, *options.controls, *options.inputs))
+    sensors, controls, inputs = (
+        [*map(recording.find, n)] for n in (options.sensors, options.controls, options.inputs)
+    )
+    if len({*sensors, *controls, *inputs}) < len(sensors) + len(controls) + len(inputs):
+        raise InputError("a column is given twice, and can have one role only")
+    if options.model is None:
+        log = on_a_grid(recording, [*controls, *inputs], sensors, options.step)
+        if options.step is None and log.memory > 2 * _FINEST_MEMORY:
+            log = on_a_grid(recording, [*controls, *inputs], sensors, log.dt * (log.memory // _FINEST_MEMORY))
+        problem = Problem(log, options, symbol_for(PurePath(file).stem), controls)
+    else:
+        problem = _with_a_model(recording, options, sensors, controls, inputs)
+    for name, values in problem.log.sensors.items():
+        if (count := int(np.isfinite(values).sum())) < LEAST_ROWS:
+            raise InputError(
+                f"{file} has {count} readings of '{name}', and a model needs at least {LEAST_ROWS}"
+            )
+        if np.nanmin(values) == np.nanmax(values):
+            raise InputError(f"the sensor '{name}' never changes in {file}, so there is nothing to explain")
+    return problem
+
+
+def advance(problem: Problem, stage: int, saved: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Do one stage, from what the one before gave. The last gives an `Identification`, as JSON."""
+    started, log, effort = time.perf_counter(), problem.log, problem.options.effort
+    with np.errstate(all="ignore"):  # a candidate may well blow up
+        if problem.model is not None:
+            state = _result(problem, [_calibrated(problem, problem.model)])
+        elif saved is None:
+            state = stages.explore(log, effort)
+        elif stage < stage_count(problem.options) - 1:
+            state = stages.refine(log, effort, dict(saved))
+        else:
+            state = _result(problem, [_found(problem, each) for each in stages.finalists(log, dict(saved))])
+    return state | {"seconds": (saved["seconds"] if saved else 0) + time.perf_counter() - started}
+
+
+def _with_a_model(
+    recording: Recording, options: IdentifyOptions, sensors: list[str], controls: list[str], inputs: list[str]
+) -> Problem:
+    domain = parse_source(str(options.model), "model")
+    flat = flat_plant(domain)
+
+    def matched(columns: list[str], *roles: Any) -> dict[str, str]:
+        declared = flat.with_role(*roles)
+        found = {each.name: column for each in declared if (column := column_of(each, columns))}
+        if missing := [column for column in columns if column not in found.values()]:
+            names = ", ".join(each.name for each in declared) or "none"
+            raise InputError(
+                f"the model has no {roles[0]} named as the column '{missing[0]}'; it has: {names}"
+            )
+        return found
+
+    set_by_law, read = matched(controls, "control"), matched(sensors, "state", "aux", "hidden")
+    drivers = set_by_law | matched(inputs, "state", "aux", "hidden")
+    log = log_for(domain, recording, drivers, read)
+    calibration.check_params(Replay(domain, log))
+    return Problem(log, options, domain.name, list(set_by_law), domain, drivers | read)
+
+
+def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
+    replay = Replay(domain, problem.log)
+    shooting, point = calibration.calibrated(replay, problem.options.effort)
+    fitted, params = calibration.with_fitted(domain, replay, point), [param.name for param in replay.ranged]
+    return _Fitted(
+        fitted, params, replay.playback.states, problem.variables, shooting, point, held_out(shooting, point)
+    )
+
+
+def _found(problem: Problem, finalist: stages.Finalist) -> _Fitted:
+    model, shooting, point, tested = finalist
+    path = shooting.segments.by_row(shooting.trace(point)[1])
+    return _Fitted(
+        *writing.written(model, path, problem.log, problem.controls, problem.name), shooting, point, tested
+    )
+
+
+def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
+    most = problem.options.size
+    allowed = [each for each in ranked if most is None or writing.size(each.domain) <= most]
+    best = allowed[0] if allowed else min(ranked, key=lambda each: writing.size(each.domain))
+    log, segments, is_found = problem.log, best.shooting.segments, problem.model is None
+    symbol = {column: name for name, column in best.variables.items()}
+    if is_found:
+        log = replace(
+            log,
+            drivers={symbol[column]: values for column, values in log.drivers.items()},
+            sensors={symbol[column]: values for column, values in log.sensors.items()},
+        )
+    columns = [best.variables[name] for name in log.sensors]
+    doubt = uncertainty.doubts(best.shooting, best.point)
+    reaches = {
+        n: r
+        for n, r in zip(best.params, doubt.reach.tolist(), strict=False)
+        if not (is_found and n.endswith(LEAD))
+    }
+    ranged = domain = uncertainty.with_ranges(best.domain, reaches)
+    notes, truths = list(log.notes), {name: name for name in log.sensors}
+    if uncertainty.has_chance(domain):
+        notes.append("the model has draws of its own, so no noise or disturbance was added")
+    else:
+        path = dict(zip(best.states, segments.by_row(best.shooting.trace(best.point)[1]).T, strict=True))
+        domain, truths = uncertainty.with_residuals(domain, log, segments.spans, path)
+    domain = uncertainty.with_the_logs_range(uncertainty.with_wandering_inputs(domain, log), log)
+    source = _HEADER + show_domain(writing.with_a_goal(domain, log, truths) if is_found else domain)
+    try:
+        parse_source(source, problem.name)
+    except InputError as error:
+        if is_found:
+            raise
+        source = _HEADER + show_domain(ranged)
+        notes.append(
+            f"only the params were changed, since the model does not take noise and a disturbance: {error}"
+        )
+    if (used := int(segments.inside.sum())) < log.rows:
+        notes.append(f"fitted on {used:,} of the {log.rows:,} steps, in {len(segments.spans)} stretches")
+    if not allowed:
+        notes.append(f"no model is as small as {most}, so this is the smallest")
+
+    tested = np.isfinite(best.held_out.predicted)
+    spreads = np.nanstd(np.where(tested, log.observed, np.nan), axis=0)
+    spreads = np.where(spreads > 0, spreads, log.spreads)
+    values = ranged.stated_values
+    parameters = {
+        name: Parameter(value=values[name], stderr=listed([error])[0], low=bounds[0], high=bounds[1])
+        for name, error in zip(best.params, doubt.stderr, strict=False)
+        if (bounds := ranged.symbols[name].bounds)
+    }
+    shown = np.flatnonzero(segments.by_row(segments.inside[:, :, None])[:, 0] == 1)
+    shown = shown[:: max(min(-(-len(shown) // _SHOWN_POINTS), log.memory // 10), 1)][:_SHOWN_POINTS]
+    return Identification(
+        source=source,
+        size=writing.size(best.domain),
+        rmse=dict(zip(columns, best.held_out.rmse.tolist(), strict=True)),
+        spread=dict(zip(columns, spreads.tolist(), strict=True)),
+        beats_mean=bool((best.held_out.rmse < _BETTER * spreads).any()),
+        free_run=segments.length,
+        equations=writing.equations(best.domain, best.params),
+        parameters=parameters,
+        variables=dict(best.variables),
+        front=_front(ranked, best, columns),
+        rows=log.rows,
+        step=log.dt,
+        held_out=Comparison(
+            time=listed(shown * log.dt),
+            unit=log.unit,
+            observed=dict(zip(columns, map(listed, log.observed[shown].T), strict=True)),
+            predicted=dict(zip(columns, map(listed, best.held_out.predicted[shown].T), strict=True)),
+        ),
+        warnings=_warnings(
+            problem, best, log, dict(zip(columns, best.held_out.rmse / spreads, strict=True)), parameters
+        ),
+        notes=notes,
+        seconds=0,
+    ).model_dump()
+
+
+def _front(ranked: Sequence[_Fitted], best: _Fitted, columns: Sequence[str]) -> list[Entry]:
+    front, least = [], np.inf
+    for each in sorted(ranked, key=lambda each: writing.size(each.domain)):
+        error = float(np.square(each.held_out.rmse * each.shooting.segments.weights).sum())
+        if error < least or each is best:
+            least = min(error, least)
+            rmse = dict(zip(columns, each.held_out.rmse.tolist(), strict=True))
+            equations = writing.equations(each.domain, each.params)
+            front.append(
+                Entry(size=writing.size(each.domain), rmse=rmse, equations=equations, chosen=each is best)
+            )
+    return front
+
+
+def _warnings(
+    problem: Problem,
+    best: _Fitted,
+    log: Log,
+    shares: Mapping[str, float],
+    parameters: Mapping[str, Parameter],
+) -> list[str]:
+    """`shares` are the errors, as shares of the mean's."""
+    warnings = []
+    for column, share in shares.items():
+        if share >= _BETTER:
+            warnings.append(f"No model beats the mean of '{column}': do not rely on this one.")
+        elif share >= _ROUGH:
+            warnings.append(
+                f"The model leaves {share**2:.0%} of the variance of '{column}': a cause may be missing "
+                "from the log."
+            )
+    flat = flat_plant(best.domain)
+    read = set().union(*(sources_of(flat, name, flat.controls) for name in log.sensors))
+    controls = [name for name in log.drivers if name in flat.controls]
+    warnings += doubts_about(log, controls, [name for name in controls if name not in read])
+    if vague := [
+        name for name, each in parameters.items() if each.stderr is None or each.stderr > abs(each.value)
+    ]:
+        warnings.append(
+            f"The log does not pin down {', '.join(vague)}: other values fit as well, if the rest change too."
+        )
+    for name, each in parameters.items() if problem.model else ():
+        if problem.model and each.value in (problem.model.symbols[name].bounds or ()):
+            warnings.append(f"{name} ended at an end of its range, which may be too narrow.")
+    return warnings

@@ -1,0 +1,1 @@
+"""Finding the equations: their order, dead time, unmeasured states and terms."""

@@ -1,0 +1,147 @@
+"""Fitting a candidate by free runs, and scoring it on rows that it was not fitted to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from autoaxiom.identification.fitting.playback import Meter, Playback
+from autoaxiom.identification.fitting.shooting import Linear, Point, Segments, Shooting, Unknowns
+from autoaxiom.identification.fitting.validation import forecast_error
+from autoaxiom.identification.logs.log import Log, correlation_rows, spread
+from autoaxiom.identification.search.guesses import Guess
+from autoaxiom.identification.search.model import Model
+from autoaxiom.identification.search.terms import Path, Shape, along
+from autoaxiom.language.integrate import integrate
+from autoaxiom.language.ir import Expr, call, sym
+from autoaxiom.runtime.machine import Floats
+
+_ITERATIONS, _TOLERANCE = 15, 3e-3
+# A fit whose error is still this many times its rival's after its first iterations is left there.
+_FIRST_ITERATIONS, _HOPELESS = 4, 1.5
+# Runge-Kutta is stable up to about this rate times the length of a sub-step.
+_FASTEST = 2.0
+# A sensor is taken to saturate at an extreme where it rests for this share of the rows.
+_RESTING = 0.01
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`error` is the forecast of the held-out error. `weakness` is the share by which the squared error would
+    grow without each fitted term, and `remedies` holds the params that would then be best.
+    """
+
+    model: Model
+    starts: Floats
+    path: Path
+    error: float
+    independent_rows: float
+    weakness: Floats
+    remedies: Floats
+
+    @property
+    def guess(self) -> Guess:
+        return Guess(self.model, self.path)
+
+    @property
+    def point(self) -> Point:
+        return Point(self.model.values, self.starts)
+
+
+def readings(log: Log) -> list[Expr]:
+    """What each sensor shows of its state."""
+    shown = []
+    for index, y in enumerate(log.filled.T):
+        reading, is_continuous = sym(f"x{index}"), len(np.unique(y)) > 1 / _RESTING
+        for op, end in (("min", y.max()), ("max", y.min())):
+            resting = (y == end) & (np.roll(y, 1) == end)
+            # A run that starts at rest is not saturated.
+            if is_continuous and resting[np.argmax(y != end) :].mean() > _RESTING:
+                reading = call(op, reading, float(end))
+        shown.append(reading)
+    return shown
+
+
+class Judge:
+    def __init__(self, segments: Segments, meter: Meter) -> None:
+        self.segments, self.log, self.meter = segments, segments.log, meter
+        self._readings = readings(self.log)
+
+    def shooter(self, guess: Guess, pushes: Mapping[str, Floats] = {}) -> Callable[[Segments], Shooting]:
+        """The guess, compiled. `pushes` has a column to add to the rate of each state that it names."""
+        model, log = guess.model, self.log
+        rates = {x: rate + sym(push(x)) if x in pushes else rate for x, rate in model.rates().items()}
+        if model.substeps:
+            rules, nexts = integrate(rates, {}, {}, log.dt, model.substeps)
+        else:
+            rules, nexts = {}, {x: sym(x) + rate * log.dt for x, rate in rates.items()}
+        playback = Playback(rules, nexts, self._readings, model.params, self.meter)
+        columns = model.columns(log) | {push(x): column for x, column in pushes.items()}
+        sizes = {x: spread(np.nan_to_num(guess.path[x][self.segments.rows])) for x in model.states}
+        states = Unknowns.free(np.array(list(sizes.values())))
+        return partial(Shooting, playback, columns=columns, params=self._params(guess, sizes), states=states)
+
+    def point(self, guess: Guess) -> Point:
+        starts = np.column_stack([guess.path[x][self.segments.first] for x in guess.model.states])
+        return Point(guess.model.values, np.nan_to_num(starts))
+
+    def fitted(self, guess: Guess, rival: float = np.inf) -> Candidate:
+        shooting = self.shooter(guess)(self.segments)
+        point = shooting.fit(self.point(guess), _FIRST_ITERATIONS, _TOLERANCE)
+        linear = shooting.linearise(point)
+        if np.sqrt(np.square(linear.residuals).sum() / self.segments.seen.sum()) < _HOPELESS * rival:
+            point = shooting.fit(point, _ITERATIONS, _TOLERANCE)
+            linear = shooting.linearise(point)
+        return self.assessed(guess.model, shooting, point, linear)
+
+    def assessed(self, model: Model, shooting: Shooting, point: Point, linear: Linear) -> Candidate:
+        segments, count = self.segments, len(model.fitted_terms)
+        runs = np.nan_to_num(shooting.trace(point)[1]).clip(-1e30, 1e30)
+        states = segments.by_row(runs)
+        # A sensor and its speed may jump where segments meet, since the plant is disturbed. Any other state
+        # that
+        # does so is a knob for each segment, and what it gained is taken back.
+        is_knob = np.array([bool(x.partition("_")[2].removeprefix("rate")) for x in model.states])
+        jumps = segments.jumps(runs) / shooting.states.scale
+        residuals = linear.residuals.reshape(segments.seen.shape)[segments.inside]
+        # Optimal brain surgery: what setting one coefficient to zero costs, once the others make up for it.
+        scaled, inverse = point.values / shooting.params.scale, linear.inverse
+        shares = (scaled / np.diag(inverse))[:count]
+        return Candidate(
+            model.with_values(point.values),
+            point.starts,
+            dict(zip(model.states, states.T, strict=True)),
+            forecast_error(segments, linear, linear.cost_of(jumps, is_knob)),
+            sum(len(each) / correlation_rows(each) for each in residuals.T),
+            np.abs(shares * scaled[:count]) / (np.square(residuals).sum() + 1e-300),
+            (scaled - shares[:, None] * inverse[:count]) * shooting.params.scale,
+        )
+
+    def _params(self, guess: Guess, sizes: Mapping[str, float]) -> Unknowns:
+        """A coefficient's size is what would move its state by its spread within the log's memory."""
+        (model, path), log = guess, self.log
+        shapes = along([Shape(term.shape) for term in model.fitted_terms], model, path, log)
+        rows = []
+        for term, values in zip(model.fitted_terms, shapes, strict=True):
+            size = float(np.abs(np.nan_to_num(values[self.segments.rows])).max()) or 1.0
+            scale = max(abs(model.terms[term]), sizes[term.state] / (size * log.memory * log.dt))
+            lag = 1 / (log.rows * log.dt), (_FASTEST * model.substeps or 1) / log.dt
+            rows.append((scale, *(lag if term.role == "lag" else (-np.inf, np.inf))))
+        columns = {**model.columns(log), **path}
+        for knot, value in model.knots.items():
+            name, _, role = knot.rpartition("_")
+            scale = sizes.get(name) or spread(columns[name])
+            if role == "lead":
+                rows.append((1.0, 0.0, 1.0))
+            elif role in ("high", "low"):
+                rows.append((scale, -np.inf, np.inf))
+            else:
+                rows.append((max(value, scale / 100), scale / 1000, np.inf))
+        return Unknowns(*np.array(rows).reshape(-1, 3).T)
+
+
+def push(state: str) -> str:
+    return f"push {state}"
