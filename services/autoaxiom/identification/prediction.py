@@ -10,7 +10,7 @@ import numpy as np
 from autoaxiom.errors import InputError
 from autoaxiom.identification.fitting.replay import Replay, flat_plant, is_exogenous
 from autoaxiom.identification.fitting.shooting import Point, Segments
-from autoaxiom.identification.fitting.validation import first_length
+from autoaxiom.identification.fitting.validation import first_length, warmed_up
 from autoaxiom.identification.logs.log import Log, correlation_rows
 from autoaxiom.identification.logs.recording import Recording
 from autoaxiom.identification.logs.resampling import on_a_grid
@@ -24,7 +24,7 @@ from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
 from autoaxiom.system.cautions import OUTSIDE_LOG
 
-_ITERATIONS = 40
+_ITERATIONS = 15
 # The noise and the disturbance are checked on at most this many rows.
 _CHECKED_ROWS = 20_000
 # A reading may miss by this share of its sensor's spread even in a model without noise, since logs are
@@ -141,15 +141,8 @@ def _free_run(replay: Replay, warm: Sequence[int]) -> Floats:
 
 
 def _warmed_up(replay: Replay, segments: Segments) -> Floats:
-    """The most likely starts. A state that the warm-up hardly shows stays near the middle of its range."""
     calm = {state.name: 0.0 for state in replay.states if replay.is_disturbance(state.name)}
-    shooting = replay.shooting(segments, calm)
-    point = shooting.settle(replay.guess(segments, replay.values), _ITERATIONS)
-    left = shooting.residuals(point.values[None], point.starts[None])[0]
-    doubt = np.array([np.square(each).mean() * correlation_rows(each) for each in left])
-    is_bounded = np.isfinite(shooting.states.high - shooting.states.low)
-    middle = np.where(is_bounded, (shooting.states.low + shooting.states.high) / 2, 0.0)
-    return shooting.settle(point, _ITERATIONS, prior=(middle, doubt[:, None] * is_bounded)).starts
+    return warmed_up(replay.shooting(segments, calm), replay.guess(segments, replay.values)).starts
 
 
 def _broken_conditions(replay: Replay) -> Iterator[Breach]:

@@ -36,12 +36,10 @@ _BETTER = 0.95
 _SHOWN_POINTS = 1500
 # A model whose error is above this share of the spread is called rough.
 _ROUGH = 0.5
-_HEADER = """\
-# Identified from a log. A proof on this file is about this model, and the model is known only where the log
-# has been.
-# Check it against newer logs with `autoaxiom predict`. Put your own goals and red lines in a file that
-# `use`s it.
-"""
+_HEADER = (
+    "# Identified from a log. A proof on this file is about this model, which is known only where the log was.\n"
+    "# Check it against newer logs with `autoaxiom predict`. Put your goals in a file that `use`s it.\n"
+)
 
 
 class Problem(NamedTuple):
@@ -137,7 +135,7 @@ def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
     shooting, point = calibration.calibrated(replay, problem.options.effort)
     fitted, params = calibration.with_fitted(domain, replay, point), [param.name for param in replay.ranged]
     return _Fitted(
-        fitted, params, replay.playback.states, problem.variables, shooting, point, held_out(shooting, point)
+        fitted, params, replay.playback.states, problem.variables, shooting, point, held_out(replay.shooting, shooting, point)
     )
 
 
@@ -208,7 +206,7 @@ def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
         rmse=dict(zip(columns, best.held_out.rmse.tolist(), strict=True)),
         spread=dict(zip(columns, spreads.tolist(), strict=True)),
         beats_mean=bool((best.held_out.rmse < _BETTER * spreads).any()),
-        free_run=segments.length,
+        free_run=best.held_out.steps,
         equations=writing.equations(best.domain, best.params),
         parameters=parameters,
         variables=dict(best.variables),

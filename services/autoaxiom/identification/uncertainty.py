@@ -219,7 +219,7 @@ def _with_noise(domain: Domain, sensor: str, errors: Floats, log: Log, names: Na
     value = (
         old.value
         if old.value and old.value.op == "const"
-        else const(np.clip(np.nanmedian(values), low, high))
+        else const(np.clip(rounded(np.nanmedian(values)), low, high))
     )
     bounds = outward(low - bound, high + bound) if old.bounds else None
     declared = {}

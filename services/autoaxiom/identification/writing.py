@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -64,7 +65,7 @@ def written(model: Model, path: Floats, log: Log, controls: Sequence[str], name:
 
     def named(inner: str) -> str:
         base, mark, role = inner.partition("_")
-        return names.fresh(bases[base] + mark + role)
+        return names.fresh(bases[base] + mark + re.sub(r"\d", "", role))
 
     own = {x: named(x) for x in (*model.states[len(shown) :], *model.knots)}
     for x, reading in zip(model.states, shown.values(), strict=False):

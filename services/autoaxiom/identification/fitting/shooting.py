@@ -30,15 +30,12 @@ _RIDGE = 1e-11
 
 
 class Unknowns(NamedTuple):
-    """Some numbers' typical sizes, and their bounds."""
+    """Some numbers' typical sizes, their bounds, and their usual values where those are known."""
 
     scale: Floats
-    low: Floats
-    high: Floats
-
-    @classmethod
-    def free(cls, scale: Floats) -> Unknowns:
-        return cls(scale, np.full(len(scale), -np.inf), np.full(len(scale), np.inf))
+    low: Floats | float = -np.inf
+    high: Floats | float = np.inf
+    usual: Floats | float = np.nan
 
 
 class Point(NamedTuple):

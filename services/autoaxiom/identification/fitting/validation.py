@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autoaxiom.identification.fitting.shooting import FOLDS, Linear, Point, Segments, Shooting, damped
-from autoaxiom.identification.logs.log import Log
+from autoaxiom.identification.logs.log import Log, correlation_rows, cut
 from autoaxiom.identification.options import WARMUP
 from autoaxiom.runtime.machine import Floats
 
@@ -21,11 +21,16 @@ _POOR, _GROWING = 0.35, 1.3
 # A linear forecast of a refit is not believed beyond this multiple of the fitted error.
 _MOST_FORECAST = 3.0
 _ITERATIONS, _TOLERANCE = 12, 1e-3
+_SETTLING = 20
 
 
 class HeldOut(NamedTuple):
+    """`score` is weighted. It also counts the error of whole segments that pass through the held-out rows."""
+
     predicted: Floats  # [row, sensor], NaN where there is none
     rmse: Floats  # [sensor]
+    steps: int  # of the longest free run
+    score: float
 
 
 def first_length(log: Log) -> int:
@@ -54,23 +59,40 @@ def forecast_error(segments: Segments, linear: Linear, extra: float) -> float:
     return float(np.sqrt((np.clip(total, fitted, _MOST_FORECAST**2 * fitted) + extra) / freedom))
 
 
-def held_out(shooting: Shooting, point: Point) -> HeldOut:
-    """Refit without each fold in turn, and run freely through it.
-
-    A segment's first rows only set its start.
-    """
-    segments = shooting.segments
-    warming = np.zeros_like(segments.seen)
-    warming[:, : min(WARMUP, max(int(np.median(segments.inside.sum(axis=1))) // 4, 1))] = True
-    errors = np.full(segments.seen.shape, np.nan)
+def held_out(shooting_on: Callable[[Segments], Shooting], shooting: Shooting, point: Point) -> HeldOut:
+    """Refit without each fold in turn, and forecast it: the rows just before a free run set its start."""
+    segments, log = shooting.segments, shooting.segments.log
+    warm = min(WARMUP, max(int(np.median(segments.inside.sum(axis=1))) // 3, 1))
+    folds = segments.by_row(segments.folds[:, :, :1])[:, 0]
+    errors, bridged, longest = np.full(log.observed.shape, np.nan), 0.0, 0
     for fold in range(FOLDS):
-        hidden = segments.seen & (segments.folds == fold) & ~warming
+        hidden = segments.seen & (segments.folds == fold)
+        hidden[:, :warm] = False
         refitted = shooting.fit(point, _ITERATIONS, _TOLERANCE, segments.seen & ~hidden)
-        residuals = shooting.residuals(refitted.values[None], refitted.starts[None])
-        errors[hidden] = (residuals.reshape(errors.shape) / segments.weights)[hidden]
-    counts = np.maximum(np.isfinite(errors).sum(axis=(0, 1)), 1)
-    rmse = np.sqrt(np.nansum(np.square(errors), axis=(0, 1)) / counts)
-    return HeldOut(segments.by_row(segments.observed + errors), rmse)
+        bridged += np.square(shooting.residuals(refitted.values[None], refitted.starts[None], hidden)).sum()
+        stretches = [(max(a + warm, int(own[0])), int(own[-1]) + 1) for a, b in segments.spans if (own := a + np.flatnonzero(folds[a:b] == fold)).size]
+        pieces = cut([(a, b) for a, b in stretches if a < b], max(segments.length - warm, 1))
+        if pieces:
+            before = Segments(log, [(a - warm, a) for a, _ in pieces], warm, segments.weights)
+            start = warmed_up(shooting_on(before), recut(shooting, refitted, before))
+            runs = Segments(log, [(a - warm, b) for a, b in pieces], log.rows, segments.weights)
+            left = shooting_on(runs).residuals(start.values[None], start.starts[None]).reshape(runs.seen.shape)
+            is_free = runs.inside & (np.arange(runs.length) >= warm)
+            errors[runs.rows[is_free]] = np.where(runs.seen, left / runs.weights, np.nan)[is_free]
+            longest = max(longest, runs.length - warm)
+    counts = np.maximum(np.isfinite(errors).sum(axis=0), 1)
+    rmse = np.sqrt(np.nansum(np.square(errors), axis=0) / counts)
+    score = np.sqrt((np.mean((rmse * segments.weights) ** 2) + bridged / segments.seen.sum()) / 2)
+    return HeldOut(log.observed + errors, rmse, longest, float(score))
+
+
+def warmed_up(shooting: Shooting, guess: Point) -> Point:
+    """The most likely starts. A state that the rows hardly show stays near its usual value."""
+    point = shooting.settle(guess, _SETTLING)
+    left = shooting.residuals(point.values[None], point.starts[None])[0]
+    doubt = np.array([np.square(each).mean() * correlation_rows(each) for each in left])
+    usual = np.broadcast_to(shooting.states.usual, point.starts.shape)
+    return shooting.settle(point, _SETTLING, prior=(np.nan_to_num(usual), doubt[:, None] * np.isfinite(usual)))
 
 
 def recut(old: Shooting, point: Point, new: Segments) -> Point:
@@ -97,16 +119,14 @@ def lengthened(
         longer = shooting_on(Segments(log, spans, length, weights))
         moved = longer.fit(recut(shooting, point, longer.segments), _ITERATIONS, _TOLERANCE)
         before, error = error, fitted_error(longer, moved)
-        if while_useful and (error > max(poor, _GROWING * before) or _magnifies(longer, moved)):
+        magnified = magnification(longer.segments, longer.linearise(moved, params=False))
+        if while_useful and (error > max(poor, _GROWING * before) or magnified > _MOST_MAGNIFIED):
             break
         shooting, point = longer, moved
     return shooting, point
 
 
-def _magnifies(shooting: Shooting, point: Point) -> bool:
-    segments = shooting.segments
-    slopes = shooting.linearise(point, params=False).by_start
-    relative = slopes.reshape(*slopes.shape[:2], segments.length, -1) / (
-        segments.weights * segments.log.spreads
-    )
-    return bool(np.abs(relative).max(axis=(1, 2, 3), initial=0).mean() > _MOST_MAGNIFIED)
+def magnification(segments: Segments, linear: Linear) -> float:
+    """How many spreads a sensor moves at most when a start moves by its own, on average over the segments."""
+    slopes = linear.by_start.reshape(*linear.by_start.shape[:2], *segments.seen.shape[1:])
+    return float(np.abs(slopes / (segments.weights * segments.log.spreads)).max(axis=(1, 2, 3), initial=0).mean())

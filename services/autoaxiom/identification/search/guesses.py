@@ -110,7 +110,9 @@ def _with_dead_times(guess: Guess, log: Log, width: int, lag: float | None = Non
 
     def tried(delays: tuple[int, ...]) -> tuple[Guess, float]:
         late = {f"u{i}_lag": log.earlier(u, delays[i]) for i, u in enumerate(filtered)}
-        return regressed(Guess(replace(guess.model, delays=delays), {**guess.path, **late}), log, width)
+        # Terms are taken at the start of a step, since those at its end would give the step away.
+        model = replace(guess.model, delays=delays, substeps=0)
+        return regressed(Guess(model, {**guess.path, **late}), log, width)
 
     longest = min(MAX_DELAY, max(stop - start for start, stop in log.runs) // 8)
     grid = np.unique(np.geomspace(1, longest + 1, _DELAYS_TRIED).round().astype(int) - 1).tolist()
@@ -120,7 +122,7 @@ def _with_dead_times(guess: Guess, log: Log, width: int, lag: float | None = Non
         best = min(
             (tried((*delays[:index], d, *delays[index + 1 :])) for d in grid), key=lambda pair: pair[1]
         )
-    return best[0]
+    return regressed(Guess(replace(best[0].model, substeps=guess.model.substeps), best[0].path), log, width)[0]
 
 
 def _sparse(guess: Guess, log: Log, width: int) -> Guess:

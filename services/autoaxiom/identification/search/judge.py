@@ -10,20 +10,24 @@ import numpy as np
 
 from autoaxiom.identification.fitting.playback import Meter, Playback
 from autoaxiom.identification.fitting.shooting import Linear, Point, Segments, Shooting, Unknowns
-from autoaxiom.identification.fitting.validation import forecast_error
+from autoaxiom.identification.fitting.validation import forecast_error, magnification
 from autoaxiom.identification.logs.log import Log, correlation_rows, spread
 from autoaxiom.identification.search.guesses import Guess
 from autoaxiom.identification.search.model import Model
-from autoaxiom.identification.search.terms import Path, Shape, along
+from autoaxiom.identification.search.terms import Path, Shape, along, jacobians
 from autoaxiom.language.integrate import integrate
-from autoaxiom.language.ir import Expr, call, sym
+from autoaxiom.language.ir import Expr, call, sym, symbols
 from autoaxiom.runtime.machine import Floats
 
 _ITERATIONS, _TOLERANCE = 15, 3e-3
 # A fit whose error is still this many times its rival's after its first iterations is left there.
 _FIRST_ITERATIONS, _HOPELESS = 4, 1.5
-# Runge-Kutta is stable up to about this rate times the length of a sub-step.
-_FASTEST = 2.0
+# The rate, times the length of a sub-step, that fitting allows, and that at which Runge-Kutta is about to fail.
+_FASTEST, _STIFF = 2.0, 2.5
+# A model is unstable if the log of its growth over a segment passes this, and its error is then multiplied so.
+_GROWING, _UNSTABLE = 0.5, 2.5
+# A segment may magnify an error in its start this much before that counts against a model.
+_MOST_MAGNIFIED = 100.0
 # A sensor is taken to saturate at an extreme where it rests for this share of the rows.
 _RESTING = 0.01
 
@@ -81,7 +85,8 @@ class Judge:
         playback = Playback(rules, nexts, self._readings, model.params, self.meter)
         columns = model.columns(log) | {push(x): column for x, column in pushes.items()}
         sizes = {x: spread(np.nan_to_num(guess.path[x][self.segments.rows])) for x in model.states}
-        states = Unknowns.free(np.array(list(sizes.values())))
+        usual = [np.nanmean(guess.path[x]) if "_" in x else np.nan for x in model.states]
+        states = Unknowns(np.array(list(sizes.values())), usual=np.array(usual))
         return partial(Shooting, playback, columns=columns, params=self._params(guess, sizes), states=states)
 
     def point(self, guess: Guess) -> Point:
@@ -110,26 +115,44 @@ class Judge:
         # Optimal brain surgery: what setting one coefficient to zero costs, once the others make up for it.
         scaled, inverse = point.values / shooting.params.scale, linear.inverse
         shares = (scaled / np.diag(inverse))[:count]
+        model, path = model.with_values(point.values), dict(zip(model.states, states.T, strict=True))
+        # An unstable model can follow a stable plant, by what its starts hide. So it must win clearly.
+        suspicion = np.sqrt(max(magnification(segments, linear) / _MOST_MAGNIFIED, 1))
+        suspicion *= _UNSTABLE if self._is_unstable(model, path) else 1
         return Candidate(
-            model.with_values(point.values),
+            model,
             point.starts,
-            dict(zip(model.states, states.T, strict=True)),
-            forecast_error(segments, linear, linear.cost_of(jumps, is_knob)),
+            path,
+            forecast_error(segments, linear, linear.cost_of(jumps, is_knob)) * suspicion,
             sum(len(each) / correlation_rows(each) for each in residuals.T),
             np.abs(shares * scaled[:count]) / (np.square(residuals).sum() + 1e-300),
             (scaled - shares[:, None] * inverse[:count]) * shooting.params.scale,
         )
 
+    def _is_unstable(self, model: Model, path: Path) -> bool:
+        """On average along its runs, by its equations or by being too stiff for its sub-steps."""
+        poles = np.linalg.eigvals(jacobians(model, path, self.log).mean(axis=0)) * self.log.dt
+        if not model.substeps:
+            return bool(np.log(np.abs(1 + poles).max() + 1e-300) * self.segments.length > _GROWING)
+        is_stiff = np.abs(poles).max() > _STIFF * model.substeps
+        return bool(is_stiff or poles.real.max() * self.segments.length > _GROWING)
+
     def _params(self, guess: Guess, sizes: Mapping[str, float]) -> Unknowns:
         """A coefficient's size is what would move its state by its spread within the log's memory."""
         (model, path), log = guess, self.log
         shapes = along([Shape(term.shape) for term in model.fitted_terms], model, path, log)
-        rows = []
+        rows, fastest, narrowest = [], (_FASTEST * model.substeps or 1) / log.dt, dict[str, float]()
         for term, values in zip(model.fitted_terms, shapes, strict=True):
             size = float(np.abs(np.nan_to_num(values[self.segments.rows])).max()) or 1.0
             scale = max(abs(model.terms[term]), sizes[term.state] / (size * log.memory * log.dt))
-            lag = 1 / (log.rows * log.dt), (_FASTEST * model.substeps or 1) / log.dt
-            rows.append((scale, *(lag if term.role == "lag" else (-np.inf, np.inf))))
+            # A lag, a stop or friction that is too stiff for the step chatters, and its error is then jagged.
+            own = [name for name in symbols(term.shape) if name.rpartition("_")[0] == term.state and name in model.knots]
+            if term.role == "lag":
+                rows.append((scale, 1 / (log.rows * log.dt), fastest))
+            else:
+                rows.append((scale, -fastest if own and term.shape.op in ("min", "max") else -np.inf, np.inf))
+            if own and term.shape.op == "clamp":
+                narrowest[own[0]] = abs(model.terms[term]) / fastest
         columns = {**model.columns(log), **path}
         for knot, value in model.knots.items():
             name, _, role = knot.rpartition("_")
@@ -139,7 +162,7 @@ class Judge:
             elif role in ("high", "low"):
                 rows.append((scale, -np.inf, np.inf))
             else:
-                rows.append((max(value, scale / 100), scale / 1000, np.inf))
+                rows.append((max(value, scale / 100), max(scale / 1000, narrowest.get(knot, 0)), np.inf))
         return Unknowns(*np.array(rows).reshape(-1, 3).T)
 
 

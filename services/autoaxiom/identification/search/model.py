@@ -26,7 +26,7 @@ ONE = const(1)
 TAPS = 3
 # What a nonlinear shape costs for each variable in it, in numbers. A wave can imitate any curve within the
 # log, and none beyond it.
-_BEND, _WAVE = 0.5, 1.5
+_BEND, _WAVE = 0.75, 2.0
 
 
 class Term(NamedTuple):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.guesses import MAX_DELAY, Guess, lagged, regressed, slope
 from autoaxiom.identification.search.judge import Candidate, Judge, push
 from autoaxiom.identification.search.model import ONE, TAPS, Model, Term, is_bent, lead, tap
-from autoaxiom.identification.search.terms import Shape, along, centred, is_positive, library, root
-from autoaxiom.language.ir import Expr, replaced, sym, symbols
+from autoaxiom.identification.search.terms import Shape, along, centred, is_positive, jacobians, library, root
+from autoaxiom.language.ir import Expr, call, replaced, sym, symbols
 
 MAX_UNMEASURED = 4
 _MOST_SUBSTEPS = 8
@@ -25,6 +26,10 @@ _SCREENED_AT_ONCE = 32
 _LEADING_MEMORY = 8
 # A new lag and a new store start at these multiples of the log's memory.
 _QUICK_LAG, _SLOW_STORE = 0.1, 2.0
+# Sub-steps are judged by this quantile of the slopes along a run.
+_STEEP = 0.995
+# A new stop is first put at this quantile of its state.
+_STOP = 0.93
 
 
 def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
@@ -104,6 +109,8 @@ def reshapings(parent: Candidate, log: Log) -> Iterator[Guess]:
     guess = parent.guess
     yield from _retimed(guess, log)
     yield from _rooted(guess, log)
+    yield from _with_a_stop(guess, log)
+    yield from _without_a_state(guess, log)
     if len(guess.model.states) - len(log.sensors) < max(MAX_UNMEASURED, len(log.sensors)):
         yield from _with_a_lag(guess, log)
         yield from _with_inertia(guess, log)
@@ -121,37 +128,66 @@ def _retimed(guess: Guess, log: Log) -> Iterator[Guess]:
                 yield Guess(
                     replace(model, delays=(*model.delays[:index], other, *model.delays[index + 1 :])), path
                 )
-    if 0 < model.substeps < _MOST_SUBSTEPS and _quickest_rate(guess, log) * log.dt > model.substeps / 2:
+    quickness = np.abs(np.linalg.eigvals(np.quantile(np.abs(jacobians(*guess, log)), _STEEP, axis=0))).max() * log.dt
+    if 0 < model.substeps < _MOST_SUBSTEPS and quickness > model.substeps / 2:
         yield Guess(replace(model, substeps=2 * model.substeps), path)
-
-
-def _quickest_rate(guess: Guess, log: Log) -> float:
-    """The spectral radius of the rates' slopes, each at its steepest along the path."""
-    model, path = guess
-    shapes, coefficients = [Shape(term.shape) for term in model.terms], np.array(list(model.terms.values()))
-    owners = np.array([[term.state == x for term in model.terms] for x in model.states]) * coefficients
-    base, columns = along(shapes, model, path, log), []
-    for x in model.states:
-        nudge = 1e-3 * float(np.nanstd(path[x])) + 1e-300
-        change = np.nan_to_num(along(shapes, model, {**path, x: path[x] + nudge}, log) - base)
-        columns.append(np.quantile(np.abs(owners @ change), 0.99, axis=1) / nudge)
-    return float(np.abs(np.linalg.eigvals(np.nan_to_num(columns))).max())
+    if model.substeps and quickness > 1 / 2:  # a system this quick may really move in steps
+        yield regressed(Guess(replace(model, substeps=0), path), log)[0]
 
 
 def _rooted(guess: Guess, log: Log) -> Iterator[Guess]:
-    """A state drains by its square root, as a tank does, wherever it is read."""
+    """A state drains by its square root, as a tank does, wherever it is read. So may all at once."""
+    singly = [rooted for x in guess.model.states if (rooted := _with_a_root(guess, x, log))]
+    yield from singly
+    if len(singly) > 1:
+        yield reduce(lambda so_far, x: _with_a_root(so_far, x, log) or so_far, guess.model.states, guess)
+
+
+def _with_a_root(guess: Guess, x: str, log: Log) -> Guess | None:
+    (model, path), is_lag = guess, "_" in x
+    own = [term for term in model.terms if x in symbols(term.shape)]
+    linear = [term for term in own if term.shape == centred(x, log) or (term.role, term.state) == ("lag", x)]
+    if not linear or (is_lag and linear != own) or "rate" in x or not is_positive(path[x]):
+        return None
+    terms = _swapped(model, {x: root(x)} if is_lag else {}, {centred(x, log): root(x)})
+    terms |= {Term(term.state, ONE): 0.0 for term in linear if term.role == "plain"}
+    return regressed(Guess(replace(model, terms=terms), {**path, x: path[x] ** 2} if is_lag else path), log)[0]
+
+
+def _with_a_stop(guess: Guess, log: Log) -> Iterator[Guess]:
+    """A state runs into a stop, and what it cannot take may pass to the states that it feeds.
+
+    A stop is stiff, so the first-order screening of `additions` does not see it.
+    """
     model, path = guess
+    stiffness = 1 / (max(_QUICK_LAG * log.memory, 1) * log.dt)
     for x in model.states:
-        is_plain = not any(knot.rpartition("_")[0] == x for knot in model.knots)
-        if not (is_plain and x in model.reads and is_positive(path[x])) or "rate" in x:
+        knot, values = f"{x}_high", path[x][np.isfinite(path[x])]
+        if knot not in model.knots and "rate" not in x and f"{x}_rate" not in model.states:
+            excess = call("max", sym(x) - sym(knot), 0)
+            fed = [t.state for t in model.terms if t.role == "plain" and t.state != x and x in symbols(t.shape)]
+            terms = {**model.terms, Term(x, excess): -stiffness, **{Term(state, excess): 0.0 for state in fed}}
+            knots = {**model.knots, knot: float(np.quantile(values, _STOP))}
+            yield Guess(replace(model, terms=terms, knots=knots), path)
+
+
+def _without_a_state(guess: Guess, log: Log) -> Iterator[Guess]:
+    """A lag or a speed follows at once what drives it."""
+    model, path = guess
+    for term in (term for term in model.terms if term.role != "plain"):
+        if term.role == "exact":
+            gone, heir = term.shape.name, term.state
+            own = {t._replace(state=heir): v for t, v in model.terms.items() if t.state == gone}
+            terms = {t: v for t, v in (model.terms | own).items() if t.state != gone and gone not in symbols(t.shape)}
+        elif term.state.startswith("u"):
+            gone, terms = term.state, _swapped(model, {term.state: term.shape.args[0]})
+            terms = {t: v for t, v in terms.items() if t.state != gone}
+        else:
             continue
-        own = [term for term in model.terms if x in symbols(term.shape)]
-        if all(term.shape == centred(x, log) or term.role == "lag" for term in own):
-            is_lag = "_" in x
-            terms = _swapped(model, {x: root(x)} if is_lag else {}, {centred(x, log): root(x)})
-            terms |= {Term(term.state, ONE): 0.0 for term in own if term.role == "plain"}
-            moved = {**path, x: path[x] ** 2} if is_lag else path
-            yield regressed(Guess(replace(model, terms=terms), moved), log)[0]
+        states = tuple(x for x in model.states if x != gone)
+        smaller = replace(model, states=states, terms=terms).tidied(len(log.sensors))
+        if all(any(t.state == x for t in terms) for x in states) and not any(k.startswith(gone) for k in smaller.knots):
+            yield regressed(Guess(smaller, {x: path[x] for x in smaller.states}), log)[0]
 
 
 def _with_a_lag(guess: Guess, log: Log) -> Iterator[Guess]:

@@ -33,7 +33,7 @@ SEARCH_ROWS = 6000
 # The work that each stage may do, in instructions on one lane.
 _EXPLORING, _REFINING = 5e10, 8e10
 # A stage ends once this many expansions in a row have found nothing better.
-_PATIENCE = 3
+_PATIENCE = 4
 # The best candidates of this many sets of states are each expanded, and carried to the next stage.
 _FAMILIES, _FIRST_FAMILIES = 3, 4
 # Families climb for so many steps, with at most this share of the work.
@@ -41,9 +41,16 @@ _CLIMBS, _CLIMBING = 5, 0.7
 # A unit of complexity must lower the error by a share: this over the number of independent rows, within
 # bounds.
 _EVIDENCE, _LEAST_PRICE, _MOST_PRICE = 2.0, 0.012, 0.1
+# The search pays only this share of that price, since a term may be worth it only once another has joined it.
+_SEARCH_DISCOUNT = 0.5
+# A rival is near if its error is at most this many times the least.
+_NEAR = 1.5
 # An error below this share of a sensor's spread counts as none, so that a clean log gets a short model.
 _EXACT = 5e-4
-_WEAKEST_TRIED, _FINALISTS = 2, 6
+_LAST_ITERATIONS, _LAST_TOLERANCE = 20, 1e-5
+# The weight of the long runs in the last choice.
+_LONG_SHARE = 0.6
+_WEAKEST_TRIED, _FINALISTS = 2, 5
 # No sensor weighs more than this many times what its spread alone would give it, beside the worst one.
 _MOST_WEIGHT = 10.0
 
@@ -73,12 +80,14 @@ class Pool:
         Noise averages out over the rows. An error with a pattern does so only over the log's separate events,
         and among hundreds of terms some will fit a few events by chance.
         """
-        best = min(self.candidates.values(), key=lambda each: each.error)
+        # A model that fits a disturbance leaves an error that looks like noise, so its near rivals are asked too.
+        near = _NEAR * min(each.error for each in self.candidates.values())
+        independent = min(each.independent_rows for each in self.candidates.values() if each.error <= near)
         rows = int(self.judge.segments.inside.sum())
-        pattern = max(1 - best.independent_rows / (rows * len(self.log.sensors)), 0) ** 2
+        pattern = max(1 - independent / (rows * len(self.log.sensors)), 0) ** 2
         events = rows / self.log.memory
         return min(
-            max(_EVIDENCE / best.independent_rows, pattern * _EVIDENCE / events, _LEAST_PRICE), _MOST_PRICE
+            max(_EVIDENCE / independent, pattern * _EVIDENCE / events, _LEAST_PRICE), _MOST_PRICE
         )
 
     def score(self, error: float, model: Model, price: float) -> float:
@@ -112,7 +121,7 @@ class Pool:
         candidate = self.judge.fitted(guess, rival)
         if self.keep(candidate) and candidate.error < rival:
             for weakness, smaller in islice(moves.removals(candidate, self.log), 1):
-                if weakness < 3 * self.price * (candidate.model.complexity - smaller.model.complexity):
+                if weakness < 1.5 * self.price * (candidate.model.complexity - smaller.model.complexity):
                     self.add(smaller, rival * math.exp(self.price))
 
     def keep(self, candidate: Candidate) -> bool:
@@ -154,7 +163,7 @@ class Pool:
         return None if best is parent else best
 
     def _in_order(self, candidates: Iterable[Candidate]) -> list[Candidate]:
-        price = self.price
+        price = self.price * _SEARCH_DISCOUNT
         return sorted(candidates, key=lambda each: self.score(each.error, each.model, price))
 
     def _neighbours(self, parent: Candidate) -> Iterable[Guess]:
@@ -189,7 +198,10 @@ def explore(log: Log, effort: float) -> Saved:
 def refine(log: Log, effort: float, saved: Saved) -> Saved:
     pool = _on_longer_segments(*_restored(log, saved))
     pool.grow(effort * _REFINING)
-    return pool.saved([*pool.ranked()[:2], *pool.leaders(_FAMILIES), *_spaced(pool.front(), _FINALISTS)])
+    front, price = pool.front(), pool.price
+    front = sorted(front, key=lambda each: pool.score(each.error, each.model, price))
+    simpler = sorted((c for c in front if c.model.complexity < front[0].model.complexity), key=lambda c: c.error)
+    return pool.saved([*front[:_FINALISTS], *pool.leaders(_FAMILIES), *_spaced(simpler, _FAMILIES)])
 
 
 def _on_longer_segments(judge: Judge, guesses: Sequence[Guess]) -> Pool:
@@ -215,21 +227,22 @@ def _on_longer_segments(judge: Judge, guesses: Sequence[Guess]) -> Pool:
 
 
 def finalists(log: Log, saved: Saved) -> list[Finalist]:
-    """The best first, by held-out error and complexity."""
+    """The best first, by complexity and by held-out error on both long and short runs.
+
+    A term that only imitates a slow disturbance gains nothing on the short ones.
+    """
     judge, guesses = _restored(log, saved)
-    pool, found = Pool(judge), []
+    short = Judge(Segments(log, judge.segments.spans, first_length(log), judge.segments.weights), judge.meter)
+    pool, scored = Pool(judge), []
     for guess in guesses:
-        shooting = judge.shooter(guess)(judge.segments)
-        point = shooting.fit(judge.point(guess), 20, 1e-5)
-        found.append(
-            Finalist(guess.model.with_values(point.values), shooting, point, held_out(shooting, point))
-        )
-
-    def score(each: Finalist) -> float:
-        error = float(np.sqrt(np.mean((each.held_out.rmse * judge.segments.weights) ** 2)))
-        return pool.score(error, each.model, saved["price"])
-
-    return sorted(found, key=score)
+        shooter = judge.shooter(guess)
+        shooting = shooter(judge.segments)
+        point = shooting.fit(judge.point(guess), _LAST_ITERATIONS, _LAST_TOLERANCE)
+        tested = held_out(shooter, shooting, point)
+        error = tested.score**_LONG_SHARE * short.fitted(guess).error ** (1 - _LONG_SHARE)
+        finalist = Finalist(guess.model.with_values(point.values), shooting, point, tested)
+        scored.append((pool.score(error, guess.model, saved["price"]), finalist))
+    return [finalist for _, finalist in sorted(scored, key=lambda pair: pair[0])]
 
 
 def _restored(log: Log, saved: Mapping[str, Any]) -> tuple[Judge, list[Guess]]:

@@ -23,6 +23,9 @@ _WIDTHS = (0.02, 0.15, 0.6)
 _HALVES = (0.1, 0.5)
 # With more states than this, mixed cubic terms are too many to tell apart.
 _MOST_FOR_CUBICS = 4
+# A divisor that changes by less than this factor does nothing that a product cannot.
+_WIDE_DIVISOR = 1.5
+_JACOBIAN_ROWS = 500
 # The span, in radians, of a variable that may be an angle.
 _ANGLES = (0.8, 60.0)
 
@@ -80,6 +83,12 @@ def library(model: Model, path: Path, log: Log) -> list[Shape]:
         shapes += _bends(name, columns[name], log)
     for state in filter(lambda name: is_positive(columns[name]), model.states):
         shapes += (Shape(centred(driver, log) * root(state)) for driver in drivers)
+    for divisor in (name for name in (*model.states[: len(log.sensors)], *drivers) if np.nanmin(columns[name]) > 0):
+        low = float(np.nanmin(columns[divisor]))
+        if np.nanmax(columns[divisor]) > _WIDE_DIVISOR * low:
+            # The floor keeps a ratio, such as load for each server, defined wherever a law takes the system.
+            safe = sym(divisor) if divisor in drivers else call("max", sym(divisor), shortest(low / 2, low / 4) or low)
+            shapes += (Shape(sym(name) / safe) for name in (*model.states, *drivers) if name != divisor)
     sensors = model.states[: len(log.sensors)]
     shapes += (Shape(sym(a) - sym(b)) for a, b in permutations(sensors, 2))
     shapes += (Shape(root_of_gap(a, b)) for a, b in permutations(sensors, 2))
@@ -124,6 +133,19 @@ def along(shapes: Sequence[Shape], model: Model, path: Path, log: Log) -> Floats
     if not model.substeps:
         return before
     return (before + evaluate(exprs, {**held, **{name: ahead(x, log) for name, x in path.items()}})) / 2
+
+
+def jacobians(model: Model, path: Path, log: Log) -> Floats:
+    """The slope of each rate by each state, as [row, rate, state], at a sample of the path's rows."""
+    rows = np.flatnonzero(np.isfinite(path[model.states[0]]))
+    rows = rows[:: len(rows) // _JACOBIAN_ROWS + 1]
+    nudges = np.array([1e-4 * np.std(path[x][rows]) + 1e-100 for x in model.states])
+    shifts = np.vstack([np.zeros(len(nudges)), np.diag(nudges)])
+    point: dict[str, Floats] = {name: np.tile(each[rows], len(shifts)) for name, each in model.columns(log).items()}
+    point |= {x: (path[x][rows] + shift[:, None]).ravel() for x, shift in zip(model.states, shifts.T, strict=True)}
+    rates = evaluate(list(model.rates().values()), point | dict(zip(model.params, model.values, strict=True)))
+    rates = rates.reshape(len(nudges), len(shifts), len(rows))
+    return np.nan_to_num((rates[:, 1:] - rates[:, :1]) / nudges[:, None]).transpose(2, 0, 1).clip(-1e100, 1e100)
 
 
 def ahead(values: Floats, log: Log) -> Floats:
