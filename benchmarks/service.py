@@ -31,7 +31,8 @@ from autoaxiom.papers import recovery
 from autoaxiom.system import parse
 from autoaxiom_api.client import Client
 from autoaxiom_api.controller.controller import Controller
-from autoaxiom_api.controller.specs import EvolutionSpec, RecoverySpec
+from autoaxiom_api.kinds.evolution import EvolutionSpec
+from autoaxiom_api.kinds.recovery import RecoverySpec
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store import tables
 from autoaxiom_api.store.store import Store

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Kind = Literal["evolution", "simulation", "recovery", "regression", "study"]
+from autoaxiom_api.registry import KINDS
+
+if TYPE_CHECKING:
+    Kind = str
+else:
+    Kind = Literal[*KINDS]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 FINISHED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
 MAX_PAGE = 1000
@@ -43,7 +48,7 @@ class Cost(BaseModel):
 
 
 class Progress(BaseModel):
-    """Counts an evolution's rounds, a recovery's runs or a regression's legs. Other kinds have one step."""
+    """Counts an evolution's rounds, a recovery's runs, a regression's legs or an identification's stages."""
 
     done: int
     total: int

@@ -7,10 +7,10 @@ from autoaxiom.errors import InputError
 from autoaxiom.export.targets import TARGETS
 from autoaxiom.papers import recovery
 from autoaxiom.system import System
-from autoaxiom_api.controller import kinds
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec
+from autoaxiom_api.kinds import simulation
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store.lease import Lease
 from autoaxiom_workers import jobs
@@ -85,9 +85,9 @@ def test_a_simulation_and_a_proof(controller):
 @pytest.mark.parametrize("extra", ["limit miss <= 0.001", "monitor(level < 9.99)"])
 def test_a_long_simulation_is_cut_into_tasks_and_gives_the_same_report(controller, monkeypatch, extra):
     source, options = f"{VALVE}\n{extra}", {"law": "valve = 0.47", "seeds": 300, "anchors": True}
-    examine, tasks = kinds._examined, []
-    monkeypatch.setattr(kinds, "SHARD_SECONDS", 0)
-    monkeypatch.setattr(kinds, "_examined", lambda *job: examine(*job)._replace(seeds_per_task=70))
+    examine, tasks = simulation.examined, []
+    monkeypatch.setattr(simulation, "SHARD_SECONDS", 0)
+    monkeypatch.setattr(simulation, "examined", lambda *job: examine(*job)._replace(seeds_per_task=70))
     send = Share.submit
     monkeypatch.setattr(Share, "submit", lambda share, *task: tasks.append(task[0]) or send(share, *task))
     simulated = run(controller, "simulation", source=source, **options).result

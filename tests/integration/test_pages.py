@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from autoaxiom.system import System
-from autoaxiom_api.controller.inputs import simulation_of
 from autoaxiom_api.controller.specs import parse_spec
+from autoaxiom_api.kinds.simulation import simulation_of
 from autoaxiom_api.views import Cost
 from autoaxiom_workers import jobs
 from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
@@ -23,6 +23,7 @@ SPECS = {
     "simulation": {"source": TANK},
     "recovery": {"suite": "nguyen-1", "runs": 4},
     "regression": {"dataset": "0" * 64},
+    "identification": {"dataset": "0" * 64, "sensors": ["level"]},
 }
 
 

@@ -6,6 +6,7 @@ import io
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 
@@ -66,3 +67,14 @@ def unpack(pickled: bytes, files: Mapping[str, bytes]) -> tuple[Callable[[Any], 
     """A call's function and job, given the files that came with it."""
     function, job = _Unpickler(pickled, files).load()
     return function, job
+
+
+@dataclass(frozen=True)
+class Named:
+    """A function of the library, which only the process that calls it imports."""
+
+    module: str
+    name: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        return getattr(import_module(self.module), self.name)(*arguments)

@@ -17,7 +17,7 @@ from autoaxiom.language.shapes import Inference
 from autoaxiom.language.size import flat_size, footprint
 from autoaxiom.plants.grants import granted_target
 from autoaxiom.tables.cells import check_size, opening
-from autoaxiom_workers.calls import File
+from autoaxiom_workers.calls import File, Named
 from autoaxiom_workers.errors import DeadlineError
 from autoaxiom_workers.inputs import DomainInput, TableInput
 from autoaxiom_workers.jobs import Simulation
@@ -121,6 +121,16 @@ def regression(job: tuple[TableInput, FitOptions]) -> float:
         ):
             columns.find(name)
     return size * READ_SECONDS
+
+
+def of_a_file(job: tuple[Named, File, str, object]) -> None:
+    """Any check that takes a data set's bytes, its name and options.
+
+    Of a long one, only the size is checked.
+    """
+    check, file, name, options = job
+    if check_size(content := file.read(), name) <= BRIEF_BYTES:
+        check(content, name, options)
 
 
 def _load(source: DomainInput, *, brief: bool) -> _Loaded:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.parser import parse_law
+from autoaxiom_workers.calls import File, Named
 from autoaxiom_workers.inputs import DomainInput, TableInput
 
 if TYPE_CHECKING:
@@ -113,6 +114,12 @@ def regression(job: tuple[TableInput, FitOptions]) -> dict[str, Any]:
 
     table, options = job
     return fit_table(table.load(), options).model_dump(mode="json")
+
+
+def on_a_file(job: tuple[Named, File, tuple[Any, ...]]) -> Any:
+    """Any function that takes a data set's bytes, and then the other arguments."""
+    function, file, arguments = job
+    return function(file.read(), *arguments)
 
 
 def traces(job: Comparison) -> tuple[Traces, str | None]:

@@ -39,7 +39,7 @@ _LIMITS = Limits(seconds=30, megabytes=512)
 LANES = 2
 _PRELOADED = (
     *("autoaxiom_workers.examination", "autoaxiom.system.shards", "autoaxiom.evolve.presets"),
-    *("autoaxiom.regress.fit", "openpyxl"),
+    *("autoaxiom.regress.fit", "autoaxiom.identification.problem", "openpyxl"),
 )
 
 

@@ -9,13 +9,12 @@ import typer
 from autoaxiom_api.cli.backend import Backend, Embedded
 from autoaxiom_api.cli.output import estimate, note, print_json, progress
 from autoaxiom_api.cli.render import experiments as render
+from autoaxiom_api.registry import KINDS
 from autoaxiom_api.views import Event, Experiment, every
 
 DetachFlag = Annotated[
     bool, typer.Option("--detach", help="Queue it and return. A server runs it, or else `resume` does.")
 ]
-
-_STEPS = {"evolution": "round", "recovery": "run"}
 
 
 def follow(backend: Backend, experiment: Experiment, *, detach: bool, as_json: bool) -> None:
@@ -26,7 +25,7 @@ def follow(backend: Backend, experiment: Experiment, *, detach: bool, as_json: b
     id, total = experiment.id, experiment.progress.total
     note(f"Experiment {id}: {experiment.kind} of {experiment.subject}{render.work(experiment)}")
     try:
-        with progress(_STEPS.get(experiment.kind, experiment.kind)) as advance:
+        with progress(KINDS[experiment.kind].step) as advance:
             advance(experiment.progress.done, total, "starting")
 
             def on_event(event: Event) -> None:

@@ -41,7 +41,7 @@ def identify(
 ) -> None:
     """Find the model behind a log, and write it as a domain. The exit status is 1 if none beats the mean."""
     from autoaxiom.identification.api import model_text, solve
-    from autoaxiom.identification.run import prepare, stage_count
+    from autoaxiom.identification.problem import prepare
     from autoaxiom.system import load
     from autoaxiom_api.cli.render.models import show_identification
 
@@ -54,7 +54,7 @@ def identify(
     given |= {"sensors": sensor, "controls": control or (), "inputs": inputs or ()}
     with checked():
         options = IdentifyOptions(**given, model=model and model_text(load(model)))
-    problem, stages = prepare(read_file(log), str(log), options), stage_count(options)
+    problem, stages = prepare(read_file(log), str(log), options), options.stages
     with progress("stage") as advance:
         advance(0, stages, "")
         result = solve(problem, lambda done: advance(done, stages, ""))

@@ -115,7 +115,7 @@ def _leave_soon() -> None:
 
 def _keep_pauses_short() -> None:
     """A request waits for whichever thread holds the interpreter, in an import or a collection above all."""
-    for module in ("autoaxiom_api.controller.evolution", "pint", "scipy.special", "sympy"):
+    for module in ("autoaxiom.evolve.presets", "pint", "scipy.special", "sympy"):
         import_module(module)
     gc.freeze()  # a full collection would spend 0.15 s on the modules' objects
     gc.set_threshold(10_000)  # at 700, objects that live for one request set off a full one every few seconds

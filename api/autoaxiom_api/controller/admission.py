@@ -3,39 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from autoaxiom.errors import InputError
-from autoaxiom.evolve.options import EvolutionOptions
-from autoaxiom.papers.recovery import planned
-from autoaxiom.papers.studies import parts
-from autoaxiom.regress.fit import Fit, FitOptions
 from autoaxiom.tables.cells import MAX_BYTES
 from autoaxiom_api.controller import workloads
-from autoaxiom_api.controller.inputs import domain_input, simulation_of, table_input
-from autoaxiom_api.controller.specs import (
-    DomainSpec,
-    EvolutionSpec,
-    RecoverySpec,
-    RegressionSpec,
-    SimulationSpec,
-    Spec,
-    StudySpec,
-    VerifySpec,
-    options_of,
-    parse_spec,
-)
+from autoaxiom_api.controller.kinds import handler
+from autoaxiom_api.controller.specs import DomainSpec, Spec
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.columns import storable
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
-from autoaxiom_workers import examination
 from autoaxiom_workers.errors import DeadlineError
 from autoaxiom_workers.examination import Workload
 from autoaxiom_workers.inputs import SMALL_TEXT
 
-WithLaw = TypeVar("WithLaw", EvolutionSpec, SimulationSpec, VerifySpec)
+WithLaw = TypeVar("WithLaw", bound=DomainSpec)
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
@@ -55,25 +38,18 @@ class Admitted(NamedTuple):
     builtin: bool = True
 
 
+class Door(NamedTuple):
+    store: Reader
+    settings: Settings
+    read: Reading
+
+
 def admit(store: Reader, settings: Settings, spec: Spec, read: Reading) -> Admitted:
     if storable(fields := spec.model_dump(mode="json")) != fields:
         raise InputError("the request holds a NUL character: is its text UTF-8?")
     if isinstance(spec, DomainSpec):
         check_plant(spec, settings)
-    match spec:
-        case EvolutionSpec():
-            return _evolution(store, settings, spec, read)
-        case SimulationSpec():
-            spec = continued(store, spec)
-            job = simulation_of(store, spec, settings), True
-            return _with_domain(store, settings, spec, lambda: read(examination.simulation, job))
-        case RecoverySpec():
-            runs = sum(1 for _ in planned(spec))
-            return Admitted(spec, spec.suite, workloads.recovery_seconds(spec, runs), runs)
-        case RegressionSpec():
-            return _regression(store, _resumed(store, spec), read)
-        case StudySpec():
-            return Admitted(spec, spec.study, workloads.study_seconds(spec, len(parts(spec))))
+    return handler(spec.kind).admit(Door(store, settings, read), spec)
 
 
 def check_plant(spec: DomainSpec, settings: Settings) -> None:
@@ -81,21 +57,15 @@ def check_plant(spec: DomainSpec, settings: Settings) -> None:
         raise InputError("plant: a request names its plant in the domain's text")
 
 
-def datasets_of(spec: Spec | DomainSpec) -> set[str]:
-    if isinstance(spec, DomainSpec):
-        return set(spec.series.values())
-    return {spec.dataset} if isinstance(spec, RegressionSpec) else set()
-
-
-def is_large(spec: Spec | VerifySpec) -> bool:
+def is_large(spec: Spec) -> bool:
     """Whether reading it may take most of a second."""
-    texts = (spec.source, spec.law) if isinstance(spec, EvolutionSpec | SimulationSpec | VerifySpec) else ()
-    return bool(datasets_of(spec)) or sum(len(text or "") for text in texts) > SMALL_TEXT
+    texts = (value for _, value in spec if isinstance(value, str))
+    return bool(spec.datasets()) or sum(map(len, texts)) > SMALL_TEXT
 
 
-def check_datasets(store: Reader, spec: Spec | DomainSpec) -> None:
+def check_datasets(store: Reader, spec: Spec) -> None:
     """A task is sent all of them, and holds them all."""
-    size = sum(store.dataset(dataset_id).size for dataset_id in datasets_of(spec))
+    size = sum(store.dataset(dataset_id).size for dataset_id in spec.datasets())
     if size > MAX_BYTES:
         raise InputError(f"its data is larger than the limit of {MAX_BYTES // 10**6} MB; use part of it")
 
@@ -106,8 +76,8 @@ def continued(store: Reader, spec: WithLaw) -> WithLaw:
         return spec
     earlier = store.experiment(spec.from_experiment)
     if earlier.kind != "evolution" or earlier.result is None:
-        raise InputError(f"{_describe(earlier)}: only an evolution that succeeded has a law to go on from")
-    if spec.law not in (None, earlier.result["law"]):
+        raise InputError(f"{describe(earlier)}: only an evolution that succeeded has a law to go on from")
+    if dict(spec)["law"] not in (None, earlier.result["law"]):
         raise InputError("give `law` or `from_experiment`, not both")
     taken: dict[str, Any] = {"law": earlier.result["law"]}
     if spec.domain is None and spec.source is None:
@@ -117,65 +87,15 @@ def continued(store: Reader, spec: WithLaw) -> WithLaw:
     return spec.model_copy(update=taken)
 
 
-def _evolution(store: Reader, settings: Settings, spec: EvolutionSpec, read: Reading) -> Admitted:
-    spec = _replayed(store, spec, spec.replay) if spec.replay else continued(store, spec)
-    if spec.proposer == "llm" and not spec.replay:
-        from autoaxiom.evolve.proposers.llm.settings import ModelSettings
-
-        ModelSettings.from_environment()
-    job = domain_input(store, spec, settings), options_of(spec, EvolutionOptions), True
-    admitted = _with_domain(store, settings, spec, lambda: read(examination.evolution, job))
-    return admitted._replace(steps=spec.rounds)
-
-
-def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> EvolutionSpec:
-    original = store.experiment(original_id)
-    if original.spec.get("proposer") != "llm" or original.status != "succeeded":
-        raise InputError(f"{_describe(original)}: only an llm evolution that succeeded can be replayed")
-    same = EvolutionSpec.model_validate(original.spec | {"replay": original.spec["replay"] or original_id})
-    store.status(str(same.replay))  # the one that holds the replies may have been deleted
-    given = spec.model_dump(exclude={"replay"}, exclude_defaults=True)
-    if changed := [name for name, value in given.items() if value != getattr(same, name)]:
-        raise InputError(f"a replay has the original's options, so `{changed[0]}` cannot be changed")
-    # A clock may have stopped the original, and no reply is stored for the rounds after that.
-    return same.model_copy(
-        update={"rounds": original.progress.done, "time_limit": None} if same.time_limit else {}
-    )
-
-
-def _with_domain(
-    store: Reader, settings: Settings, spec: EvolutionSpec | SimulationSpec, examine: Callable[[], Workload]
-) -> Admitted:
-    check_datasets(store, spec)
+def with_domain(door: Door, spec: DomainSpec, examine: Callable[[], Workload]) -> Admitted:
+    check_datasets(door.store, spec)
     try:
         workload = examine()
     except DeadlineError:  # the first task finds its name and its cost
         return Admitted(spec, spec.domain or "source", None)
-    workloads.check_workload(workload, settings)
+    workloads.check_workload(workload, door.settings)
     return Admitted(spec, workload.subject, workload.seconds, builtin=spec.source is None)
 
 
-def _resumed(store: Reader, spec: RegressionSpec) -> RegressionSpec:
-    """The spec with the formulas of its `from_experiment`, and with that one's options where it has none."""
-    if spec.from_experiment is None:
-        return spec
-    earlier = store.experiment(spec.from_experiment)
-    if earlier.kind != "regression" or earlier.result is None:
-        raise InputError(f"{_describe(earlier)}: only a regression that succeeded has formulas to go on from")
-    options = Fit.model_validate(earlier.result).continuation() | spec.model_dump(exclude_defaults=True)
-    return cast(RegressionSpec, parse_spec(options | {"kind": spec.kind}))
-
-
-def _regression(store: Reader, spec: RegressionSpec, read: Reading) -> Admitted:
-    check_datasets(store, spec)
-    dataset = store.dataset(spec.dataset)
-    filename, reading = spec.filename or dataset.filename, dataset.size * examination.READ_SECONDS
-    with suppress(DeadlineError):
-        reading = read(
-            examination.regression, (table_input(store, spec, filename), options_of(spec, FitOptions))
-        )
-    return Admitted(spec, filename, reading + workloads.fit_seconds(spec), workloads.fit_legs(spec))
-
-
-def _describe(experiment: Experiment) -> str:
+def describe(experiment: Experiment) -> str:
     return f"the experiment {experiment.id} is of kind {experiment.kind}, with status {experiment.status}"

@@ -18,7 +18,6 @@ from autoaxiom_api.controller.admission import (
     check_datasets,
     check_plant,
     continued,
-    datasets_of,
     is_large,
 )
 from autoaxiom_api.controller.inputs import domain_input
@@ -78,7 +77,7 @@ class Controller:
                 total=admitted.steps,
                 builtin=admitted.builtin,
                 estimated_seconds=admitted.seconds,
-                uses=datasets_of(admitted.spec),
+                uses=admitted.spec.datasets(),
                 idempotency=idempotency,
                 max_queued=self.settings.max_queued,
             )

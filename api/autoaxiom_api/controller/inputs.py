@@ -8,11 +8,10 @@ from typing import Any, Protocol
 
 from autoaxiom.language.domain import Domain
 from autoaxiom.plants.grants import parse_entry, parse_listed
-from autoaxiom_api.controller.specs import DomainSpec, RegressionSpec, SimulationSpec
+from autoaxiom_api.controller.specs import DomainSpec
 from autoaxiom_api.settings import Settings
 from autoaxiom_workers.calls import File
-from autoaxiom_workers.inputs import DomainInput, TableInput
-from autoaxiom_workers.jobs import Simulation
+from autoaxiom_workers.inputs import DomainInput
 
 
 class Datasets(Protocol):
@@ -27,7 +26,7 @@ def domain_input(
         spec = DomainSpec.model_validate(
             {name: spec[name] for name in DomainSpec.model_fields if name in spec}
         )
-    files = {name: _file(datasets, dataset_id) for name, dataset_id in spec.series.items()}
+    files = {name: file_input(datasets, dataset_id) for name, dataset_id in spec.series.items()}
     own = [parse_entry(spec.plant)] if spec.plant and settings and settings.serves_its_own_user else []
     return DomainInput(
         spec.domain, spec.source, files, spec.set, (*own, *parse_listed(settings.plants if settings else ""))
@@ -39,15 +38,5 @@ def domain_of(datasets: Datasets, spec: DomainSpec | Mapping[str, Any], settings
     return domain_input(datasets, spec, settings).load()
 
 
-def simulation_of(datasets: Datasets, spec: SimulationSpec, settings: Settings | None = None) -> Simulation:
-    return Simulation(
-        domain_input(datasets, spec, settings), spec.model_dump(exclude={"kind", *DomainSpec.model_fields})
-    )
-
-
-def table_input(datasets: Datasets, spec: RegressionSpec, filename: str) -> TableInput:
-    return TableInput(_file(datasets, spec.dataset), filename, spec.decimal, spec.sheet)
-
-
-def _file(datasets: Datasets, dataset_id: str) -> File:
+def file_input(datasets: Datasets, dataset_id: str) -> File:
     return File(dataset_id, partial(datasets.dataset_parts, dataset_id))

@@ -9,7 +9,7 @@ from itertools import islice
 
 from autoaxiom.papers.recovery import RecoveryOptions, RunRecord, RunSpec, planned, run, summarize
 from autoaxiom_api.controller.execution import Execution
-from autoaxiom_api.controller.specs import RecoverySpec, options_of
+from autoaxiom_api.controller.specs import options_of
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Run, every
 from autoaxiom_workers.tasks import Receipt, each
@@ -22,7 +22,7 @@ MAX_BATCH = 50
 Batch = dict[int, RunSpec]  # by number in the plan
 
 
-def recover(execution: Execution, spec: RecoverySpec) -> None:
+def recover(execution: Execution, spec: RecoveryOptions) -> None:
     options, share = options_of(spec, RecoveryOptions), execution.share
     stored = {finished.number for finished in every(execution.store.runs, execution.id)}
     missing = (item for item in enumerate(planned(options), 1) if item[0] not in stored)

@@ -12,7 +12,8 @@ from contextlib import suppress
 
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom_api.controller.execution import Execution
-from autoaxiom_api.controller.kinds import execute
+from autoaxiom_api.controller.kinds import handler
+from autoaxiom_api.controller.specs import parse_spec
 from autoaxiom_api.controller.workloads import SMALL_SECONDS, Memory, head_start
 from autoaxiom_api.errors import LeaseLostError, UnavailableError
 from autoaxiom_api.settings import Settings
@@ -142,7 +143,8 @@ def _attempt(execution: Execution) -> str | None:
     if execution.lease.takeovers >= MAX_TAKEOVERS:
         return f"its controller was lost {MAX_TAKEOVERS} times in a row before it made any progress"
     try:
-        execute(execution)
+        spec = parse_spec(execution.lease.experiment.spec)
+        handler(spec.kind).execute(execution, spec)
     except (StoppedError, LeaseLostError, UnavailableError):
         raise
     except AutoAxiomError as error:

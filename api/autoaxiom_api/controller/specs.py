@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import builtins
+import operator
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from functools import cache, reduce
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from autoaxiom.errors import InputError
-from autoaxiom.evolve.options import EvolutionOptions
-from autoaxiom.papers.recovery import RecoveryOptions
-from autoaxiom.papers.studies import StudyOptions
-from autoaxiom.regress.fit import FitOptions
-from autoaxiom.runtime.trace import Trace
+from autoaxiom_api.controller.kinds import handler
+from autoaxiom_api.registry import KINDS
 
 MAX_SOURCE = 200_000
 MAX_LAW = 20_000
@@ -25,7 +25,18 @@ Name = Annotated[str, Field(min_length=1, max_length=255)]
 DatasetId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
-class DomainSpec(BaseModel):
+class Spec(BaseModel):
+    if TYPE_CHECKING:  # each kind declares it as a field
+
+        @property
+        def kind(self) -> str: ...
+
+    def datasets(self) -> set[str]:
+        """The uploads that it names, which are kept for as long as it is."""
+        return set()
+
+
+class DomainSpec(Spec):
     """Says which domain: a built-in one, or the text of a file."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -42,6 +53,9 @@ class DomainSpec(BaseModel):
         None, description="Take the law from this finished evolution, and its domain unless one is given."
     )
 
+    def datasets(self) -> builtins.set[str]:
+        return {*self.series.values()}
+
     @model_validator(mode="after")
     def _one_domain(self) -> Self:
         if self.domain is not None and self.source is not None:
@@ -49,58 +63,6 @@ class DomainSpec(BaseModel):
         if self.series and self.source is None:
             raise ValueError("`series` goes with `source`")
         return self
-
-
-class EvolutionSpec(EvolutionOptions, DomainSpec):
-    """Evolve a proved law."""
-
-    kind: Literal["evolution"] = "evolution"
-    replay: Name | None = Field(
-        None, description="Repeat this llm evolution from its stored replies, with no model and no cost."
-    )
-
-
-class SimulationSpec(DomainSpec):
-    """Simulate one law: `law`, a baseline, or else the domain's starting law."""
-
-    kind: Literal["simulation"] = "simulation"
-    law: str | None = Field(None, max_length=MAX_LAW, description="The law, as in `u = 1.5`.")
-    baseline: Name | None = Field(None, description="The name of one of the domain's baselines.")
-    seeds: int = Field(100, ge=1, le=100_000, description="How many seeds.")
-    seed_set: Literal["search", "choice", "test"] = Field("search", description="Which seeds.")
-    engine: Literal["compiled", "simpy"] = Field("compiled", description="The kernel, or its reference.")
-    robust: bool = Field(False, description="Draw each param that has a range anew for each seed.")
-    anchors: bool = Field(False, description="Also run the baselines, for the SRA and the S-score.")
-    trace: Trace | None = Field(None, description="A verdict's `trace`, to replay in place of the seeds.")
-
-    @model_validator(mode="after")
-    def _one_law(self) -> Self:
-        if self.baseline is not None and (self.law is not None or self.from_experiment is not None):
-            raise ValueError("give a law or a baseline, not both")
-        return self
-
-
-class RecoverySpec(RecoveryOptions):
-    """Count how often the search recovers known formulas."""
-
-    kind: Literal["recovery"] = "recovery"
-
-
-class RegressionSpec(FitOptions):
-    """Fit a formula to an uploaded table."""
-
-    kind: Literal["regression"] = "regression"
-    dataset: DatasetId = Field(description="The id that the upload returned.")
-    filename: Name | None = Field(None, description="What to call it. Default: its latest upload's name.")
-    decimal: Literal["point", "comma"] | None = Field(None, description="The table's decimal mark.")
-    sheet: Name | None = Field(None, description="The worksheet of an xlsx file.")
-    from_experiment: Name | None = Field(None, description="Go on from this finished regression.")
-
-
-class StudySpec(StudyOptions):
-    """One of the papers' side experiments on regression, as `reproduce` runs them."""
-
-    kind: Literal["study"] = "study"
 
 
 class VerifySpec(DomainSpec):
@@ -113,14 +75,16 @@ class VerifySpec(DomainSpec):
     )
 
 
-Spec = Annotated[
-    EvolutionSpec | SimulationSpec | RecoverySpec | RegressionSpec | StudySpec, Field(discriminator="kind")
-]
+def any_spec() -> Any:
+    """The type of a request's body: the spec of any kind."""
+    return Annotated[
+        reduce(operator.or_, (handler(kind).spec for kind in KINDS)), Field(discriminator="kind")
+    ]
 
-SPECS: dict[str, type[BaseModel]] = {
-    spec.model_fields["kind"].default: spec for spec in get_args(get_args(Spec)[0])
-}
-_SPEC: TypeAdapter[Spec] = TypeAdapter(Spec)
+
+@cache
+def _adapter() -> TypeAdapter[Spec]:
+    return TypeAdapter(any_spec())
 
 
 def options_of(spec: BaseModel, options: type[Options]) -> Options:
@@ -131,7 +95,7 @@ def options_of(spec: BaseModel, options: type[Options]) -> Options:
 def parse_spec(document: Mapping[str, Any]) -> Spec:
     """The spec that a JSON object describes, such as an experiment's `spec`."""
     try:
-        return _SPEC.validate_python(document)
+        return _adapter().validate_python(document)
     except ValidationError as error:
         faults = (
             ": ".join([*map(str, fault["loc"][1:]), fault["msg"].removeprefix("Value error, ")])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import get_args
 from urllib.parse import urlencode
 
 from markupsafe import Markup
@@ -13,7 +13,7 @@ from markupsafe import Markup
 from autoaxiom.errors import InputError
 from autoaxiom.language.domain import Domain
 from autoaxiom_api.controller.inputs import domain_input
-from autoaxiom_api.pages import formulas, laws
+from autoaxiom_api.controller.kinds import handler
 from autoaxiom_api.pages.layout import render
 from autoaxiom_api.pages.traces import has_traces
 from autoaxiom_api.store.reader import Reader
@@ -56,20 +56,6 @@ def report_page(store: Reader, experiment: Experiment, outline: Outliner, traces
     return _page(store, experiment, outline, traces=traces, served=False, version=None)
 
 
-def _contents(store: Reader, experiment: Experiment, outline: Outliner) -> dict[str, Any]:
-    match experiment.kind:
-        case "evolution":
-            return laws.evolution(store, experiment, _domain(store, experiment, outline))
-        case "simulation":
-            return laws.simulation(experiment, _domain(store, experiment, outline))
-        case "recovery":
-            return formulas.recovery(store, experiment)
-        case "regression":
-            return formulas.regression(store, experiment)
-        case "study":
-            return {}
-
-
 def _domain(store: Reader, experiment: Experiment, outline: Outliner) -> Domain | None:
     """It may be too large to read for a page, or gone from a later version. The result still shows."""
     try:
@@ -79,7 +65,7 @@ def _domain(store: Reader, experiment: Experiment, outline: Outliner) -> Domain 
 
 
 def _page(store: Reader, experiment: Experiment, outline: Outliner, **values: object) -> str:
-    contents = _contents(store, experiment, outline)
+    contents = handler(experiment.kind).page(store, experiment, lambda: _domain(store, experiment, outline))
     options = {
         name: value for name, value in experiment.spec.items() if name != "source" and value not in (None, {})
     }

@@ -10,6 +10,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from autoaxiom_api.registry import KINDS
 from autoaxiom_api.text import baseline_sra, duration, estimate, number, plain, r_squared
 
 _PACKAGE = "autoaxiom_api.pages"
@@ -57,6 +58,7 @@ def templates(package: str = _PACKAGE) -> Environment:
         "script": Markup(_SCRIPT),
         "file_policy": FILE_POLICY,
         "served": False,
+        "kinds": KINDS,
     }
     return environment
 

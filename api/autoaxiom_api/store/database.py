@@ -133,9 +133,13 @@ class Database:
             # SQLite refuses, without waiting, when two processes set the journal mode at once.
             with FileLock(f"{path}.lock"), self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                # SQLite alters a table by copying it, and dropping the old one would delete what refers to
+                # it.
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
                 connection.exec_driver_sql("BEGIN")
                 self._upgrade(connection)
                 connection.commit()
+                connection.exec_driver_sql("PRAGMA foreign_keys = ON")
         except OSError as error:
             raise InputError(
                 f"cannot keep the database in {path.parent}: {error.strerror}. Set AUTOAXIOM_HOME to a "

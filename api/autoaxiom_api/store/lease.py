@@ -56,15 +56,13 @@ class Lease:
             announce(connection, row, "round", **summary, done=row["done"], total=row["total"])
             tallies.add(connection, tallies.of_round(row["label"], round_))
 
-    def add_leg(self, fit: Mapping[str, Any], cost: views.Cost) -> None:
-        """Store a long regression's best so far, to resume from."""
+    def add_leg(self, state: Mapping[str, Any], cost: views.Cost, news: Mapping[str, Any]) -> None:
+        """Store one more step's `state`, to resume from. Its event carries the `news`."""
         with self.database.writing() as connection:
             progress = {"done": _COLUMNS.done + 1, "takeovers": 0, **_plus(cost)}
             row = self._must(change(connection, self._held, progress))
-            _save_checkpoint(connection, row["id"], dict(fit))
-            announce(
-                connection, row, "progress", done=row["done"], total=row["total"], formula=fit["formula"]
-            )
+            _save_checkpoint(connection, row["id"], dict(state))
+            announce(connection, row, "progress", done=row["done"], total=row["total"], **news)
 
     def add_runs(self, finished: Sequence[views.Run], cost: views.Cost) -> None:
         with self.database.writing() as connection:

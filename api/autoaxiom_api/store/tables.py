@@ -99,7 +99,6 @@ experiments = Table(
     # By the database's clock too. It is either counted as running, or waits, or has finished.
     Column("counted_until", Double),
     Column("waiting_since", Double),
-    CheckConstraint("kind IN ('evolution', 'simulation', 'recovery', 'regression', 'study')", name="kind"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"),
     CheckConstraint("(status = 'running') = (lease_expires IS NOT NULL)", name="leased_while_running"),
     CheckConstraint("(status = 'succeeded') = (result IS NOT NULL)", name="result_on_success"),

@@ -12,8 +12,9 @@ from pydantic import ValidationError
 from autoaxiom.errors import InputError
 from autoaxiom.identification.calibration import self_contained
 from autoaxiom.identification.options import IdentifyOptions
+from autoaxiom.identification.problem import Problem, prepare
 from autoaxiom.identification.result import Identification
-from autoaxiom.identification.run import Problem, advance, prepare, stage_count
+from autoaxiom.identification.run import advance
 from autoaxiom.language.printer import show_domain
 from autoaxiom.system import System, load
 
@@ -33,9 +34,10 @@ def identify(
 ) -> Identification:
     """Find a model that explains the `sensors` of a log, which is a data frame, columns by name, or a file.
 
-    A law will set the `controls`, and `inputs` are measured causes. `time` and `run` name the columns of times and
-    of runs. With `model`, a domain or its file, only its params that have ranges are fitted. `step` is the model's
-    step of time, `size` bounds its nodes, and `effort` multiplies the work that the search may do.
+    A law will set the `controls`, and `inputs` are measured causes. `time` and `run` name the columns of
+    times and of runs. With `model`, a domain or its file, only its params that have ranges are fitted. `step`
+    is the model's step of time, `size` bounds its nodes, and `effort` multiplies the work that the search may
+    do.
     """
     roles = {"sensors": sensors, "controls": controls, "inputs": inputs}
     given: dict[str, Any] = {
@@ -62,7 +64,7 @@ def model_text(system: System) -> str:
 
 def solve(problem: Problem, on_stage: Callable[[int], None] = lambda _: None) -> Identification:
     saved = None
-    for stage in range(stage_count(problem.options)):
+    for stage in range(problem.options.stages):
         saved = advance(problem, stage, saved)
         on_stage(stage + 1)
     return Identification.model_validate(saved)

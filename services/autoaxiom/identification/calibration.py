@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.stats import qmc
 
 from autoaxiom.errors import InputError
 from autoaxiom.identification.fitting.replay import Replay
@@ -96,7 +95,8 @@ def with_fitted(domain: Domain, replay: Replay, point: Point) -> Domain:
 
 def _first_values(replay: Replay, count: int) -> list[Floats]:
     lows, highs = replay.lows, replay.highs
-    shares = qmc.LatinHypercube(len(lows), seed=0).random(count)
+    # A Latin hypercube: each param meets every part of its range.
+    shares = (np.random.default_rng(0).random((count, len(lows))).argsort(axis=0) + 0.5) / count
     is_wide = (lows >= 0) & (highs > _WIDE * lows)
     least = np.where(is_wide, np.maximum(lows, highs / _WIDE**3), 1.0)
     spread = np.where(

@@ -25,7 +25,7 @@ def doubts_about(log: Log, controls: Sequence[str], idle: Sequence[str]) -> Iter
         if _hardly_moves(values):
             reason = f"'{name}' hardly moved, so the log says little or nothing about what it does"
         elif _follows_the_sensors(values, log):
-            reason = f"'{name}' is a fixed function of the sensors, so the log cannot tell the plant from its controller"
+            reason = f"'{name}' is a fixed function of the sensors, so the log cannot tell cause from effect"
         elif twins := [other for other in controls[:index] if _is_alike(values, log.drivers[other])]:
             reason = f"'{name}' moved together with '{twins[0]}', so the log cannot tell their effects apart"
         elif name in idle:

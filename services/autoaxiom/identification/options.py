@@ -42,6 +42,11 @@ class IdentifyOptions(LogOptions):
     size: int | None = Field(None, ge=1, description="Choose among the front's models of at most this size.")
     effort: float = Field(1.0, ge=0.01, le=10, description="Allow the search this many times its usual work.")
 
+    @property
+    def stages(self) -> int:
+        """A search explores, refines and chooses. A calibration is one stage."""
+        return 3 if self.model is None else 1
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         columns = [*self.sensors, *self.controls, *self.inputs, *filter(None, (self.time, self.run))]

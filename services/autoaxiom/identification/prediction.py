@@ -11,7 +11,7 @@ from autoaxiom.errors import InputError
 from autoaxiom.identification.fitting.replay import Replay, flat_plant, is_exogenous
 from autoaxiom.identification.fitting.shooting import Point, Segments
 from autoaxiom.identification.fitting.validation import first_length, warmed_up
-from autoaxiom.identification.logs.log import Log, correlation_rows
+from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.logs.recording import Recording
 from autoaxiom.identification.logs.resampling import on_a_grid
 from autoaxiom.identification.logs.times import SECONDS

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,39 +17,23 @@ from autoaxiom.identification.fitting.replay import LEAD, Replay, flat_plant, so
 from autoaxiom.identification.fitting.shooting import Point, Shooting
 from autoaxiom.identification.fitting.validation import HeldOut, held_out
 from autoaxiom.identification.logs.log import Log
-from autoaxiom.identification.logs.recording import Recording, read_recording
-from autoaxiom.identification.logs.resampling import on_a_grid
-from autoaxiom.identification.names import column_of, symbol_for
 from autoaxiom.identification.options import IdentifyOptions
-from autoaxiom.identification.prediction import log_for
+from autoaxiom.identification.problem import Problem, prepare
 from autoaxiom.identification.result import Comparison, Entry, Identification, Parameter, listed
 from autoaxiom.identification.search import stages
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.printer import show_domain
 
-LEAST_ROWS = 30
-# A log whose memory is more than twice this many rows is thinned, so that its memory is about this.
-_FINEST_MEMORY = 200
 # A model must be below this share of the mean's error to count as better.
 _BETTER = 0.95
 _SHOWN_POINTS = 1500
 # A model whose error is above this share of the spread is called rough.
 _ROUGH = 0.5
 _HEADER = (
-    "# Identified from a log. A proof on this file is about this model, which is known only where the log was.\n"
+    "# Identified from a log. A proof on this file is about this model, which is known only where the log "
+    "was.\n"
     "# Check it against newer logs with `autoaxiom predict`. Put your goals in a file that `use`s it.\n"
 )
-
-
-class Problem(NamedTuple):
-    """With a `model`, the log has its symbols' names, and `variables` gives their columns."""
-
-    log: Log
-    options: IdentifyOptions
-    name: str
-    controls: Sequence[str]
-    model: Domain | None = None
-    variables: Mapping[str, str] = {}
 
 
 class _Fitted(NamedTuple):
@@ -63,35 +46,6 @@ class _Fitted(NamedTuple):
     held_out: HeldOut
 
 
-def stage_count(options: IdentifyOptions) -> int:
-    return 3 if options.model is None else 1
-
-
-def prepare(data: bytes, file: str, options: IdentifyOptions) -> Problem:
-    """Read the log, and refuse what could only fail."""
-    recording = read_recording(data, file, options, (*options.sensors, *options.controls, *options.inputs))
-    sensors, controls, inputs = (
-        [*map(recording.find, n)] for n in (options.sensors, options.controls, options.inputs)
-    )
-    if len({*sensors, *controls, *inputs}) < len(sensors) + len(controls) + len(inputs):
-        raise InputError("a column is given twice, and can have one role only")
-    if options.model is None:
-        log = on_a_grid(recording, [*controls, *inputs], sensors, options.step)
-        if options.step is None and log.memory > 2 * _FINEST_MEMORY:
-            log = on_a_grid(recording, [*controls, *inputs], sensors, log.dt * (log.memory // _FINEST_MEMORY))
-        problem = Problem(log, options, symbol_for(PurePath(file).stem), controls)
-    else:
-        problem = _with_a_model(recording, options, sensors, controls, inputs)
-    for name, values in problem.log.sensors.items():
-        if (count := int(np.isfinite(values).sum())) < LEAST_ROWS:
-            raise InputError(
-                f"{file} has {count} readings of '{name}', and a model needs at least {LEAST_ROWS}"
-            )
-        if np.nanmin(values) == np.nanmax(values):
-            raise InputError(f"the sensor '{name}' never changes in {file}, so there is nothing to explain")
-    return problem
-
-
 def advance(problem: Problem, stage: int, saved: Mapping[str, Any] | None) -> dict[str, Any]:
     """Do one stage, from what the one before gave. The last gives an `Identification`, as JSON."""
     started, log, effort = time.perf_counter(), problem.log, problem.options.effort
@@ -100,34 +54,18 @@ def advance(problem: Problem, stage: int, saved: Mapping[str, Any] | None) -> di
             state = _result(problem, [_calibrated(problem, problem.model)])
         elif saved is None:
             state = stages.explore(log, effort)
-        elif stage < stage_count(problem.options) - 1:
+        elif stage < problem.options.stages - 1:
             state = stages.refine(log, effort, dict(saved))
         else:
             state = _result(problem, [_found(problem, each) for each in stages.finalists(log, dict(saved))])
     return state | {"seconds": (saved["seconds"] if saved else 0) + time.perf_counter() - started}
 
 
-def _with_a_model(
-    recording: Recording, options: IdentifyOptions, sensors: list[str], controls: list[str], inputs: list[str]
-) -> Problem:
-    domain = parse_source(str(options.model), "model")
-    flat = flat_plant(domain)
-
-    def matched(columns: list[str], *roles: Any) -> dict[str, str]:
-        declared = flat.with_role(*roles)
-        found = {each.name: column for each in declared if (column := column_of(each, columns))}
-        if missing := [column for column in columns if column not in found.values()]:
-            names = ", ".join(each.name for each in declared) or "none"
-            raise InputError(
-                f"the model has no {roles[0]} named as the column '{missing[0]}'; it has: {names}"
-            )
-        return found
-
-    set_by_law, read = matched(controls, "control"), matched(sensors, "state", "aux", "hidden")
-    drivers = set_by_law | matched(inputs, "state", "aux", "hidden")
-    log = log_for(domain, recording, drivers, read)
-    calibration.check_params(Replay(domain, log))
-    return Problem(log, options, domain.name, list(set_by_law), domain, drivers | read)
+def advance_file(
+    data: bytes, file: str, options: IdentifyOptions, stage: int, saved: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """As `advance`, for a worker, which is sent the log's bytes."""
+    return advance(prepare(data, file, options), stage, saved)
 
 
 def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
@@ -135,7 +73,13 @@ def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
     shooting, point = calibration.calibrated(replay, problem.options.effort)
     fitted, params = calibration.with_fitted(domain, replay, point), [param.name for param in replay.ranged]
     return _Fitted(
-        fitted, params, replay.playback.states, problem.variables, shooting, point, held_out(replay.shooting, shooting, point)
+        fitted,
+        params,
+        replay.playback.states,
+        problem.variables,
+        shooting,
+        point,
+        held_out(replay.shooting, shooting, point),
     )
 
 

@@ -119,7 +119,7 @@ def has_chance(domain: Domain) -> bool:
 
 
 def with_wandering_inputs(domain: Domain, log: Log) -> Domain:
-    """An input that the file holds still moves as a bounded random walk, with its column's mean and memory."""
+    """An input without a rule becomes a bounded random walk, with its column's mean and memory."""
     names = Names([*domain.symbols, *domain.rules])
     declared, rules, nexts = dict(domain.symbols), dict(domain.rules), dict(domain.nexts)
     for name, values in log.drivers.items():

@@ -2,70 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from autoaxiom_api.cli.output import estimate, note, number, say, table
 from autoaxiom_api.cli.render import evolution, laws
-from autoaxiom_api.cli.render.laws import Document
+from autoaxiom_api.registry import KINDS
 from autoaxiom_api.text import duration
-from autoaxiom_api.views import Experiment, Kind, Page, Round
-
-
-def _recovery(document: Document) -> None:
-    def row(item: Document, formula: str = "") -> tuple[object, ...]:
-        share = f"{item['recovered'] / item['runs']:.0%}"
-        return (
-            item["name"],
-            item["runs"],
-            item["recovered"],
-            share,
-            number(item["median_seconds"], 3),
-            formula,
-        )
-
-    rows = [row(problem, problem["formula"]) for problem in document["problems"]]
-    if len(rows) > 1:
-        rows += [row({**suite, "name": f"{suite['name']}, in all"}) for suite in document["suites"]]
-    figures = ("runs", "recovered", "rate", "median s")
-    say(f"The method {document['method']} recovered {document['recovered']:,} of {document['runs']:,} runs.")
-    table(("problem", *figures, "best formula found"), rows, right=figures)
-    if document["timed_out"]:
-        say(f"The time limit stopped {document['timed_out']:,} runs, which may not repeat.", style="yellow")
-
-
-def _regression(document: Document) -> None:
-    from autoaxiom.regress.fit import Fit
-    from autoaxiom_api.cli.render.fits import show_fit
-
-    show_fit(Fit.model_validate(document))
-    laws.bullets("Notes", document["notes"])
-
-
-def _study(document: Document) -> None:
-    cells = ([number(v) if isinstance(v, float) else v for v in row.values()] for row in document["rows"])
-    table(list(document["rows"][0]), cells)
-
-
-_RESULTS: dict[Kind, Callable[[Document], None]] = {
-    "evolution": evolution.result,
-    "simulation": laws.simulation,
-    "recovery": _recovery,
-    "regression": _regression,
-    "study": _study,
-}
-_HEADLINES: dict[Kind, Callable[[Document], str]] = {
-    "evolution": lambda result: estimate(result["objective"]),
-    "simulation": lambda result: estimate(result["objective"]),
-    "recovery": lambda result: f"{result['recovered']} of {result['runs']} recovered",
-    "regression": lambda result: f"R² {number(result['r2'], 6)}",
-    "study": lambda result: f"{len(result['rows'])} rows",
-}
+from autoaxiom_api.views import Experiment, Page, Round
 
 
 def experiment(view: Experiment, rounds: Sequence[Round], *, with_rounds: bool) -> None:
     stored = [item.model_dump() for item in rounds]
     if view.result is not None:
-        _RESULTS[view.kind](view.result)
+        from autoaxiom_api.controller.kinds import handler
+
+        handler(view.kind).show(view.result)
     elif rounds and rounds[-1].best_law:
         say(f"The best law so far scores {estimate(stored[-1]['objective'])} on the search seeds:")
         laws.law(rounds[-1].best_law)
@@ -108,7 +59,7 @@ def listing(page: Page[Experiment]) -> None:
             view.status,
             f"{view.progress.done}/{view.progress.total}"
             if view.result is None
-            else _HEADLINES[view.kind](view.result),
+            else KINDS[view.kind].headline(view.result),
         )
         for view in page.items
     ]

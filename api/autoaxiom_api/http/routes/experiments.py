@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from fastapi import APIRouter, Body, Header, Query, Response
 from fastapi.openapi.models import Example
@@ -11,13 +11,18 @@ from fastapi.responses import PlainTextResponse
 
 from autoaxiom.export.targets import TARGETS, queries_in
 from autoaxiom_api.controller.admission import is_large
-from autoaxiom_api.controller.specs import Spec
+from autoaxiom_api.controller.specs import Spec, any_spec
 from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.domains import proving
 from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
+
+if TYPE_CHECKING:
+    AnySpec = Spec
+else:
+    AnySpec = any_spec()
 
 _TANK = """domain tank
 state level = 5 in 0..10
@@ -48,6 +53,10 @@ EXAMPLES = {
         description="`dataset` is the `id` that `POST /v1/datasets` gave.",
         value={"kind": "regression", "dataset": "0" * 64, "target": "y"},
     ),
+    "identification": Example(
+        summary="Find the model behind an uploaded log",
+        value={"kind": "identification", "dataset": "0" * 64, "controls": ["pump"], "sensors": ["level"]},
+    ),
 }
 
 IdempotencyKey = Annotated[
@@ -67,7 +76,7 @@ async def submit_experiment(
     controller: Control,
     turns: InTurn,
     response: Response,
-    spec: Annotated[Spec, Body(openapi_examples=EXAMPLES)],
+    spec: Annotated[AnySpec, Body(openapi_examples=EXAMPLES)],
     idempotency_key: IdempotencyKey = None,
 ) -> Experiment:
     """Check an experiment and queue it. Once accepted it is stored, and a restart does not lose it."""

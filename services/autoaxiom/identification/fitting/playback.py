@@ -61,8 +61,8 @@ class Playback:
     def run(self, values: Floats, starts: Floats, feed: Floats, *, with_states: bool = False) -> Floats:
         """The readings, and then the states if asked for, as [variant, segment, step, output].
 
-        `values` is [variant, param] and `starts` [variant, segment, state]. `feed` is [step, driven, segment],
-        or has the segments of each variant in turn. A fault gives NaN.
+        `values` is [variant, param] and `starts` [variant, segment, state]. `feed` is [step, driven,
+        segment], or has the segments of each variant in turn. A fault gives NaN.
         """
         variants, segments, _ = starts.shape
         settings = np.vstack(

@@ -131,7 +131,13 @@ class Replay:
         is_draw = np.arange(len(self.values)) >= len(self.ranged)
         sizes = np.maximum(np.abs(self.values), (self.highs - self.lows) / 100) + 1e-300
         params = Unknowns(sizes, np.where(is_draw, 0, self.lows), np.where(is_draw, 0, self.highs))
-        return Shooting(self.playback, segments, self.columns, params, Unknowns(np.array(scales), low, high, (low + high) / 2))
+        return Shooting(
+            self.playback,
+            segments,
+            self.columns,
+            params,
+            Unknowns(np.array(scales), low, high, (low + high) / 2),
+        )
 
     def stated_start(self) -> Floats:
         """The states' initial values, with any draw at its mean."""

@@ -1,4 +1,4 @@
-"""Multiple shooting: a log is cut into segments, and the model runs freely through each from a start of its own.
+"""Multiple shooting: the model runs freely through each segment of a log, from a start of its own.
 
 Short segments keep the error of an unstable or badly guessed model finite, and long ones pin its slow parts.
 """
@@ -184,7 +184,8 @@ class Shooting:
     def settle(self, point: Point, iterations: int, prior: tuple[Floats, Floats] | None = None) -> Point:
         """Fit the starts alone. Segments are then independent, so each takes its own best step.
 
-        `prior` holds a value for each start, and the weight of its squared distance from that, in scaled units.
+        `prior` holds a value for each start, and the weight of its squared distance from that, in scaled
+        units.
         """
         states, values = self.states, np.tile(point.values, (len(_DAMPINGS), 1))
         starts = np.clip(point.starts, states.low, states.high)

@@ -70,13 +70,19 @@ def held_out(shooting_on: Callable[[Segments], Shooting], shooting: Shooting, po
         hidden[:, :warm] = False
         refitted = shooting.fit(point, _ITERATIONS, _TOLERANCE, segments.seen & ~hidden)
         bridged += np.square(shooting.residuals(refitted.values[None], refitted.starts[None], hidden)).sum()
-        stretches = [(max(a + warm, int(own[0])), int(own[-1]) + 1) for a, b in segments.spans if (own := a + np.flatnonzero(folds[a:b] == fold)).size]
+        stretches = [
+            (max(a + warm, int(own[0])), int(own[-1]) + 1)
+            for a, b in segments.spans
+            if (own := a + np.flatnonzero(folds[a:b] == fold)).size
+        ]
         pieces = cut([(a, b) for a, b in stretches if a < b], max(segments.length - warm, 1))
         if pieces:
             before = Segments(log, [(a - warm, a) for a, _ in pieces], warm, segments.weights)
             start = warmed_up(shooting_on(before), recut(shooting, refitted, before))
             runs = Segments(log, [(a - warm, b) for a, b in pieces], log.rows, segments.weights)
-            left = shooting_on(runs).residuals(start.values[None], start.starts[None]).reshape(runs.seen.shape)
+            left = (
+                shooting_on(runs).residuals(start.values[None], start.starts[None]).reshape(runs.seen.shape)
+            )
             is_free = runs.inside & (np.arange(runs.length) >= warm)
             errors[runs.rows[is_free]] = np.where(runs.seen, left / runs.weights, np.nan)[is_free]
             longest = max(longest, runs.length - warm)
@@ -92,7 +98,9 @@ def warmed_up(shooting: Shooting, guess: Point) -> Point:
     left = shooting.residuals(point.values[None], point.starts[None])[0]
     doubt = np.array([np.square(each).mean() * correlation_rows(each) for each in left])
     usual = np.broadcast_to(shooting.states.usual, point.starts.shape)
-    return shooting.settle(point, _SETTLING, prior=(np.nan_to_num(usual), doubt[:, None] * np.isfinite(usual)))
+    return shooting.settle(
+        point, _SETTLING, prior=(np.nan_to_num(usual), doubt[:, None] * np.isfinite(usual))
+    )
 
 
 def recut(old: Shooting, point: Point, new: Segments) -> Point:
@@ -129,4 +137,6 @@ def lengthened(
 def magnification(segments: Segments, linear: Linear) -> float:
     """How many spreads a sensor moves at most when a start moves by its own, on average over the segments."""
     slopes = linear.by_start.reshape(*linear.by_start.shape[:2], *segments.seen.shape[1:])
-    return float(np.abs(slopes / (segments.weights * segments.log.spreads)).max(axis=(1, 2, 3), initial=0).mean())
+    return float(
+        np.abs(slopes / (segments.weights * segments.log.spreads)).max(axis=(1, 2, 3), initial=0).mean()
+    )

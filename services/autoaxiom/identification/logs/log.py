@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def cut(spans: Sequence[Span], length: int) -> list[Span]:
     pieces: list[Span] = []
     for start, stop in spans:
         edges = np.linspace(start, stop, -(-(stop - start) // length) + 1).round().astype(int).tolist()
-        pieces += zip(edges[:-1], edges[1:], strict=True)
+        pieces += pairwise(edges)
     return pieces
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -114,7 +115,7 @@ def _by_run(recording: Recording, rows: Rows, counts: Counter[str]) -> list[tupl
         pieces = np.split(times, edges)
         is_restarted = min(map(len, pieces)) >= LEAST_RUN and all(
             after[0] <= before[-LEAST_RUN] and before[0] <= after[LEAST_RUN - 1]
-            for before, after in zip(pieces, pieces[1:], strict=False)
+            for before, after in pairwise(pieces)
         )
         label = int(recording.runs[rows[own[0]]])
         found += [

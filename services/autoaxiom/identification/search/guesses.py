@@ -122,7 +122,9 @@ def _with_dead_times(guess: Guess, log: Log, width: int, lag: float | None = Non
         best = min(
             (tried((*delays[:index], d, *delays[index + 1 :])) for d in grid), key=lambda pair: pair[1]
         )
-    return regressed(Guess(replace(best[0].model, substeps=guess.model.substeps), best[0].path), log, width)[0]
+    return regressed(Guess(replace(best[0].model, substeps=guess.model.substeps), best[0].path), log, width)[
+        0
+    ]
 
 
 def _sparse(guess: Guess, log: Log, width: int) -> Guess:

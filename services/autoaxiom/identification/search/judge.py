@@ -22,9 +22,11 @@ from autoaxiom.runtime.machine import Floats
 _ITERATIONS, _TOLERANCE = 15, 3e-3
 # A fit whose error is still this many times its rival's after its first iterations is left there.
 _FIRST_ITERATIONS, _HOPELESS = 4, 1.5
-# The rate, times the length of a sub-step, that fitting allows, and that at which Runge-Kutta is about to fail.
+# The rate, times the length of a sub-step, that fitting allows, and that at which Runge-Kutta is about to
+# fail.
 _FASTEST, _STIFF = 2.0, 2.5
-# A model is unstable if the log of its growth over a segment passes this, and its error is then multiplied so.
+# A model is unstable if the log of its growth over a segment passes this, and its error is then multiplied
+# so.
 _GROWING, _UNSTABLE = 0.5, 2.5
 # A segment may magnify an error in its start this much before that counts against a model.
 _MOST_MAGNIFIED = 100.0
@@ -146,7 +148,11 @@ class Judge:
             size = float(np.abs(np.nan_to_num(values[self.segments.rows])).max()) or 1.0
             scale = max(abs(model.terms[term]), sizes[term.state] / (size * log.memory * log.dt))
             # A lag, a stop or friction that is too stiff for the step chatters, and its error is then jagged.
-            own = [name for name in symbols(term.shape) if name.rpartition("_")[0] == term.state and name in model.knots]
+            own = [
+                name
+                for name in symbols(term.shape)
+                if name.rpartition("_")[0] == term.state and name in model.knots
+            ]
             if term.role == "lag":
                 rows.append((scale, 1 / (log.rows * log.dt), fastest))
             else:

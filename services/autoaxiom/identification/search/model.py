@@ -2,7 +2,8 @@
 
 Sensors are the states `x0`, `x1`, ..., and drivers `u0`, `u1`, ..., each after its dead time. `u0_1` is one
 step older still. The knot `u0_lead` is the share of the next row's value that a step already feels, as when a
-driver moved between the rows. An unmeasured state, or a number inside a term, is named after what it belongs to.
+driver moved between the rows. An unmeasured state, or a number inside a term, is named after what it belongs
+to.
 """
 
 from __future__ import annotations

@@ -35,8 +35,8 @@ _STOP = 0.93
 def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
     """The terms that promise most, to first order.
 
-    Each term is evaluated along the parent's runs, and pushes a state in lanes of its own. The response is the
-    slope that its coefficient would have, so hundreds are screened with one compilation.
+    Each term is evaluated along the parent's runs, and pushes a state in lanes of its own. The response is
+    the slope that its coefficient would have, so hundreds are screened with one compilation.
     """
     (model, path), log, segments = parent.guess, judge.log, judge.segments
     shooting = judge.shooter(parent.guess, dict.fromkeys(model.states, np.zeros(log.rows)))(segments)
@@ -73,8 +73,8 @@ def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
 
 
 def _may_add(term: Term, model: Model) -> bool:
-    """An unmeasured state keeps its meaning: a speed is its state's rate, apart from a driver's direct push, and
-    a lag or a store reads only what it follows. An older value of a driver only refines a dead time.
+    """An unmeasured state keeps its meaning: a speed is its state's rate, apart from a driver's direct push,
+    and a lag or a store reads only what it follows. An older value of a driver only refines a dead time.
     """
     reads = set(symbols(term.shape))
     roles = {other.role: other for other in model.terms if other.state == term.state}
@@ -128,7 +128,9 @@ def _retimed(guess: Guess, log: Log) -> Iterator[Guess]:
                 yield Guess(
                     replace(model, delays=(*model.delays[:index], other, *model.delays[index + 1 :])), path
                 )
-    quickness = np.abs(np.linalg.eigvals(np.quantile(np.abs(jacobians(*guess, log)), _STEEP, axis=0))).max() * log.dt
+    quickness = (
+        np.abs(np.linalg.eigvals(np.quantile(np.abs(jacobians(*guess, log)), _STEEP, axis=0))).max() * log.dt
+    )
     if 0 < model.substeps < _MOST_SUBSTEPS and quickness > model.substeps / 2:
         yield Guess(replace(model, substeps=2 * model.substeps), path)
     if model.substeps and quickness > 1 / 2:  # a system this quick may really move in steps
@@ -151,7 +153,9 @@ def _with_a_root(guess: Guess, x: str, log: Log) -> Guess | None:
         return None
     terms = _swapped(model, {x: root(x)} if is_lag else {}, {centred(x, log): root(x)})
     terms |= {Term(term.state, ONE): 0.0 for term in linear if term.role == "plain"}
-    return regressed(Guess(replace(model, terms=terms), {**path, x: path[x] ** 2} if is_lag else path), log)[0]
+    return regressed(Guess(replace(model, terms=terms), {**path, x: path[x] ** 2} if is_lag else path), log)[
+        0
+    ]
 
 
 def _with_a_stop(guess: Guess, log: Log) -> Iterator[Guess]:
@@ -165,8 +169,14 @@ def _with_a_stop(guess: Guess, log: Log) -> Iterator[Guess]:
         knot, values = f"{x}_high", path[x][np.isfinite(path[x])]
         if knot not in model.knots and "rate" not in x and f"{x}_rate" not in model.states:
             excess = call("max", sym(x) - sym(knot), 0)
-            fed = [t.state for t in model.terms if t.role == "plain" and t.state != x and x in symbols(t.shape)]
-            terms = {**model.terms, Term(x, excess): -stiffness, **{Term(state, excess): 0.0 for state in fed}}
+            fed = [
+                t.state for t in model.terms if t.role == "plain" and t.state != x and x in symbols(t.shape)
+            ]
+            terms = {
+                **model.terms,
+                Term(x, excess): -stiffness,
+                **{Term(state, excess): 0.0 for state in fed},
+            }
             knots = {**model.knots, knot: float(np.quantile(values, _STOP))}
             yield Guess(replace(model, terms=terms, knots=knots), path)
 
@@ -178,7 +188,11 @@ def _without_a_state(guess: Guess, log: Log) -> Iterator[Guess]:
         if term.role == "exact":
             gone, heir = term.shape.name, term.state
             own = {t._replace(state=heir): v for t, v in model.terms.items() if t.state == gone}
-            terms = {t: v for t, v in (model.terms | own).items() if t.state != gone and gone not in symbols(t.shape)}
+            terms = {
+                t: v
+                for t, v in (model.terms | own).items()
+                if t.state != gone and gone not in symbols(t.shape)
+            }
         elif term.state.startswith("u"):
             gone, terms = term.state, _swapped(model, {term.state: term.shape.args[0]})
             terms = {t: v for t, v in terms.items() if t.state != gone}
@@ -186,7 +200,9 @@ def _without_a_state(guess: Guess, log: Log) -> Iterator[Guess]:
             continue
         states = tuple(x for x in model.states if x != gone)
         smaller = replace(model, states=states, terms=terms).tidied(len(log.sensors))
-        if all(any(t.state == x for t in terms) for x in states) and not any(k.startswith(gone) for k in smaller.knots):
+        if all(any(t.state == x for t in terms) for x in states) and not any(
+            k.startswith(gone) for k in smaller.knots
+        ):
             yield regressed(Guess(smaller, {x: path[x] for x in smaller.states}), log)[0]
 
 

@@ -1,7 +1,7 @@
 """The search, in stages that each start from what the last one saved.
 
-It explores on short segments, where any model can be fitted and sharp terms such as friction show. It goes on with
-segments as long as the best model can bear, and at last refits the front without each fold.
+It explores on short segments, where any model can be fitted and sharp terms such as friction show. It goes on
+with segments as long as the best model can bear, and at last refits the front without each fold.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ _FAMILIES, _FIRST_FAMILIES = 3, 4
 _CLIMBS, _CLIMBING = 5, 0.7
 # A unit of complexity must lower the error by a share: this over the number of independent rows, within
 # bounds.
-_EVIDENCE, _LEAST_PRICE, _MOST_PRICE = 2.0, 0.012, 0.1
+_EVIDENCE, _LEAST_PRICE, _MOST_PRICE = 2.0, 0.012, 0.15
 # The search pays only this share of that price, since a term may be worth it only once another has joined it.
 _SEARCH_DISCOUNT = 0.5
 # A rival is near if its error is at most this many times the least.
@@ -49,7 +49,7 @@ _NEAR = 1.5
 _EXACT = 5e-4
 _LAST_ITERATIONS, _LAST_TOLERANCE = 20, 1e-5
 # The weight of the long runs in the last choice.
-_LONG_SHARE = 0.6
+_LONG_SHARE = 0.5
 _WEAKEST_TRIED, _FINALISTS = 2, 5
 # No sensor weighs more than this many times what its spread alone would give it, beside the worst one.
 _MOST_WEIGHT = 10.0
@@ -80,15 +80,14 @@ class Pool:
         Noise averages out over the rows. An error with a pattern does so only over the log's separate events,
         and among hundreds of terms some will fit a few events by chance.
         """
-        # A model that fits a disturbance leaves an error that looks like noise, so its near rivals are asked too.
+        # A model that fits a disturbance leaves an error that looks like noise, so its near rivals are
+        # asked too.
         near = _NEAR * min(each.error for each in self.candidates.values())
         independent = min(each.independent_rows for each in self.candidates.values() if each.error <= near)
         rows = int(self.judge.segments.inside.sum())
         pattern = max(1 - independent / (rows * len(self.log.sensors)), 0) ** 2
         events = rows / self.log.memory
-        return min(
-            max(_EVIDENCE / independent, pattern * _EVIDENCE / events, _LEAST_PRICE), _MOST_PRICE
-        )
+        return min(max(_EVIDENCE / independent, pattern * _EVIDENCE / events, _LEAST_PRICE), _MOST_PRICE)
 
     def score(self, error: float, model: Model, price: float) -> float:
         exact = _EXACT * float(np.mean(self.judge.segments.weights * self.log.spreads))
@@ -130,37 +129,36 @@ class Pool:
             self.candidates[candidate.model.key] = candidate
         return is_better
 
-    def grow(self, budget: float) -> None:
-        """Each family first climbs on its own, since the right one may start behind.
+    def grow(self, budget: float) -> list[Candidate]:
+        """Each family first climbs on its own, since the right one may start behind. Then the best goes next.
 
-        Then the best goes next.
+        Gives the summit that each family reached.
         """
-        heads, meter = self.leaders(_FIRST_FAMILIES), self.judge.meter
+        summits, meter = self.leaders(_FIRST_FAMILIES), self.judge.meter
         for climbed in range(_CLIMBS):
-            heads = [child for head in heads if (child := self._expand(head, _CLIMBING * budget))]
-            heads = self._in_order(heads)[: _FIRST_FAMILIES - climbed // 2]
+            climbing = _FIRST_FAMILIES - climbed // 2
+            summits[:climbing] = [self._expand(each, _CLIMBING * budget) for each in summits[:climbing]]
+            summits = self._in_order(summits)
         idle = 0
         while idle < _PATIENCE and meter.work < budget:
             ranked = self.ranked()
-            if (
-                parent := next((each for each in ranked if each.model.key not in self._expanded), None)
-            ) is None:
-                return
-            self._expand(parent, budget)
+            self._expand(
+                next((each for each in ranked if each.model.key not in self._expanded), ranked[0]), budget
+            )
             idle = idle + 1 if self.ranked()[0].model.key == ranked[0].model.key else 0
+        return summits
 
-    def _expand(self, parent: Candidate, budget: float) -> Candidate | None:
-        """Fit its neighbours, and give the best if that is better."""
+    def _expand(self, parent: Candidate, budget: float) -> Candidate:
+        """Fit its neighbours, and give the best of them and it."""
         if parent.model.key in self._expanded or self.judge.meter.work >= budget:
-            return None
+            return parent
         self._expanded.add(parent.model.key)
         before = dict(self.candidates)
         for guess in self._neighbours(parent):
             self.add(guess, parent.error)
-        best = self._in_order(
+        return self._in_order(
             [parent, *(c for key, c in self.candidates.items() if before.get(key) is not c)]
         )[0]
-        return None if best is parent else best
 
     def _in_order(self, candidates: Iterable[Candidate]) -> list[Candidate]:
         price = self.price * _SEARCH_DISCOUNT
@@ -188,20 +186,22 @@ def explore(log: Log, effort: float) -> Saved:
         if not short.candidates or short.judge.meter.work < effort * _EXPLORING / 2:
             short.add(guess)
     plain = short.leaders(_FAMILIES)
-    short.grow(effort * _EXPLORING)
+    summits = short.grow(effort * _EXPLORING)
     best = short.ranked()[0].model
     simpler = [each for each in short.front() if each.model.complexity < best.complexity]
     # What pays on short segments may only imitate slow dynamics, so the first guesses go on too.
-    return short.saved([*short.leaders(_FAMILIES), *plain, *_spaced(simpler, _FAMILIES)])
+    return short.saved([short.ranked()[0], *summits, *plain, *_spaced(simpler, _FAMILIES)])
 
 
 def refine(log: Log, effort: float, saved: Saved) -> Saved:
     pool = _on_longer_segments(*_restored(log, saved))
-    pool.grow(effort * _REFINING)
+    summits = pool.grow(effort * _REFINING)
     front, price = pool.front(), pool.price
     front = sorted(front, key=lambda each: pool.score(each.error, each.model, price))
-    simpler = sorted((c for c in front if c.model.complexity < front[0].model.complexity), key=lambda c: c.error)
-    return pool.saved([*front[:_FINALISTS], *pool.leaders(_FAMILIES), *_spaced(simpler, _FAMILIES)])
+    simpler = sorted(
+        (c for c in front if c.model.complexity < front[0].model.complexity), key=lambda c: c.error
+    )
+    return pool.saved([*front[:_FINALISTS], *summits, *_spaced(simpler, _FAMILIES)])
 
 
 def _on_longer_segments(judge: Judge, guesses: Sequence[Guess]) -> Pool:
@@ -209,9 +209,11 @@ def _on_longer_segments(judge: Judge, guesses: Sequence[Guess]) -> Pool:
     log, short = judge.log, judge.segments
     shooters = [judge.shooter(guess) for guess in guesses]
     fits = [(shooter(short), judge.point(guess)) for shooter, guess in zip(shooters, guesses, strict=True)]
-    for index, shooter in enumerate(shooters[:_FAMILIES]):
+    for index, shooter in enumerate(shooters[: _FIRST_FAMILIES + 1]):
         fits[index] = lengthened(shooter, *fits[index], log.rows, while_useful=True)
-    shooting, point = max(fits[:_FAMILIES], key=lambda fit: (fit[0].segments.length, -fitted_error(*fit)))
+    shooting, point = max(
+        fits[: _FIRST_FAMILIES + 1], key=lambda fit: (fit[0].segments.length, -fitted_error(*fit))
+    )
     # Each sensor now weighs by how well it can be explained, so that a noisy one does not drown the others.
     left = shooting.residuals(point.values[None], point.starts[None]).reshape(-1, len(log.sensors))
     shares = np.sqrt(np.square(left).mean(axis=0)) / (short.weights * log.spreads) + _EXACT

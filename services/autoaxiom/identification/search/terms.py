@@ -83,11 +83,17 @@ def library(model: Model, path: Path, log: Log) -> list[Shape]:
         shapes += _bends(name, columns[name], log)
     for state in filter(lambda name: is_positive(columns[name]), model.states):
         shapes += (Shape(centred(driver, log) * root(state)) for driver in drivers)
-    for divisor in (name for name in (*model.states[: len(log.sensors)], *drivers) if np.nanmin(columns[name]) > 0):
+    for divisor in (
+        name for name in (*model.states[: len(log.sensors)], *drivers) if np.nanmin(columns[name]) > 0
+    ):
         low = float(np.nanmin(columns[divisor]))
         if np.nanmax(columns[divisor]) > _WIDE_DIVISOR * low:
             # The floor keeps a ratio, such as load for each server, defined wherever a law takes the system.
-            safe = sym(divisor) if divisor in drivers else call("max", sym(divisor), shortest(low / 2, low / 4) or low)
+            safe = (
+                sym(divisor)
+                if divisor in drivers
+                else call("max", sym(divisor), shortest(low / 2, low / 4) or low)
+            )
             shapes += (Shape(sym(name) / safe) for name in (*model.states, *drivers) if name != divisor)
     sensors = model.states[: len(log.sensors)]
     shapes += (Shape(sym(a) - sym(b)) for a, b in permutations(sensors, 2))
@@ -141,11 +147,17 @@ def jacobians(model: Model, path: Path, log: Log) -> Floats:
     rows = rows[:: len(rows) // _JACOBIAN_ROWS + 1]
     nudges = np.array([1e-4 * np.std(path[x][rows]) + 1e-100 for x in model.states])
     shifts = np.vstack([np.zeros(len(nudges)), np.diag(nudges)])
-    point: dict[str, Floats] = {name: np.tile(each[rows], len(shifts)) for name, each in model.columns(log).items()}
-    point |= {x: (path[x][rows] + shift[:, None]).ravel() for x, shift in zip(model.states, shifts.T, strict=True)}
+    point: dict[str, Floats] = {
+        name: np.tile(each[rows], len(shifts)) for name, each in model.columns(log).items()
+    }
+    point |= {
+        x: (path[x][rows] + shift[:, None]).ravel() for x, shift in zip(model.states, shifts.T, strict=True)
+    }
     rates = evaluate(list(model.rates().values()), point | dict(zip(model.params, model.values, strict=True)))
     rates = rates.reshape(len(nudges), len(shifts), len(rows))
-    return np.nan_to_num((rates[:, 1:] - rates[:, :1]) / nudges[:, None]).transpose(2, 0, 1).clip(-1e100, 1e100)
+    return (
+        np.nan_to_num((rates[:, 1:] - rates[:, :1]) / nudges[:, None]).transpose(2, 0, 1).clip(-1e100, 1e100)
+    )
 
 
 def ahead(values: Floats, log: Log) -> Floats:
