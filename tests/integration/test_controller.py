@@ -19,6 +19,7 @@ from autoaxiom_workers.share import Share
 from tests.support.cluster import wait_until
 from tests.support.commands import TANK as VALVE
 from tests.support.evolving import TANK, evolved, tank
+from tests.support.logs import oven_log
 from tests.support.sameness import assert_same, timeless
 from tests.support.scripted_model import HANG, fails, proposes, scripted_model
 
@@ -147,6 +148,27 @@ def test_a_long_regression_resumes_from_its_last_leg_and_another_goes_on_from_it
     assert finish(controller, id_).result["r2"] > 0.999
     again = run(controller, "regression", dataset=table.id, from_experiment=id_, evaluations=1)
     assert again.result["r2"] > 0.999 and again.spec["operators"] == ["+", "*"]
+
+
+def test_an_identification_resumes_from_its_last_stage_and_is_the_one_that_runs_in_process(
+    controller, monkeypatch
+):
+    log, add_leg = oven_log(150), Lease.add_leg
+    options = {"controls": ["power"], "sensors": ["temp"], "effort": 0.01}
+    dataset = controller.add_dataset(log.to_csv(index=False).encode(), "log").id
+    with pytest.raises(autoaxiom.InputError, match="no column 'level'"):
+        submit(controller, "identification", dataset=dataset, sensors=["level"])
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Lease,
+            "add_leg",
+            lambda lease, *leg: (add_leg(lease, *leg), controller.cancel(lease.experiment.id)),
+        )
+        id_ = submit(controller, "identification", dataset=dataset, **options)
+        progress = finish(controller, id_, "cancelled").progress
+    assert (progress.done, progress.total) == (1, 3)
+    controller.resume(id_)
+    assert finish(controller, id_).result["source"] == autoaxiom.identify(log, **options).source
 
 
 def test_a_cancelled_recovery_resumes_with_each_run_once(controller, monkeypatch):

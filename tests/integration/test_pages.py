@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+import autoaxiom
 from autoaxiom.system import System
 from autoaxiom_api.controller.specs import parse_spec
 from autoaxiom_api.kinds.simulation import simulation_of
@@ -14,6 +15,7 @@ from autoaxiom_workers import jobs
 from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
 from tests.support.commands import TANK
 from tests.support.fitting import fit_of
+from tests.support.logs import oven_log
 from tests.support.proving import LOOPS, loop_of
 from tests.support.records import make_axiom, make_round, make_run
 from tests.support.web import idle_app, listening, refusal
@@ -98,6 +100,21 @@ def test_a_regression_shows_its_groups_as_text_and_a_released_one_still_shows(ht
         store.claim("test", 3600).succeed(result, Cost())
         text = http.get(f"/experiments/{id}").text
         assert shown in text and "<b>" not in text
+
+
+def test_an_identification_shows_its_runs_and_its_columns_as_text(http, store, browser):
+    log = oven_log(100).rename(columns={"temp": HOSTILE})
+    result = autoaxiom.identify(log, controls=["power"], sensors=[HOSTILE], effort=0.01)
+    id = submit(store, "identification")
+    store.claim("test", 3600).succeed(result.model_dump(), Cost())
+    assert "RMSE 0.1" in http.get("/").text
+    with listening(http.app) as url, watched_page(browser) as page:
+        page.goto(f"{url}/experiments/{id}")
+        assert page.inner_text("#runs figcaption") == HOSTILE
+        expect(page.locator("#model")).to_contain_text("delay(power, 3)")
+        expect(page.locator("#file pre")).to_contain_text("_disturbance")
+        page.screenshot(path="/tmp/s16/a.png", full_page=True)
+        assert_sound(page)
 
 
 def test_a_running_recovery_shows_its_runs_so_far(http, store):

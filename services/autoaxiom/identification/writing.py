@@ -16,7 +16,7 @@ from autoaxiom.identification.names import Names, about, symbol_for
 from autoaxiom.identification.search.judge import readings
 from autoaxiom.identification.search.model import TAPS, Model, tap, times
 from autoaxiom.language.domain import Domain, Horizon, Law, Metric, Objective, Symbol
-from autoaxiom.language.ir import Expr, call, const, substitute, sym
+from autoaxiom.language.ir import Expr, call, const, rewrite, substitute, sym
 from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 
@@ -138,12 +138,13 @@ def equations(domain: Domain, fitted: Sequence[str]) -> list[str]:
     stated = domain.stated_values
     values = {name: const(rounded(stated[name], 4)) for name in fitted if name in stated}
     parts = {"der ": domain.rates, "next ": domain.nexts, "": domain.rules}
-    lines = (
-        f"{word}{x} = {show(substitute(rule, values))}"
-        for word, part in parts.items()
-        for x, rule in part.items()
-    )
-    return list(lines)
+
+    def shown(rule: Expr) -> str:
+        return show(
+            rewrite(substitute(rule, values), lambda node: -node.args[0] if node.op == "neg" else node)
+        )
+
+    return [f"{word}{x} = {shown(rule)}" for word, part in parts.items() for x, rule in part.items()]
 
 
 def size(domain: Domain) -> int:

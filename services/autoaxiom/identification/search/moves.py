@@ -80,8 +80,10 @@ def _may_add(term: Term, model: Model) -> bool:
     roles = {other.role: other for other in model.terms if other.state == term.state}
     if term in model.terms:
         return False
-    if older := [name.partition("_")[0] for name in reads if name.partition("_")[2].isdigit()]:
-        return any(other.state == term.state and older[0] in symbols(other.shape) for other in model.terms)
+    if older := _older(term):
+        return any(
+            o.state == term.state and not _older(o) and older <= {*symbols(o.shape)} for o in model.terms
+        )
     if "exact" in roles:
         return not is_bent(term.shape) and len(reads) == 1 and reads.isdisjoint(model.states)
     if "lag" in roles:
@@ -90,11 +92,23 @@ def _may_add(term: Term, model: Model) -> bool:
     return True
 
 
+def _older(term: Term) -> set[str]:
+    """The drivers whose older values it reads."""
+    return {
+        driver for driver, _, age in (name.partition("_") for name in symbols(term.shape)) if age.isdigit()
+    }
+
+
 def removals(parent: Candidate, log: Log) -> Iterator[tuple[float, Guess]]:
     """Without each term, the least missed first, and the share that the squared error should grow by."""
     for index in np.argsort(parent.weakness, kind="stable"):
         dropped = parent.model.fitted_terms[index]
-        if dropped.role == "plain":
+        others = [term for term in parent.model.terms if term.state == dropped.state and term != dropped]
+        # An older value of a driver only refines its effect, and does not stand alone.
+        is_refined = any(
+            _older(term) - {*symbols(*(o.shape for o in others if not _older(o)))} for term in others
+        )
+        if dropped.role == "plain" and not is_refined:
             weakness = float(parent.weakness[index])
             # The linear remedy holds only near the fit.
             model = parent.model.with_values(parent.remedies[index]) if weakness < 1 else parent.model

@@ -45,6 +45,8 @@ _EVIDENCE, _LEAST_PRICE, _MOST_PRICE = 2.0, 0.012, 0.15
 _SEARCH_DISCOUNT = 0.5
 # A rival is near if its error is at most this many times the least.
 _NEAR = 1.5
+# On its own longest segments, a rival has at most this many times the error of the best.
+_RIVAL = 5.0
 # An error below this share of a sensor's spread counts as none, so that a clean log gets a short model.
 _EXACT = 5e-4
 _LAST_ITERATIONS, _LAST_TOLERANCE = 20, 1e-5
@@ -211,9 +213,11 @@ def _on_longer_segments(judge: Judge, guesses: Sequence[Guess]) -> Pool:
     fits = [(shooter(short), judge.point(guess)) for shooter, guess in zip(shooters, guesses, strict=True)]
     for index, shooter in enumerate(shooters[: _FIRST_FAMILIES + 1]):
         fits[index] = lengthened(shooter, *fits[index], log.rows, while_useful=True)
-    shooting, point = max(
-        fits[: _FIRST_FAMILIES + 1], key=lambda fit: (fit[0].segments.length, -fitted_error(*fit))
-    )
+    # A poor model can bear any length, so only a rival of the best has a say.
+    rivals = [
+        fit for fit in fits[: _FIRST_FAMILIES + 1] if fitted_error(*fit) <= _RIVAL * fitted_error(*fits[0])
+    ]
+    shooting, point = max(rivals, key=lambda fit: (fit[0].segments.length, -fitted_error(*fit)))
     # Each sensor now weighs by how well it can be explained, so that a noisy one does not drown the others.
     left = shooting.residuals(point.values[None], point.starts[None]).reshape(-1, len(log.sensors))
     shares = np.sqrt(np.square(left).mean(axis=0)) / (short.weights * log.spreads) + _EXACT
