@@ -7,6 +7,7 @@ makes the log.
 """
 
 import argparse
+import tempfile
 import time
 from pathlib import Path
 
@@ -44,14 +45,10 @@ def compare(file, rounds):
     text, started = file.read_text(), time.process_time()
     truth, (frame, columns) = autoaxiom.parse(text), logged(text)
     found = autoaxiom.identify(frame, **columns)
-    model = Path(f"{file.stem}.identified.axiom")
-    try:
-        model.write_text(found.source)
-        law, verdict = evolved(
-            autoaxiom.parse(f'use "{model}"\n{text[text.index(GOAL) :]}'), rounds, robust=True
-        )
-    finally:
-        model.unlink()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "model.axiom").write_text(found.source)
+        (goal := Path(folder, "goal.axiom")).write_text(f'use "model.axiom"\n{text[text.index(GOAL) :]}')
+        law, verdict = evolved(autoaxiom.load(goal), rounds, robust=True)
     ours, best = (
         truth.simulate(each, seeds=SEEDS, seed_set="test") for each in (law, evolved(truth, rounds)[0])
     )

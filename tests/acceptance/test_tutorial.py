@@ -1,6 +1,7 @@
 """The tutorial, command by command, with a smaller search."""
 
 import runpy
+import shutil
 
 from tests.support.commands import ROOT, TINY, command, program
 from tests.support.manual import blocks, command_lines
@@ -28,3 +29,21 @@ def test_it_leads_from_a_rule_to_an_exported_law(tmp_path, monkeypatch):
         assert " ".join(output.split()) in " ".join(printed.split())
     law = runpy.run_path("pump.py")["tower_law"]
     assert 0.7 < law(level=1, t=0) <= 1 and law(level=6, t=0) <= 0.1
+
+
+def test_a_log_leads_to_a_law_in_c(tmp_path, monkeypatch):
+    page = ROOT / "docs" / "identify.md"
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "incubator.axiom").write_text(blocks(page, "text")[1])
+    identify, predict, run, export = (words[1:] for words in command_lines(page))
+    assert command(*identify, "--effort", 0.05, "--json").json()["rmse"]["temp"] < 0.5
+    assert command(*predict[:-2]).text().count("\n") == 597
+    experiment = program(*run, *TINY, "--json", environment={"AUTOAXIOM_WORKERS": "1"}).json()
+    result = experiment["result"]
+    assert (
+        result["improved"]
+        and result["verdict"] == "proved"
+        and "about this model" in " ".join(result["notes"])
+    )
+    assert "heater" in command(export[0], experiment["id"], *export[2:-2]).text()

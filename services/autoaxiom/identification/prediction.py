@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from warnings import catch_warnings
 
 import numpy as np
 
@@ -67,19 +68,21 @@ def predict(domain: Domain, recording: Recording, warmup: int) -> Prediction:
             f"{recording.file} has no column for a sensor of '{domain.name}', which are: {names}"
         )
     log = log_for(domain, recording, drivers, sensors)
-    with np.errstate(all="ignore"):
+    with (
+        np.errstate(all="ignore"),
+        catch_warnings(action="ignore"),
+    ):  # a forecast may have no readings to compare
         replay = Replay(domain, log)
         warm = _warm_steps(log, warmup)
         is_free = np.concatenate(
             [np.arange(stop - start) >= n for (start, stop), n in zip(log.runs, warm, strict=True)]
         )
-        if not (np.isfinite(log.observed) & is_free[:, None]).any(axis=0).all():
-            raise InputError(
-                f"{recording.file} has no readings after the {warmup} rows of warm-up; lower --warmup"
-            )
+        if not is_free.any():
+            raise InputError(f"{recording.file} has no rows after the {warmup} of warm-up; lower --warmup")
         predicted = _free_run(replay, warm)
         errors = np.where(np.isfinite(predicted), predicted - log.observed, np.inf)[is_free]
         rmse = np.sqrt(np.nanmean(np.square(errors), axis=0))
+        spreads = np.nanstd(log.observed[is_free], axis=0)
         breaches = [*_broken_conditions(replay), *_unexplained(replay)]
     warnings = [
         f"{each.share:.1%} of the rows break “{each.assumption}”: a proof on this model may no longer hold"
@@ -104,7 +107,7 @@ def predict(domain: Domain, recording: Recording, warmup: int) -> Prediction:
         observed=by_file_row(log.observed),
         predicted=by_file_row(predicted),
         rmse=dict(zip(sensors.values(), listed(rmse), strict=True)),
-        spread=dict(zip(sensors.values(), np.nanstd(log.observed[is_free], axis=0).tolist(), strict=True)),
+        spread=dict(zip(sensors.values(), listed(spreads), strict=True)),
         breaches=breaches,
         warnings=warnings,
         notes=list(log.notes),
@@ -151,7 +154,7 @@ def _broken_conditions(replay: Replay) -> Iterator[Breach]:
     known: dict[str, Floats | float] = {**flat.stated_values, **log.drivers, **log.sensors}
     known |= {state: log.observed[:, index] for state, index in replay.measured.items()}
     conditions: dict[str, Expr] = {}
-    for name in (*log.drivers, *log.sensors):
+    for name in dict.fromkeys((*log.drivers, *log.sensors, *replay.measured)):
         if bounds := flat.symbols[name].bounds:
             inside = call("and", call(">=", sym(name), bounds[0]), call("<=", sym(name), bounds[1]))
             conditions[f"{name} in {'..'.join(map(show_number, bounds))}"] = inside

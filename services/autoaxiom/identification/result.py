@@ -95,7 +95,7 @@ class Prediction(Comparison):
     domain: str
     warmup: int
     rmse: dict[str, float | None] = Field(description="After the warm-up.")
-    spread: dict[str, float]
+    spread: dict[str, float | None]
     breaches: list[Breach]
     warnings: list[str]
     notes: list[str]

@@ -15,7 +15,7 @@ from autoaxiom.identification import calibration, uncertainty, writing
 from autoaxiom.identification.diagnosis import doubts_about
 from autoaxiom.identification.fitting.replay import LEAD, Replay, flat_plant, sources_of
 from autoaxiom.identification.fitting.shooting import Point, Shooting
-from autoaxiom.identification.fitting.validation import HeldOut, held_out
+from autoaxiom.identification.fitting.validation import HeldOut, anchored, held_out
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.options import IdentifyOptions
 from autoaxiom.identification.problem import Problem, prepare
@@ -71,6 +71,8 @@ def advance_file(
 def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
     replay = Replay(domain, problem.log)
     shooting, point = calibration.calibrated(replay, problem.options.effort)
+    tested = held_out(replay.shooting, shooting, point)
+    point = anchored(replay.shooting, shooting, point)
     fitted, params = calibration.with_fitted(domain, replay, point), [param.name for param in replay.ranged]
     return _Fitted(
         fitted,
@@ -79,7 +81,7 @@ def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
         problem.variables,
         shooting,
         point,
-        held_out(replay.shooting, shooting, point),
+        tested,
     )
 
 

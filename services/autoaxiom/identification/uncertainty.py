@@ -221,7 +221,8 @@ def _with_noise(domain: Domain, sensor: str, errors: Floats, log: Log, names: Na
         if old.value and old.value.op == "const"
         else const(np.clip(rounded(np.nanmedian(values)), low, high))
     )
-    bounds = outward(low - bound, high + bound) if old.bounds else None
+    # A reading's range would be a red line that nobody asked for, and a hard one to prove.
+    bounds = outward(low - bound, high + bound) if old.bounds and not is_state else None
     declared = {}
     for name, each in domain.symbols.items():
         if name == sensor and is_state:

@@ -101,7 +101,7 @@ def written(model: Model, path: Floats, log: Log, controls: Sequence[str], name:
             declared.append(column(sensors[x], role="state", **start))
         else:
             declared.append(Symbol(own[x], "hidden", **start))  # type: ignore[arg-type]
-            declared += [column(sensors[x], role="aux", **start)] if x in sensors else []
+            declared += [column(sensors[x], role="aux", value=start["value"])] if x in sensors else []
 
     coefficients = dict(zip(model.fitted_terms, zip(params, signs, strict=True), strict=False))
     rates = {}

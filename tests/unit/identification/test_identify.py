@@ -58,6 +58,8 @@ def test_predict_reads_no_sensor_after_the_warm_up(oven):
     log = oven_log(seed=5)
     run = predict(oven.domain.domain, recording(log), 50)
     blind = predict(oven.domain.domain, recording(log.assign(temp=log.temp.where(log.index < 50, 0))), 50)
+    blank = predict(oven.domain.domain, recording(log.assign(temp=log.temp[:50])), 50)
+    assert blank.predicted == run.predicted and blank.rmse == {"temp": None}
     assert len(run.predicted["temp"]) == len(log) and run.predicted == blind.predicted
     assert run.rmse["temp"] == pytest.approx(0.1, rel=0.25)
 

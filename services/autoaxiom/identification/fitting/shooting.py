@@ -230,9 +230,13 @@ class Shooting:
         pull = (linear.by_value @ residuals).sum(axis=0)
         free = ~_is_pinned(point.values, pull[:, 0], self.params)[:, None]
         by_value, pull = linear.by_value * free, pull * free
-        cross = linear.by_start @ by_value.mT
-        both = np.concatenate([cross, linear.by_start @ residuals], axis=2)
-        solved = np.linalg.solve(damped(linear.start_gram, dampings[:, None, None]), both)
+        by_start = (
+            linear.by_start
+            * np.broadcast_to(self.states.low < self.states.high, point.starts.shape)[..., None]
+        )
+        cross = by_start @ by_value.mT
+        both = np.concatenate([cross, by_start @ residuals], axis=2)
+        solved = np.linalg.solve(damped(by_start @ by_start.mT, dampings[:, None, None]), both)
         taken = (cross.mT @ solved).sum(axis=1)
         gram = damped((by_value @ by_value.mT).sum(axis=0), dampings[:, None]) - taken[:, :, :-1]
         step = np.linalg.pinv(gram, rcond=1e-15, hermitian=True) @ (pull - taken[:, :, -1:])

@@ -22,6 +22,7 @@ _POOR, _GROWING = 0.35, 1.3
 _MOST_FORECAST = 3.0
 _ITERATIONS, _TOLERANCE = 12, 1e-3
 _SETTLING = 20
+_ANCHORED_LENGTH = 10 * WARMUP
 
 
 class HeldOut(NamedTuple):
@@ -101,6 +102,24 @@ def warmed_up(shooting: Shooting, guess: Point) -> Point:
     return shooting.settle(
         point, _SETTLING, prior=(np.nan_to_num(usual), doubt[:, None] * np.isfinite(usual))
     )
+
+
+def anchored(shooting_on: Callable[[Segments], Shooting], shooting: Shooting, point: Point) -> Point:
+    """Refit the params with each long segment's start set by its first rows alone, as a forecast's is.
+
+    An integrator never forgets its start, so a free one would hide a part of its drift from the params.
+    """
+    segments = shooting.segments
+    lengths = segments.inside.sum(axis=1)
+    if lengths.min() < _ANCHORED_LENGTH:
+        return point
+    first = Segments(segments.log, [(row, row + WARMUP) for row in segments.first], WARMUP, segments.weights)
+    pinned = shooting_on(segments)
+    for _ in range(2):  # the starts depend a little on the params
+        point = warmed_up(shooting_on(first), point)
+        pinned.states = pinned.states._replace(low=point.starts, high=point.starts)
+        point = pinned.fit(point, _ITERATIONS, _TOLERANCE)
+    return point
 
 
 def recut(old: Shooting, point: Point, new: Segments) -> Point:

@@ -17,6 +17,7 @@ from autoaxiom.identification.fitting.playback import Meter
 from autoaxiom.identification.fitting.shooting import Point, Segments, Shooting
 from autoaxiom.identification.fitting.validation import (
     HeldOut,
+    anchored,
     first_length,
     fitted_error,
     held_out,
@@ -31,7 +32,7 @@ from autoaxiom.identification.search.model import Model
 # The search reads at most this many rows.
 SEARCH_ROWS = 6000
 # The work that each stage may do, in instructions on one lane.
-_EXPLORING, _REFINING = 5e10, 8e10
+_EXPLORING, _REFINING, _CHOOSING = 4e10, 6e10, 3e10
 # A stage ends once this many expansions in a row have found nothing better.
 _PATIENCE = 4
 # The best candidates of this many sets of states are each expanded, and carried to the next stage.
@@ -157,7 +158,8 @@ class Pool:
         self._expanded.add(parent.model.key)
         before = dict(self.candidates)
         for guess in self._neighbours(parent):
-            self.add(guess, parent.error)
+            if self.judge.meter.work < budget:
+                self.add(guess, parent.error)
         return self._in_order(
             [parent, *(c for key, c in self.candidates.items() if before.get(key) is not c)]
         )[0]
@@ -224,6 +226,8 @@ def _on_longer_segments(judge: Judge, guesses: Sequence[Guess]) -> Pool:
     weights = np.minimum(shares.max() / shares, _MOST_WEIGHT) / log.spreads
     pool = Pool(Judge(Segments(log, short.spans, shooting.segments.length, weights), judge.meter))
     for guess, shooter, fit in zip(guesses, shooters, fits, strict=True):
+        if pool.candidates and judge.meter.work > _REFINING:
+            break
         shooting, point = lengthened(shooter, *fit, pool.judge.segments.length)
         path = shooting.segments.by_row(np.nan_to_num(shooting.trace(point)[1]))
         pool.add(
@@ -241,11 +245,14 @@ def finalists(log: Log, saved: Saved) -> list[Finalist]:
     short = Judge(Segments(log, judge.segments.spans, first_length(log), judge.segments.weights), judge.meter)
     pool, scored = Pool(judge), []
     for guess in guesses:
+        if scored and judge.meter.work > _CHOOSING:
+            break
         shooter = judge.shooter(guess)
         shooting = shooter(judge.segments)
         point = shooting.fit(judge.point(guess), _LAST_ITERATIONS, _LAST_TOLERANCE)
         tested = held_out(shooter, shooting, point)
         error = tested.score**_LONG_SHARE * short.fitted(guess).error ** (1 - _LONG_SHARE)
+        point = anchored(shooter, shooting, point)
         finalist = Finalist(guess.model.with_values(point.values), shooting, point, tested)
         scored.append((pool.score(error, guess.model, saved["price"]), finalist))
     return [finalist for _, finalist in sorted(scored, key=lambda pair: pair[0])]
