@@ -107,7 +107,7 @@ def test_an_identification_shows_its_runs_and_its_columns_as_text(http, store, b
     result = autoaxiom.identify(log, controls=["power"], sensors=[HOSTILE], effort=0.01)
     id = submit(store, "identification")
     store.claim("test", 3600).succeed(result.model_dump(), Cost())
-    assert "RMSE 0.1" in http.get("/").text
+    assert f"RMSE {result.rmse[HOSTILE]:.3g}" in http.get("/").text
     with listening(http.app) as url, watched_page(browser) as page:
         page.goto(f"{url}/experiments/{id}")
         assert page.inner_text("#runs figcaption") == HOSTILE

@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from autoaxiom.errors import AutoAxiomError, did_you_mean
-from autoaxiom_api.controller.specs import SPECS, VerifySpec
+from autoaxiom_api.controller.kinds import handler
+from autoaxiom_api.controller.specs import VerifySpec
+from autoaxiom_api.registry import KINDS
 from autoaxiom_api.statuses import CODES, status_of
 
 MAX_FAULTS = 20
@@ -74,12 +76,12 @@ def _fault(error: Mapping[str, Any]) -> Fault:
     if isinstance(error.get("input"), bytes):
         return Fault(field="body", message="send JSON, with 'Content-Type: application/json'")
     # The first step into an experiment's body is its kind, which is no field.
-    kind = path.pop(0) if path and path[0] in SPECS else None
+    kind = path.pop(0) if path and path[0] in KINDS else None
     field, message = ".".join(map(str, path)) or place, error["msg"].removeprefix("Value error, ")
     if error["type"] in ("union_tag_not_found", "union_tag_invalid"):
-        field, message = "kind", f"give one of {', '.join(SPECS)}"
+        field, message = "kind", f"give one of {', '.join(KINDS)}"
     elif error["type"] == "extra_forbidden":
-        hint = did_you_mean(field[:100], (SPECS[kind] if kind else VerifySpec).model_fields)
+        hint = did_you_mean(field[:100], (handler(kind).spec if kind else VerifySpec).model_fields)
         message = f"there is no such field ({hint})" if hint else "there is no such field"
     return Fault(field=_short(field), message=_short(message))
 

@@ -74,8 +74,8 @@ def written(model: Model, path: Floats, log: Log, controls: Sequence[str], name:
     meanings = {inner: sym(outer) for inner, outer in own.items()}
     for index, delay in enumerate(model.delays):
         for age in range(TAPS + 1):
-            driver = sym(bases[tap(index)])
-            meanings[tap(index, age)] = call("delay", driver, delay + age) if delay + age else driver
+            source = sym(bases[tap(index)])
+            meanings[tap(index, age)] = call("delay", source, delay + age) if delay + age else source
 
     signs = np.where((model.values < 0) & (np.arange(len(params)) < len(model.fitted_terms)), -1.0, 1.0)
     declared = [

@@ -55,7 +55,7 @@ EXAMPLES = {
     ),
     "identification": Example(
         summary="Find the model behind an uploaded log",
-        value={"kind": "identification", "dataset": "0" * 64, "controls": ["pump"], "sensors": ["level"]},
+        value={"kind": "identification", "dataset": "0" * 64, "controls": ["x"], "sensors": ["y"]},
     ),
 }
 

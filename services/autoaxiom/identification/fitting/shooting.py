@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +71,7 @@ class Segments:
         is_joined = (np.roll(self.first + last + 1, 1) == self.first) & (self.log.elapsed[self.first] > 0)
         return np.asarray((heading - runs[:, 0]) * is_joined[:, None])
 
-    def by_row(self, values: Floats) -> Floats:
+    def by_row(self, values: NDArray[Any]) -> Floats:
         """From [segment, step, column] to [row, column], with NaN for the rows outside the segments."""
         table = np.full((self.log.rows, values.shape[2]), np.nan)
         table[self.rows[self.inside]] = values[self.inside]
@@ -113,7 +113,7 @@ def damped(gram: Floats, damping: Floats | float) -> Floats:
     """Marquardt's scaling, with a floor for an unknown that has next to no effect."""
     diagonal = np.diagonal(gram, axis1=-2, axis2=-1)
     floor = 1e-8 * diagonal.max(axis=-1, keepdims=True, initial=0) + 1e-12
-    return gram + (damping * (diagonal + floor))[..., None] * np.eye(gram.shape[-1])
+    return np.asarray(gram + (damping * (diagonal + floor))[..., None] * np.eye(gram.shape[-1]))
 
 
 class Shooting:

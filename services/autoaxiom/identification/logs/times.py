@@ -84,7 +84,7 @@ def _clock(cells: pd.Series) -> tuple[Floats, list[str]]:
         seconds = _since_the_first(pd.to_datetime(cells, format="mixed", errors="coerce", utc=True))
     else:
         whole = cells.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-        seconds = pd.to_timedelta(whole, errors="coerce").dt.total_seconds().to_numpy(np.float64)
+        seconds = np.asarray(pd.to_timedelta(whole, errors="coerce").dt.total_seconds(), dtype=np.float64)
     midnights = np.cumsum(np.diff(pd.Series(seconds).ffill(), prepend=np.nan) < -SECONDS["d"] / 2)
     return seconds + SECONDS["d"] * midnights, ["took the clock to pass midnight"] * bool(midnights[-1])
 
@@ -103,7 +103,8 @@ def _dates(cells: pd.Series) -> tuple[Floats, list[str]]:
     # Days that are read as months lie far apart.
     order = min(both, key=lambda each: (np.isnan(both[each]).sum(), np.nan_to_num(both[each]).max()))
     is_in_doubt = (
-        not np.array_equal(*both.values()) and np.isnan(both["day"]).sum() == np.isnan(both["month"]).sum()
+        not np.array_equal(both["day"], both["month"])
+        and np.isnan(both["day"]).sum() == np.isnan(both["month"]).sum()
     )
     return both[order], [f"read the dates with the {order} first, which puts them closest together"] * int(
         is_in_doubt

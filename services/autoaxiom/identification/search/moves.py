@@ -204,7 +204,7 @@ def _without_a_state(guess: Guess, log: Log) -> Iterator[Guess]:
             own = {t._replace(state=heir): v for t, v in model.terms.items() if t.state == gone}
             terms = {
                 t: v
-                for t, v in (model.terms | own).items()
+                for t, v in {**model.terms, **own}.items()
                 if t.state != gone and gone not in symbols(t.shape)
             }
         elif term.state.startswith("u"):

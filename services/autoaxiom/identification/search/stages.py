@@ -243,7 +243,7 @@ def finalists(log: Log, saved: Saved) -> list[Finalist]:
     """
     judge, guesses = _restored(log, saved)
     short = Judge(Segments(log, judge.segments.spans, first_length(log), judge.segments.weights), judge.meter)
-    pool, scored = Pool(judge), []
+    pool, scored = Pool(judge), list[tuple[float, Finalist]]()
     for guess in guesses:
         if scored and judge.meter.work > _CHOOSING:
             break

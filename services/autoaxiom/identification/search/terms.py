@@ -155,7 +155,7 @@ def jacobians(model: Model, path: Path, log: Log) -> Floats:
     }
     rates = evaluate(list(model.rates().values()), point | dict(zip(model.params, model.values, strict=True)))
     rates = rates.reshape(len(nudges), len(shifts), len(rows))
-    return (
+    return np.asarray(
         np.nan_to_num((rates[:, 1:] - rates[:, :1]) / nudges[:, None]).transpose(2, 0, 1).clip(-1e100, 1e100)
     )
 
