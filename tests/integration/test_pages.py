@@ -113,7 +113,6 @@ def test_an_identification_shows_its_runs_and_its_columns_as_text(http, store, b
         assert page.inner_text("#runs figcaption") == HOSTILE
         expect(page.locator("#model")).to_contain_text("delay(power, 3)")
         expect(page.locator("#file pre")).to_contain_text("_disturbance")
-        page.screenshot(path="/tmp/s16/a.png", full_page=True)
         assert_sound(page)
 
 
