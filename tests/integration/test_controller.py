@@ -7,10 +7,10 @@ from autoaxiom.errors import InputError
 from autoaxiom.export.targets import TARGETS
 from autoaxiom.papers import recovery
 from autoaxiom.system import System
-from autoaxiom_api.controller import kinds
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec
+from autoaxiom_api.kinds import simulation
 from autoaxiom_api.settings import load_settings
 from autoaxiom_api.store.lease import Lease
 from autoaxiom_workers import jobs
@@ -19,6 +19,7 @@ from autoaxiom_workers.share import Share
 from tests.support.cluster import wait_until
 from tests.support.commands import TANK as VALVE
 from tests.support.evolving import TANK, evolved, tank
+from tests.support.logs import oven_log
 from tests.support.sameness import assert_same, timeless
 from tests.support.scripted_model import HANG, fails, proposes, scripted_model
 
@@ -85,9 +86,9 @@ def test_a_simulation_and_a_proof(controller):
 @pytest.mark.parametrize("extra", ["limit miss <= 0.001", "monitor(level < 9.99)"])
 def test_a_long_simulation_is_cut_into_tasks_and_gives_the_same_report(controller, monkeypatch, extra):
     source, options = f"{VALVE}\n{extra}", {"law": "valve = 0.47", "seeds": 300, "anchors": True}
-    examine, tasks = kinds._examined, []
-    monkeypatch.setattr(kinds, "SHARD_SECONDS", 0)
-    monkeypatch.setattr(kinds, "_examined", lambda *job: examine(*job)._replace(seeds_per_task=70))
+    examine, tasks = simulation.examined, []
+    monkeypatch.setattr(simulation, "SHARD_SECONDS", 0)
+    monkeypatch.setattr(simulation, "examined", lambda *job: examine(*job)._replace(seeds_per_task=70))
     send = Share.submit
     monkeypatch.setattr(Share, "submit", lambda share, *task: tasks.append(task[0]) or send(share, *task))
     simulated = run(controller, "simulation", source=source, **options).result
@@ -147,6 +148,27 @@ def test_a_long_regression_resumes_from_its_last_leg_and_another_goes_on_from_it
     assert finish(controller, id_).result["r2"] > 0.999
     again = run(controller, "regression", dataset=table.id, from_experiment=id_, evaluations=1)
     assert again.result["r2"] > 0.999 and again.spec["operators"] == ["+", "*"]
+
+
+def test_an_identification_resumes_from_its_last_stage_and_is_the_one_that_runs_in_process(
+    controller, monkeypatch
+):
+    log, add_leg = oven_log(150), Lease.add_leg
+    options = {"controls": ["power"], "sensors": ["temp"], "effort": 0.01}
+    dataset = controller.add_dataset(log.to_csv(index=False).encode(), "log").id
+    with pytest.raises(autoaxiom.InputError, match="no column 'level'"):
+        submit(controller, "identification", dataset=dataset, sensors=["level"])
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            Lease,
+            "add_leg",
+            lambda lease, *leg: (add_leg(lease, *leg), controller.cancel(lease.experiment.id)),
+        )
+        id_ = submit(controller, "identification", dataset=dataset, **options)
+        progress = finish(controller, id_, "cancelled").progress
+    assert (progress.done, progress.total) == (1, 3)
+    controller.resume(id_)
+    assert finish(controller, id_).result["source"] == autoaxiom.identify(log, **options).source
 
 
 def test_a_cancelled_recovery_resumes_with_each_run_once(controller, monkeypatch):
