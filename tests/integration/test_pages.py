@@ -7,15 +7,15 @@ import pytest
 from markupsafe import Markup
 from playwright.sync_api import expect
 
-from autoaxiom.evolve.runner import RepliesInMemory
 import autoaxiom
+from autoaxiom.evolve.runner import RepliesInMemory
 from autoaxiom.system import System
 from autoaxiom_api.controller.specs import parse_spec
+from autoaxiom_api.kinds.simulation import simulation_of
 from autoaxiom_api.pages.experiments import report_page
 from autoaxiom_api.views import Cost, Round
 from autoaxiom_workers import examination, jobs
 from tests.support.asking import GOOD, asked
-from autoaxiom_api.kinds.simulation import simulation_of
 from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
 from tests.support.commands import TANK, command
 from tests.support.evolving import TANK as DRAIN

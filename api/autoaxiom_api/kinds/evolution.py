@@ -54,7 +54,9 @@ def _admit(door: Door, spec: EvolutionSpec) -> Admitted:
 def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> EvolutionSpec:
     original = store.experiment(original_id)
     if original.spec.get("proposer", "search") == "search" or original.status != "succeeded":
-        raise InputError(f"{describe(original)}: only an llm or hybrid evolution that succeeded can be replayed")
+        raise InputError(
+            f"{describe(original)}: only an llm or hybrid evolution that succeeded can be replayed"
+        )
     same = EvolutionSpec.model_validate(original.spec | {"replay": original.spec["replay"] or original_id})
     store.status(str(same.replay))  # the one that holds the replies may have been deleted
     given = spec.model_dump(exclude={"replay"}, exclude_defaults=True)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from autoaxiom_api.cli.output import estimate, note, number, say, table
 from autoaxiom_api.cli.render import evolution, laws
-from autoaxiom_api.cli.render.laws import Document
 from autoaxiom_api.genealogy import Genealogy
 from autoaxiom_api.registry import KINDS
 from autoaxiom_api.text import duration
