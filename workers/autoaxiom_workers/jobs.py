@@ -13,7 +13,6 @@ from autoaxiom_workers.calls import File, Named
 from autoaxiom_workers.inputs import DomainInput, TableInput
 
 if TYPE_CHECKING:
-    from autoaxiom.regress.fit import FitOptions
     from autoaxiom.simulate.simulator import Simulator
     from autoaxiom.system.traces import Traces
 
@@ -109,11 +108,10 @@ def simulation_report(job: tuple[Simulation, Sequence[bytes]]) -> dict[str, Any]
     return gathered.simulate(**whole.options).model_dump()
 
 
-def regression(job: tuple[TableInput, FitOptions]) -> dict[str, Any]:
-    from autoaxiom.regress.fit import fit_table
-
-    table, options = job
-    return fit_table(table.load(), options).model_dump(mode="json")
+def on_a_table(job: tuple[Named, TableInput, tuple[Any, ...]]) -> Any:
+    """Any function that takes a table, and then the other arguments."""
+    function, table, arguments = job
+    return function(table.load(), *arguments)
 
 
 def on_a_file(job: tuple[Named, File, tuple[Any, ...]]) -> Any:

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from autoaxiom.errors import InputError
 from autoaxiom.tables.cells import MAX_BYTES
 
+WorkersOption = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        max=1024,
+        envvar="AUTOAXIOM_WORKERS",
+        help="Processes to use. They do not change the result. Default: one for each core.",
+    ),
+]
 PLOTS = (".png", ".svg", ".pdf")
 
 Texts = list[str] | None

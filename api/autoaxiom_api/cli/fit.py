@@ -17,12 +17,12 @@ from autoaxiom.identification.options import WARMUP, LogOptions
 from autoaxiom.language.printer import show
 from autoaxiom.regress.fit import Fit, FitOptions, fit_table
 from autoaxiom.regress.fit.options import FIT_OPERATORS
-from autoaxiom.regress.fit.run import stopped_by_signal
+from autoaxiom.regress.fit.run import processes_for, stopped_by_signal
 from autoaxiom.regress.problem import ALL_OPERATORS, Watch
 from autoaxiom.regress.tables import Decimal, read_table
 from autoaxiom.tables.sheets import find_column
 from autoaxiom_api.cli.arguments import checked, options_of
-from autoaxiom_api.cli.files import PLOTS, Texts, check_output, read_file, repeated
+from autoaxiom_api.cli.files import PLOTS, Texts, WorkersOption, check_output, read_file, repeated
 from autoaxiom_api.cli.identify import predict_log
 from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress
 from autoaxiom_api.cli.render.fits import show_fit
@@ -74,6 +74,7 @@ def fit(
         list[Path] | None,
         repeated("--export", "FILE", "Write the formula to a .py, .c, .tex or .sympy file."),
     ] = None,
+    workers: WorkersOption = None,
     as_json: JsonFlag = False,
     **given: Any,
 ) -> None:
@@ -101,10 +102,10 @@ def fit(
     for path in export or ():
         check_output(path, file, "--export", tuple(_EXPORTS))
     data = read_table(read_file(file), str(file), decimal=decimal, sheet=sheet)
-    with progress("fit") as advance:
+    with processes_for(options, workers) as runner, progress("fit") as advance:
         watch = Watch(lambda share, leader: advance(round(100 * share), 100, show(leader)))
         with stopped_by_signal(watch):
-            result = fit_table(data, options, watch)
+            result = fit_table(data, options, watch, runner)
     # Files come first, so that a closed pipe cannot cost them.
     _write(result, save, export or [], plot)
     for each in (result, *result.others):

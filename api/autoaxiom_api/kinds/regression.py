@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 from pydantic import Field
 
 from autoaxiom.errors import InputError
+from autoaxiom.plans import follow
 from autoaxiom.regress.fit import Fit, FitOptions
 from autoaxiom_api.cli.render import laws
 from autoaxiom_api.cli.render.laws import Document
@@ -20,8 +21,10 @@ from autoaxiom_api.controller.specs import DatasetId, Name, Spec, options_of, pa
 from autoaxiom_api.store.reader import Reader
 from autoaxiom_api.views import Experiment
 from autoaxiom_workers import examination, jobs
+from autoaxiom_workers.calls import Named
 from autoaxiom_workers.errors import DeadlineError
 from autoaxiom_workers.inputs import TableInput
+from autoaxiom_workers.share import Share
 
 
 class RegressionSpec(FitOptions, Spec):
@@ -76,8 +79,7 @@ def _execute(execution: Execution, spec: RegressionSpec) -> None:
         if earlier:
             going_on = Fit.model_validate(earlier).continuation()
             options |= {name: going_on[name] for name in ("earlier", "seed")}
-        job = table, FitOptions(**options)
-        fit = share.collect(share.submit(jobs.regression, job, extra_seconds=options["time_limit"] or 0))
+        fit = _fitted(share, table, FitOptions(**options))
         if earlier:
             fit |= {name: fit[name] + earlier[name] for name in ("evaluations", "seconds")}
         # A leg that no clock stopped has found all that it can.
@@ -86,6 +88,20 @@ def _execute(execution: Execution, spec: RegressionSpec) -> None:
             lease.succeed(fit | {"repeatable": fit["repeatable"] and not earlier}, execution.cost())
             return
         lease.add_leg(earlier := fit, execution.cost(), {"formula": fit["formula"]})
+
+
+def _fitted(share: Share, table: TableInput, options: FitOptions) -> dict[str, Any]:
+    """For each target, a task reads the table and opens the search, many carry it on, and one reports."""
+    begin, end = (Named("autoaxiom.regress.fit.run", name) for name in ("begin_fit", "end_fit"))
+    fits: list[dict[str, Any]] = []
+    targets = 1
+    while len(fits) < targets:
+        job = begin, table, (options, len(fits))
+        plan, targets = share.collect(
+            share.submit(jobs.on_a_table, job, extra_seconds=options.time_limit or 0)
+        )
+        fits += share.map(jobs.on_a_table, [(end, table, (options, len(fits), follow(plan, share.map)))])
+    return fits[0] | {"others": fits[1:]}
 
 
 def _page(store: Reader, experiment: Experiment, _: object) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -20,7 +21,7 @@ from autoaxiom.language.printer import show
 from autoaxiom.regress.fit.data import Data, name_symbols
 from autoaxiom.regress.fit.options import FIT_OPERATORS, Direction, FitOptions
 from autoaxiom.regress.fit.result import Band, Fit
-from autoaxiom.regress.fit.run import fit_data, stopped_by_signal
+from autoaxiom.regress.fit.run import fit_data, processes_for, stopped_by_signal
 from autoaxiom.regress.problem import Floats, Loss, Watch
 from autoaxiom.regress.tables import labels_of
 
@@ -34,7 +35,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Parameters are those of `autoaxiom fit`, with `random_state` for its seed. Columns take the names of a
     data frame, or x0, x1, ...; `units` maps those names to units, and `target_unit` is that of y.
     No rows are held out unless `holdout` says so, since cross-validation does that job. With `warm_start`,
-    `fit` goes on from the last fit. With `verbose`, it prints its progress.
+    `fit` goes on from the last fit. With `verbose`, it prints its progress. `n_jobs` is the number
+    of processes, as elsewhere in scikit-learn: None is one, and -1 all cores. It does not change the result.
 
     Attributes
     ----------
@@ -70,6 +72,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         time_limit: float | None = None,
         warm_start: bool = False,
         verbose: bool = False,
+        n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.operators = operators
@@ -91,6 +94,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
         self.warm_start = warm_start
         self.verbose = verbose
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(
@@ -122,8 +126,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         for target, values in targets.items():
             data = Data(x, values, np.arange(len(x)), variables, target, units, options.monotone)
             datas.append(_with_rows(data, sample_weight, sigma, groups, is_model=self.model is not None))
-        with stopped_by_signal(watch := Watch(_printer() if self.verbose else None)):
-            self.result_ = fit_data(datas, options, watch)
+        watch = Watch(_printer() if self.verbose else None)
+        with processes_for(options, self._workers()) as runner, stopped_by_signal(watch):
+            self.result_ = fit_data(datas, options, watch, runner)
         self.formula_, self.sympy_, self._y_is_flat = (
             self.result_.formula,
             self.result_.sympy,
@@ -188,6 +193,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError("give `groups` to predict if, and only if, they were given to fit")
         columns: dict[str, ArrayLike] = dict(zip(self._columns(), x.T, strict=True))
         return columns if groups is None else columns | {_GROUP: groups}
+
+    def _workers(self) -> int:
+        if self.n_jobs == 0 or not isinstance(self.n_jobs, int | np.integer | None):
+            raise InputError(f"n_jobs must be None or a whole number other than 0, not {self.n_jobs!r}")
+        return int(effective_n_jobs(self.n_jobs))
 
     def _options(self) -> FitOptions:
         given = {name: value for name, value in self.get_params().items() if value is not None}

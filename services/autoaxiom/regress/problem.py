@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.ir import Expr, symbols
+from autoaxiom.processes import Processes
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -131,18 +133,24 @@ class Watch:
     report: Callable[[float, Expr], None] | None = None
     stopped: bool = False
 
+    def __reduce__(self) -> tuple[type[Watch], tuple[None, bool]]:
+        """Nobody follows a task in another process."""
+        return Watch, (None, self.stopped)
+
 
 @dataclass(frozen=True)
 class Budget:
     """An evaluation is one formula computed on the search's rows. None is the method's own default.
 
-    Evaluations repeat exactly. `seconds` is an extra stop, which does not.
+    Evaluations repeat exactly. `seconds` is an extra stop, which does not. The `runner` shares
+    the work out, and does not change the result.
     """
 
     evaluations: int | None = None
     seconds: float | None = None
     clock: Literal["wall", "cpu"] = "wall"
     watch: Watch | None = None
+    runner: Processes | None = None
 
 
 @dataclass(frozen=True)
@@ -162,15 +170,31 @@ class Meter:
         self.limit = default_evaluations if budget.evaluations is None else budget.evaluations
         self.evaluations = 0
         self.timed_out = False
-        self.watch = budget.watch or Watch()
-        # The thread's clock leaves out whatever else the process is doing.
-        self._now = time.thread_time if budget.clock == "cpu" else time.perf_counter
+        self.watch, self.runner = budget.watch or Watch(), budget.runner
+        # The thread's clock leaves out whatever else the process is doing. The other holds on any machine.
+        self._now = time.thread_time if budget.clock == "cpu" else time.time
         self._started = self._now()
         self._all_evaluations, self._all_seconds = self.limit, budget.seconds or math.inf
         self._deadline = self._started + self._all_seconds
 
     def spend(self, evaluations: int) -> None:
         self.evaluations += int(evaluations)
+
+    def part(self, count: int) -> Meter:
+        """For one of `count` tasks, which share what is left and have the same deadline."""
+        part = copy(self)
+        part.evaluations, part.limit = 0, self.left // count
+        return part
+
+    def add(self, part: Meter) -> None:
+        self.evaluations += part.evaluations
+        self.timed_out |= part.timed_out
+
+    def counted(self, answers: Sequence[tuple[Any, Meter]]) -> list[Any]:
+        """What some tasks gave, each beside its part of this meter."""
+        for _, part in answers:
+            self.add(part)
+        return [answer for answer, _ in answers]
 
     @property
     def left(self) -> int:

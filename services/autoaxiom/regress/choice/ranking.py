@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from autoaxiom.errors import InputError
 from autoaxiom.language.ir import Expr, const, symbols
+from autoaxiom.plans import answers_to
+from autoaxiom.processes import Processes
 from autoaxiom.regress.choice.charges import charges
 from autoaxiom.regress.choice.formula import Formula
 from autoaxiom.regress.choice.noise import Estimate, estimate, estimate_like, price_share, rounding_loss
@@ -53,7 +56,7 @@ class Choice(NamedTuple):
     rivals: list[Formula]
 
 
-def choose(formulas: Iterable[Formula], task: Task) -> Choice:
+def choose(formulas: Iterable[Formula], task: Task, runner: Processes | None = None) -> Choice:
     """Of formulas with one template, the cheapest counts. At least one must be defined on every row."""
     different: dict[Expr, Formula] = {}
     for formula in sorted(formulas, key=lambda formula: (not formula.exact, formula.price)):
@@ -69,7 +72,7 @@ def choose(formulas: Iterable[Formula], task: Task) -> Choice:
             smaller = (f for f in formulas if f.expr().size < formula.expr().size and is_shown(f))
             return Choice(best, _front(best, sorted(smaller, key=lambda f: -f.price), task), [])
     sample = sample_of(task)
-    ranking = rank(formulas, sample)
+    ranking = rank(formulas, sample, runner)
     first, best = _first_proved(ranking, task)
     shown = (
         e.fitted
@@ -99,15 +102,15 @@ def sample_of(task: Task) -> Task:
     return task.rows(np.unique(np.concatenate([*chosen, task.x.argmin(axis=0), task.x.argmax(axis=0)])))
 
 
-def likeliest(formulas: Iterable[Formula], task: Task) -> Estimate | None:
+def likeliest(formulas: Iterable[Formula], task: Task, runner: Processes | None = None) -> Estimate | None:
     """The best pair of a formula and a model of the errors."""
-    estimates = filter(None, (estimate(formula, task) for formula in formulas))
-    return min(estimates, key=lambda each: each.nats + _price(each.formula, task), default=None)
+    priced = filter(None, answers_to([partial(_priced_estimate, f, task) for f in formulas], runner))
+    return min(priced, key=lambda pair: pair[0], default=(0, None))[1]
 
 
-def rank(formulas: Sequence[Formula], task: Task) -> list[Ranked]:
+def rank(formulas: Sequence[Formula], task: Task, runner: Processes | None = None) -> list[Ranked]:
     """From likely to unlikely, all under the model of the errors that suits the first."""
-    leader = likeliest(formulas, task)
+    leader = likeliest(formulas, task, runner)
     if leader is None:
         raise InputError(_UNDEFINED)
     ranking = _rank_like(leader, formulas, task)
@@ -115,6 +118,11 @@ def rank(formulas: Sequence[Formula], task: Task) -> list[Ranked]:
     if own and (own.relative != leader.relative or (own.outliers != leader.outliers).any()):
         return _rank_like(own, formulas, task)
     return ranking
+
+
+def _priced_estimate(formula: Formula, task: Task) -> tuple[float, Estimate] | None:
+    fitted = estimate(formula, task)
+    return None if fitted is None else (fitted.nats + _price(fitted.formula, task), fitted)
 
 
 def _charges(formula: Formula, task: Task) -> float:

@@ -91,19 +91,25 @@ class Explorer:
             yield from linear.sums(library, terms, [linear.IDENTITY], base, _ONE_TERM)
         yield from linear.sums(library, terms, _TRANSFORMS[1:], self.constant, _ONE_TERM)
 
-    def sweep(self) -> None:
-        """Draw fresh terms, then work up through the levels, improving one formula of each."""
+    def sweep(self, first: int = 1, pause_at: float = math.inf) -> int:
+        """Draw fresh terms, then work up through the levels, improving one formula of each.
+
+        It pauses once the meter shows `pause_at`. Gives the level to go on at, which is 1 after the last.
+        """
         pool, library, random = self.pool, self.library, self.random
         front = pool.front()
         library.adopt(candidate.form for candidate in front[:_ADOPTED])
         drawn = library.draw(ADDENDS, _DRAWN, random, times=_TIMES_MONOMIAL)
-        self.offer(self._guesses(drawn))
+        if first == 1:
+            self.offer(self._guesses(drawn))
         screen = self._screen(drawn)
-        for level in range(1, pool.top_level + 1):
+        for level in range(first, pool.top_level + 1):
             # Long formulas are many and slow, and are mostly series that imitate a short one.
             chance = (_SURE_LEVEL / level) ** 3
             if level > pool.best.level + _LEVELS_PAST_BEST or pool.finished:
-                return
+                break
+            if level > first and pool.sample.meter.evaluations >= pause_at:
+                return level
             leads = pool.leaders.get(level) in front
             if random.random() < chance * (2 if leads else 1):
                 parent = pool.leaders[level] if leads and random.random() < _AGAIN_SHARE else pool.take(level)
@@ -112,15 +118,16 @@ class Explorer:
                         parent, screen, _LEADER_EDITS if parent in front and level < _LEADER_LEVEL else _EDITS
                     )
                     front = pool.front()
+        return 1
 
-    def climb(self) -> None:
+    def climb(self, pause_at: float) -> None:
         """Improve only the best formula and those near its level, as suits a sample of many rows."""
         pool, library = self.pool, self.library
         library.adopt(candidate.form for candidate in pool.front()[-_ADOPTED:])
         screen = self._screen(library.draw(ADDENDS, _DRAWN_FOR_ONE, self.random))
         self.improve(pool.best, screen)
         for below in self.random.integers(-1, _CLIMBED_LEVELS, _CLIMBED_PARENTS).tolist():
-            if parent := pool.take(pool.best.level - below):
+            if pool.sample.meter.evaluations < pause_at and (parent := pool.take(pool.best.level - below)):
                 self.improve(parent, screen)
 
     def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = _EDITS) -> None:

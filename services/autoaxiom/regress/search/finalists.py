@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
 
+from autoaxiom.plans import Plan, after, carry_out
 from autoaxiom.regress.choice.charges import nesting_nats
 from autoaxiom.regress.choice.formula import Formula
 from autoaxiom.regress.choice.ranking import FEW_ROWS, FINEST_SHARE
 from autoaxiom.regress.search.forms.convert import Writer
 from autoaxiom.regress.search.forms.form import Sum, complexity, shape
 from autoaxiom.regress.search.forms.readable import most_readable
-from autoaxiom.regress.search.pool import Pool
+from autoaxiom.regress.search.pool import CONTENDERS, Pool
 from autoaxiom.regress.search.sample import NATS_PER_PART, Candidate, Sample, count_numbers
-from autoaxiom.regress.search.simplify import polish
+from autoaxiom.regress.search.simplify import REWRITES, polish
 
-_CONTENDERS = 12  # different forms that are polished
-_LEADERS = 3  # of those, the ones that get every rewrite, and the only ones once the budget is spent
+_LEADERS = 3  # of the contenders, the ones that get every rewrite, and the only ones once the budget is spent
 _SHORT_LEVEL = 8  # the front is snapped up to here, and goes this far past the best
 _RESPELLED_LEVEL = 18
 _FRONT_ITERATIONS = 10  # the choice fits them again
@@ -34,27 +36,50 @@ def priced(forms: Iterable[Sum], writer: Writer, *, exact: bool = False) -> list
     return formulas
 
 
-def finalists(pools: Sequence[Pool], samples: Sequence[Sample]) -> list[Formula]:
+def finalists(pools: Sequence[Pool], samples: Sequence[Sample]) -> Plan[list[Formula]]:
     """The best forms on `samples`, which are the same rows under each model of the errors, and the front."""
-    writer, max_size, answer = pools[0].writer, pools[0].max_size, pools[-1].answer
-    if answer is None:
-        sample, contenders = _contenders(pools, samples)
-    else:
+    if (answer := pools[-1].answer) is not None:
         sample = min(samples, key=lambda each: each.fit(answer.form, 0).loss)
-        contenders = [sample.fit(answer.form, snapped=True)]
-    top = contenders[0].level + (0 if answer else _SHORT_LEVEL)
-    rest = [sample.fit(c.form, _FRONT_ITERATIONS) for c in _leaders(pools) if c.level < top]
-    rest = [polish(sample, c, rewrites=0) if c.level < _SHORT_LEVEL else c for c in rest]
+        # This takes milliseconds, which are not worth sharing out.
+        return carry_out(_respelled(pools, sample, [sample.fit(answer.form, snapped=True)]))
+    sample, polishings = _contenders(pools, samples)
+    return after(sample.side_by_side(polishings), partial(_respelled, pools, sample))
+
+
+def _respelled(pools: Sequence[Pool], sample: Sample, contenders: list[Candidate]) -> Plan[list[Formula]]:
+    writer, max_size, is_exact = pools[0].writer, pools[0].max_size, pools[-1].answer is not None
+    contenders = sorted(contenders, key=lambda c: c.length)
+    top = contenders[0].level + (0 if is_exact else _SHORT_LEVEL)
     # Respelling a long formula takes seconds, which only the leader is worth, and not in a hurry.
-    leaders = (
-        (c, c.level <= _RESPELLED_LEVEL or (rank == 0 and (answer or not sample.meter.exhausted)))
+    best = [
+        partial(most_readable, form=c.form, writer=writer, max_size=max_size)
+        if c.level <= _RESPELLED_LEVEL or (rank == 0 and (is_exact or not sample.meter.exhausted))
+        else partial(_as_it_is, form=c.form)
         for rank, c in enumerate(contenders[:_LEADERS])
         if c.loss < math.inf
-    )
-    best = [most_readable(sample, c.form, writer, max_size) if respell else c.form for c, respell in leaders]
-    others = dict.fromkeys(c.form for c in (*contenders[_LEADERS:], *rest) if c.loss < math.inf)
-    blunt = [] if answer else [most_readable(sample, form, writer, max_size) for form in _blunt(sample, rest)]
-    return priced(best, writer, exact=answer is not None) + priced([*blunt, *others], writer)
+    ]
+    rest = [partial(_for_the_front, leader=c) for c in _leaders(pools) if c.level < top]
+    finish = partial(_priced, pools, sample, contenders[_LEADERS:], len(best))
+    return after(sample.side_by_side([*best, *rest]), finish)
+
+
+def _as_it_is(_: Sample, form: Sum) -> Sum:
+    return form
+
+
+def _for_the_front(sample: Sample, leader: Candidate) -> Candidate:
+    fitted = sample.fit(leader.form, _FRONT_ITERATIONS)
+    return polish(sample, fitted, rewrites=0) if fitted.level < _SHORT_LEVEL else fitted
+
+
+def _priced(
+    pools: Sequence[Pool], sample: Sample, runners_up: list[Candidate], leaders: int, answers: list[Any]
+) -> list[Formula]:
+    writer, max_size, is_exact = pools[0].writer, pools[0].max_size, pools[-1].answer is not None
+    best, rest = answers[:leaders], answers[leaders:]
+    others = dict.fromkeys(c.form for c in (*runners_up, *rest) if c.loss < math.inf)
+    blunt = [] if is_exact else [most_readable(sample, f, writer, max_size) for f in _blunt(sample, rest)]
+    return priced(best, writer, exact=is_exact) + priced([*blunt, *others], writer)
 
 
 def quickly(pool: Pool) -> Formula | None:
@@ -84,20 +109,23 @@ def _leaders(pools: Sequence[Pool]) -> list[Candidate]:
     return list({candidate.level: candidate for _, candidate in ranked}.values())
 
 
-def _contenders(pools: Sequence[Pool], samples: Sequence[Sample]) -> tuple[Sample, list[Candidate]]:
-    """The likeliest model of the errors, and the best formulas polished under it, best first."""
+def _contenders(
+    pools: Sequence[Pool], samples: Sequence[Sample]
+) -> tuple[Sample, list[Callable[[Sample], Candidate]]]:
+    """The likeliest model of the errors, and the work of polishing each of the best formulas under it."""
     hurried = samples[0].meter.exhausted
     found = [c for pool in pools if pool.sample.rows == pools[0].sample.rows for c in pool.shortest.values()]
     different: dict[object, Sum] = {}
     for candidate in (pools[-1].best, *sorted(found, key=lambda c: c.length)):
-        if len(different) < (_LEADERS if hurried else _CONTENDERS):
+        if len(different) < (_LEADERS if hurried else CONTENDERS):
             different.setdefault(shape(candidate.form), candidate.form)
     forms = list(different.values())
     sample = min(samples, key=lambda sample: min(sample.fit(form).length for form in forms[:_LEADERS]))
-    polished = [
-        polish(sample, sample.fit(form))
-        if rank < _LEADERS and not hurried
-        else polish(sample, sample.fit(form), rewrites=int(not hurried))
+    return sample, [
+        partial(_polished, form=form, rewrites=0 if hurried else REWRITES if rank < _LEADERS else 1)
         for rank, form in enumerate(forms)
     ]
-    return sample, sorted(polished, key=lambda c: c.length)
+
+
+def _polished(sample: Sample, form: Sum, rewrites: int) -> Candidate:
+    return polish(sample, sample.fit(form), rewrites)

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from autoaxiom.language.ir import Expr, call, sym
+from autoaxiom.plans import Batch, Plan
 from autoaxiom.regress import short_numbers
 from autoaxiom.regress.choice.formula import Formula
 from autoaxiom.regress.problem import Floats, Mask, Meter, Task
 from autoaxiom.regress.search.direct.sparse import orthonormal, outside
 from autoaxiom.runtime.tape import evaluate
+
+Sides = tuple[Mask, Mask]
 
 _JOINT_NATS = 4.0
 _PLAIN_PIECES = 20.0  # nats; exact pieces as cheap as this will not be bettered
@@ -26,39 +30,70 @@ _ROUNDS = 3  # of finding the pieces, and then giving each row to the closer
 _END_SHARE = 0.3  # of the rows, at each end of the target's range, from which a floor or a ceiling shows
 
 
-def in_pieces(
-    task: Task, columns: list[int], meter: Meter, find: Callable[[Task], Formula | None]
-) -> list[Formula]:
-    """`find` gives a quick formula for some of the rows."""
-    names = [sym(task.names[index]) for index in columns]
-    variables = names + [a - b for a, b in combinations(names, 2) if len(names) <= _MOST_COMPARED]
-    values = dict(zip(variables, evaluate(variables, task.columns), strict=True))
-    low, high = np.quantile(task.y, [_END_SHARE, 1 - _END_SHARE])
-    splits = sorted(
-        filter(None, (_best_split(task, columns, u) for u in values.values())), key=lambda s: s[0]
-    )
-    formulas: list[Formula] = []
-    for sides in [*((above, ~above) for _, above in splits[:_SPLITS]), (task.y >= high, task.y <= low)]:
-        for _ in range(_ROUNDS):
-            if meter.exhausted or min(side.sum() for side in sides) < _LEAST_ROWS:
-                break
-            first, second = (find(task.rows(side)) for side in sides)
+class Pieces:
+    """`find` gives a quick formula for some of the rows, from a meter and a seed."""
+
+    def __init__(
+        self,
+        task: Task,
+        columns: list[int],
+        meter: Meter,
+        random: np.random.Generator,
+        find: Callable[[Task, Meter, int], Formula | None],
+    ) -> None:
+        self.task, self.columns, self.meter, self.random, self.find = task, columns, meter, random, find
+        names = [sym(task.names[index]) for index in columns]
+        variables = names + [a - b for a, b in combinations(names, 2) if len(names) <= _MOST_COMPARED]
+        self.values = dict(zip(variables, evaluate(variables, task.columns), strict=True))
+        self.formulas: list[Formula] = []
+
+    def run(self) -> Plan[list[Formula]]:
+        task = self.task
+        low, high = np.quantile(task.y, [_END_SHARE, 1 - _END_SHARE])
+        splits = filter(None, (_best_split(task, self.columns, u) for u in self.values.values()))
+        best = sorted(splits, key=lambda split: split[0])[:_SPLITS]
+        return self._round(
+            [*((above, ~above) for _, above in best), (task.y >= high, task.y <= low)], _ROUNDS
+        )
+
+    def _round(self, splits: list[Sides], rounds: int) -> Plan[list[Formula]]:
+        splits = [sides for sides in splits if min(side.sum() for side in sides) >= _LEAST_ROWS]
+        if not (splits and rounds) or self.meter.exhausted:
+            return self.formulas
+        rows = [self.task.rows(side) for sides in splits for side in sides]
+        tasks = [
+            partial(_metered, self.find, each, self.meter.part(len(rows)), int(self.random.integers(2**63)))
+            for each in rows
+        ]
+        return Batch(tasks, partial(self._after_a_round, splits, rounds))
+
+    def _after_a_round(
+        self, splits: list[Sides], rounds: int, answers: list[tuple[Formula | None, Meter]]
+    ) -> Plan[list[Formula]]:
+        task, moved = self.task, []
+        found = self.meter.counted(answers)
+        for sides, first, second in zip(splits, found[::2], found[1::2], strict=True):
             if first is None or second is None:
-                break
+                continue
             errors = (
                 task.root_weights * (evaluate([first.expr(), second.expr()], task.columns) - task.y)
             ) ** 2
             errors = np.nan_to_num(errors, nan=np.inf).clip(max=np.finfo(float).max / len(task.y))
-            formulas += _joined(first, second, errors, values, task)
+            self.formulas += _joined(first, second, errors, self.values, task)
+            if first.exact and second.exact and first.price + second.price < _PLAIN_PIECES:
+                return self.formulas
             # A row that both explain goes to the simpler, so that the other need not bend to reach it.
             both = (errors <= (_SAME * task.root_weights * task.y) ** 2).all(axis=0)
             closer = np.where(both, first.price < second.price, errors[0] < errors[1])
-            if first.exact and second.exact and first.price + second.price < _PLAIN_PIECES:
-                return formulas
-            if (closer == sides[0]).all():
-                break
-            sides = closer, ~closer
-    return formulas
+            if (closer != sides[0]).any():
+                moved.append((closer, ~closer))
+        return self._round(moved, rounds - 1)
+
+
+def _metered(
+    find: Callable[[Task, Meter, int], Formula | None], rows: Task, meter: Meter, seed: int
+) -> tuple[Formula | None, Meter]:
+    return find(rows, meter, seed), meter
 
 
 def _best_split(task: Task, columns: list[int], u: Floats) -> tuple[float, Mask] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
 
 from autoaxiom.language.ir import Expr
 from autoaxiom.regress.search.forms.convert import Writer
@@ -22,6 +23,7 @@ from autoaxiom.regress.search.sample import FULL_ITERATIONS, Candidate, Sample
 from autoaxiom.regress.search.simplify import NEARLY_EXACT, polish, prune
 
 _QUEUE = 6  # of each level's formulas stand a chance of being taken
+CONTENDERS = 12  # of the shortest descriptions, that are polished at the end
 
 _LEVELS_PER_NODE, _SPARE_LEVELS = 0.8, 4  # a formula may pass the size limit for a while, until it is pruned
 _BRIEF_ITERATIONS, _BRIEF_TOLERANCE = 12, 3e-3  # most formulas are hopeless, and show it at once
@@ -81,11 +83,38 @@ class Pool:
         waiting = self._waiting.get(level, [])
         while waiting:
             loss, form = heapq.heappop(waiting)
-            mark = round(_MARKS_PER_NAT * math.log(max(loss, self.sample.floor)))
-            if self._taken.get(mark, level + 1) > level and self.shortest[shape(form)].loss == loss:
-                self._taken[mark] = level
+            if self._is_new(level, loss, form):
+                self._taken[self._mark(loss)] = level
                 return self.shortest[shape(form)]
         return None
+
+    def copy(self, sample: Sample | None = None) -> Pool:
+        """With only the formulas that can still matter, since it may have to travel."""
+        other = copy(self)
+        other.sample, other.leaders, other._taken = (
+            sample or self.sample,
+            dict(self.leaders),
+            dict(self._taken),
+        )
+        other._waiting = {level: heapq.nsmallest(_QUEUE, each) for level, each in self._waiting.items()}
+        waiting = {id(form) for each in other._waiting.values() for _, form in each}
+        closest: dict[int, list[Candidate]] = {}
+        for each in sorted(self.shortest.values(), key=lambda each: each.loss):
+            closest.setdefault(each.level, []).append(each)
+        known = {id(each) for level in closest.values() for each in level[:_QUEUE]}
+        known.update(map(id, heapq.nsmallest(CONTENDERS, self.shortest.values(), key=lambda c: c.length)))
+        other.shortest = {k: c for k, c in self.shortest.items() if id(c) in known or id(c.form) in waiting}
+        return other
+
+    def merge(self, other: Pool) -> None:
+        """Take in what a copy has found, and what it has tried."""
+        for candidate in other.shortest.values():
+            self._add(candidate)
+        for mark, level in other._taken.items():
+            self._taken[mark] = min(level, self._taken.get(mark, level))
+        self.answer = self.answer or other.answer
+        for level, waiting in self._waiting.items():
+            self._waiting[level] = sorted(each for each in waiting if self._is_new(level, *each))
 
     def front(self) -> list[Candidate]:
         """The leaders that beat every simpler one."""
@@ -94,6 +123,16 @@ class Pool:
             if not front or max(leader.loss, self.sample.floor) < front[-1].loss:
                 front.append(leader)
         return front
+
+    def _mark(self, loss: float) -> int:
+        return round(_MARKS_PER_NAT * math.log(max(loss, self.sample.floor)))
+
+    def _is_new(self, level: int, loss: float, form: Sum) -> bool:
+        """Neither taken, nor since replaced by a closer fit."""
+        known = self.shortest.get(shape(form))
+        return (
+            self._taken.get(self._mark(loss), level + 1) > level and known is not None and known.loss == loss
+        )
 
     def _leads(self, candidate: Candidate) -> bool:
         known = self.shortest.get(shape(candidate.form))

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from autoaxiom.language.ir import Expr, distinct, substitute
+from autoaxiom.plans import Batch, Plan, carry_out
 from autoaxiom.regress.choice.charges import has_few_levels, has_unresolved_wave
 from autoaxiom.regress.choice.formula import Formula
 from autoaxiom.regress.choice.noise import SURE_PATTERN, kinds_of_error, least_size, neighbours_agree
 from autoaxiom.regress.choice.proofs import Between, Screen
 from autoaxiom.regress.choice.ranking import FINEST_SHARE
-from autoaxiom.regress.problem import SEARCH_OPERATORS, Meter, Task
+from autoaxiom.regress.problem import SEARCH_OPERATORS, Floats, Meter, Task
 from autoaxiom.regress.search.columns import choose_columns, choose_rows
 from autoaxiom.regress.search.direct.reduction import Reduction, by_dimensions, by_slopes
 from autoaxiom.regress.search.explore import Explorer
 from autoaxiom.regress.search.finalists import finalists
 from autoaxiom.regress.search.forms.convert import Writer, read, variable
 from autoaxiom.regress.search.forms.form import columns_of
+from autoaxiom.regress.search.legs import LEG, Climbed, Restart, climb_on, is_solved, sweep_on
 from autoaxiom.regress.search.pool import Pool
 from autoaxiom.regress.search.sample import SEARCH_ROWS, Sample
 from autoaxiom.runtime.tape import evaluate
@@ -30,7 +33,10 @@ _RELATIVE_RATIO = 4  # the target's size must vary this much for relative errors
 PATIENCE = 200_000
 _SHORT_PATIENCE = 30_000
 _GAIN = 2.0  # nats; less is no progress
-_SWEEPS = (6, 6, 12, 6, 6, 24)  # between restarts
+_SWEEPS = (6, 6, 12, 6, 6, 24)  # of each restart, in turn
+_RESTART_EVALUATIONS = 150_000  # about what six sweeps take
+# Restarts that run side by side. A long search adds one for each that it could have run so far.
+_WIDTH, _OUTDONE_WIDTH, _MOST_WIDTH = 4, 2, 64
 _FIRST_ENUMERATED, _ALL_ENUMERATED = 25_000, 250_000  # formulas, at the start and at the first restart
 _OPENING_SHARE = 0.3  # of the budget, so that even a small one leaves some for the caller's first pause
 _RESTARTS = ("afresh", "reduced", "from the best")
@@ -47,6 +53,7 @@ _TELLING_ROWS = 100  # on fewer, a pattern can pass for noise
 _FEW_ROWS_SHARE = 0.2  # of the budget, after which a noisy table is better searched on all its rows
 _MOST_FEW_ROWS_SHARE = 0.3  # the same where the residual has a pattern, as repeated specimens give it
 _IDLE_CLIMBS = 12  # on all rows, for a formula that the few rows did not settle
+_IDLE_WIDTH = 2  # climbers at most, for each climb that may be idle
 
 
 def _looks_like_noise(pool: Pool, doubt: float = LIKELY_PATTERN) -> bool:
@@ -79,13 +86,22 @@ def _is_explained(pool: Pool) -> bool:
     return is_close and sample.rows >= _TELLING_ROWS and _looks_like_noise(pool, SURE_PATTERN)
 
 
+def _is_within(max_size: int, expr: Expr) -> bool:
+    return expr.size <= max_size
+
+
+def _resolves_its_waves(columns: Mapping[str, Floats], expr: Expr) -> bool:
+    return not has_unresolved_wave(expr, columns)
+
+
 class Search:
     """It works on SEARCH_ROWS of the task's rows, and refines on them all.
 
-    `outdone` is set by a caller that has a formula of its own which leaves only noise.
+    Restarts advance in waves of one leg each, and learn of each other between waves. `outdone` is set by a
+    caller that has a formula of its own which leaves only noise.
     """
 
-    def __init__(self, task: Task, meter: Meter, random: np.random.Generator) -> None:
+    def __init__(self, task: Task, meter: Meter, random: np.random.Generator, width: int = _WIDTH) -> None:
         self.task, self.meter, self.random = task, meter, random
         used = {node.op for node in distinct(task.start)} if task.start else set()
         self.writer = Writer(task.names, {*task.operators, *used})
@@ -96,11 +112,14 @@ class Search:
         x = dict(zip(task.names, self.samples[0].x, strict=True))
         if any(has_few_levels(self.wide[0].x[index]) for index in self.columns):
             # A wave or a pole can look up a value for each level, and would crowd out every real formula.
-            self.tests += [lambda expr: not has_unresolved_wave(expr, x), Between(task).is_calm]
-        self.pools: list[Pool] = []
-        self.outdone, self._imprecise_until = False, meter.evaluations
-        self._pool(self.samples[-1])
+            self.tests += [partial(_resolves_its_waves, x), Between(task).is_calm]
+        self.pools = [self._pool(self.samples[-1])]
+        self.outdone, self.stages = False, 0
         self._explorer = Explorer(self.pools[0], self.columns, random) if self.columns else None
+        # Each under its pool's place in `pools`.
+        self._running = {0: Restart(self.pools[0], self.columns, _SWEEPS[0] - 1)}
+        self._least_width, self._restarts, self._record = width, 1, math.inf
+        self._started = self._record_at = self._paused_at = self._imprecise_until = meter.evaluations
 
     def _samples(self, most: int) -> list[Sample]:
         """The same rows under each model of the errors."""
@@ -111,8 +130,7 @@ class Search:
         return [Sample(x, y, w / sizes[kind], self.meter) for kind in kinds_of_error(task, _RELATIVE_RATIO)]
 
     def _pool(self, sample: Sample) -> Pool:
-        self.pools.append(Pool(sample, self.writer, self.task.max_size, self.tests))
-        return self.pools[-1]
+        return Pool(sample, self.writer, self.task.max_size, self.tests)
 
     @property
     def leader(self) -> Pool:
@@ -120,52 +138,85 @@ class Search:
 
     @property
     def finished(self) -> bool:
-        return self._explorer is None or self.pools[-1].finished
+        return not self.columns or any(pool.answer for pool in self.pools) or self.meter.exhausted
 
     def offer(self, exprs: Iterable[Expr]) -> None:
         """Formulas over the task's names. Those with an operator that has no normal form are passed over."""
         indexed = {name: variable(index) for index, name in enumerate(self.task.names)}
+        pool = self.pools[next(iter(self._running), -1)]
         for expr in exprs:
             is_readable = all(node.op in (*SEARCH_OPERATORS, "neg") for node in distinct(expr) if node.args)
-            if is_readable and self.pools[-1].answer is None:
-                self.pools[-1].offer(read(substitute(expr, indexed)), iterations=_SEED_ITERATIONS)
+            if is_readable and pool.answer is None:
+                pool.offer(read(substitute(expr, indexed)), iterations=_SEED_ITERATIONS)
 
     def open(self) -> None:
         """The user's formulas, and what takes milliseconds."""
         task = self.task
         self.offer([*filter(None, [task.start]), *task.earlier])
-        if self._explorer and not self.finished:
-            self._explorer.offer(self._explorer.direct())
+        if (explorer := self._explorer) and not self.finished:
+            explorer.offer(explorer.direct())
             if task.dimensions is not None and not self.finished:
-                self._explorer.offer(
-                    self._reduced(self.samples[-1], by_dimensions(self.columns, task.dimensions))
-                )
+                explorer.offer(_reduced(by_dimensions(self.columns, task.dimensions), explorer))
 
-    def stages(self) -> Iterator[int]:
-        """Search on. Pauses after the first sweep and before each restart, with the number of restarts."""
-        if (explorer := self._explorer) is None or self.finished:
-            return
-        with self.meter.portion(_OPENING_SHARE):
-            explorer.offer(explorer.enumerated(_FIRST_ENUMERATED))
-            if not self.finished:
-                explorer.sweep()
-        record, since = self.leader.best.length, self.meter.evaluations
-        for restart in count():
-            if not self.finished:
-                yield restart
-            if restart and not self.finished:
-                explorer = self._restart(restart)
-            if restart == 1 and not (self.finished or self.outdone or _is_explained(self.leader)):
-                explorer.offer(explorer.enumerated(_ALL_ENUMERATED))
-            for _ in range(restart == 0, _SWEEPS[restart % len(_SWEEPS)]):  # the first has been made
-                if self.finished or self._has_done_enough(self.meter.evaluations - since, restart):
-                    return
-                explorer.sweep()
-                self._report(leader := self.leader)
-                if leader.best.length < record - _GAIN:
-                    record, since = leader.best.length, self.meter.evaluations
+    def stage(self) -> Plan[bool]:
+        """Search on: for the first sweep, and later for about a restart's worth. Gives whether to go on."""
+        if self.stages:
+            return self._wave()
+        explorer, self._explorer = self._explorer, None
+        if explorer and not self.finished:
+            with self.meter.portion(_OPENING_SHARE):
+                explorer.offer(explorer.enumerated(_FIRST_ENUMERATED))
+                if not self.finished:
+                    explorer.sweep()
+            self._note_progress(self.leader)
+        return self._paused()
 
-    def _has_done_enough(self, idle: int, restart: int) -> bool:
+    def _paused(self) -> bool:
+        self.stages, self._paused_at = self.stages + 1, self.meter.evaluations
+        return not self.finished
+
+    def _width(self) -> int:
+        """It depends on the work alone, so that the result is the same on any number of workers."""
+        left, spent = self.meter.left, self.meter.evaluations - self._started
+        width = max(self._least_width, min(min(spent, left) // _RESTART_EVALUATIONS, _MOST_WIDTH))
+        return max(1, min(_OUTDONE_WIDTH if self.outdone else width, width, left // LEG))
+
+    def _apart(self, pool: Pool, tasks: int) -> Pool:
+        return pool.copy(pool.sample.on(self.meter.part(tasks)))
+
+    def _seed(self) -> int:
+        return int(self.random.integers(2**63))
+
+    def _wave(self) -> Plan[bool]:
+        if self.finished or self._has_done_enough(self.meter.evaluations - self._record_at):
+            return False
+        width = self._width()
+        while len(self._running) < width:
+            self._restart()
+        places = list(self._running)[:width]
+        legs = (replace(self._running[i], pool=self._apart(self.pools[i], width)) for i in places)
+        tasks = [partial(sweep_on, leg, self._seed()) for leg in legs]
+        return Batch(tasks, partial(self._after_a_wave, places), until=is_solved)
+
+    def _after_a_wave(self, places: list[int], restarts: list[Restart]) -> Plan[bool]:
+        for place, restart in zip(places, restarts, strict=False):
+            self.meter.add(restart.pool.sample.meter)
+            restart.pool.sample = self.pools[place].sample
+            self.pools[place], self._running[place] = restart.pool, restart
+            if not restart.sweeps:
+                del self._running[place]
+        self._note_progress(self.leader)
+        # The caller's pauses are work for one worker, so they come ever less often.
+        is_due = self.meter.evaluations - self._paused_at >= self.stages * _RESTART_EVALUATIONS
+        return self._paused() if is_due else self._wave()
+
+    def _note_progress(self, pool: Pool) -> None:
+        if pool.best.length < self._record - _GAIN:
+            self._record, self._record_at = pool.best.length, self.meter.evaluations
+        if self.meter.watch.report and (expr := self.writer.write(pool.best.form)):
+            self.meter.report(expr)
+
+    def _has_done_enough(self, idle: int) -> bool:
         leader = self.leader
         if self.outdone:
             return idle > _SHORT_PATIENCE
@@ -176,40 +227,44 @@ class Search:
         is_noisy = leader.best.loss > _CLOSE_SHARE * leader.sample.spread
         if is_noisy and self.wide is not self.samples and self.meter.spent > _FEW_ROWS_SHARE:
             return self.meter.spent > _MOST_FEW_ROWS_SHARE or _looks_like_noise(leader, SURE_PATTERN)
-        patience = _SHORT_PATIENCE if _is_sharp(leader) else PATIENCE if restart else math.inf
+        patience = _SHORT_PATIENCE if _is_sharp(leader) else PATIENCE if self.stages > 1 else math.inf
         return idle > patience and (_looks_like_noise(leader) or _is_explained(leader))
 
-    def _report(self, pool: Pool) -> None:
-        if self.meter.watch.report and (expr := self.writer.write(pool.best.form)):
-            self.meter.report(expr)
-
-    def _restart(self, number: int) -> Explorer:
+    def _restart(self) -> None:
         """In turn: in fewer variables, from the best so far, and afresh."""
-        leader, samples = self.leader, self.samples
+        leader, samples, number = self.leader, self.samples, self._restarts
         explained = _is_explained(leader)
         noisy, early = explained or _looks_like_noise(leader), number < _FIRST_RESTARTS
         if explained:
             # The formula may be right, and the model of the errors wrong.
             for sample in (sample for sample in samples if sample is not leader.sample):
-                self._pool(sample).offer(leader.best.form)
+                self.pools.append(self._pool(sample))
+                self.pools[-1].offer(leader.best.form)
             leader = self.leader
         in_turn = samples[(number // 2 + 1 + number % 2) % len(samples)]
         pool = self._pool(leader.sample if noisy and not early else in_turn)
         needed = sorted(columns_of(leader.best.form))
-        explorer = Explorer(
-            pool, needed if needed and number % _ALL_COLUMNS_EVERY else self.columns, self.random
-        )
+        # After one sweep, the leader may not yet read every column that matters.
+        is_narrowed = needed and number % _ALL_COLUMNS_EVERY and (explained or self.stages > 1)
         kind = _RESTARTS[number % len(_RESTARTS)]
-        if kind == "from the best":
-            for candidate in leader.front():
-                pool.offer(candidate.form)
+        methods: list[Callable[[Explorer], Iterable[Expr]]] = []
         if kind == "reduced" and not noisy:
-            explorer.offer(self._reduced(pool.sample, by_slopes(leader.sample, leader.best.form, needed)))
+            methods.append(partial(_reduced, by_slopes(leader.sample, leader.best.form, needed)))
         if early:
-            explorer.offer(explorer.direct())
-        return explorer
+            methods.append(Explorer.direct)
+        if number == 1 and not (self.outdone or explained):
+            methods.append(partial(Explorer.enumerated, count=_ALL_ENUMERATED))
+        self._running[len(self.pools)] = Restart(
+            pool,
+            needed if is_narrowed else self.columns,
+            _SWEEPS[number % len(_SWEEPS)],
+            forms=[candidate.form for candidate in leader.front()] if kind == "from the best" else (),
+            methods=methods,
+        )
+        self.pools.append(pool)
+        self._restarts += 1
 
-    def refine(self) -> None:
+    def refine(self) -> Plan[None]:
         """More rows show effects that the noise hid."""
         leader = self.leader
         if (
@@ -217,46 +272,62 @@ class Search:
             or self.finished
             or leader.best.loss < FINEST_SHARE * leader.sample.spread
         ):
-            return
-        idle_climbs = 1 if self.outdone or _is_explained(leader) or _is_sharp(leader) else _IDLE_CLIMBS
-        sample = min(self.wide, key=lambda sample: sample.fit(leader.best.form).length)
-        pool = self._pool(sample)
-        pool.tests = [lambda expr: expr.size <= pool.max_size, *self.tests]
+            return None
+        patience = 1 if self.outdone or _is_explained(leader) or _is_sharp(leader) else _IDLE_CLIMBS
+        pool = self._pool(min(self.wide, key=lambda sample: sample.fit(leader.best.form).length))
+        pool.tests = [partial(_is_within, pool.max_size), *self.tests]
         if leader.best.loss > _CLOSE_SHARE * leader.sample.spread:
             # A rough fit gains most from a pole or a ripple between the rows, which the choice then refuses.
-            pool.tests += [
-                Screen(self.task).passes,
-                lambda expr: not has_unresolved_wave(expr, self.task.columns),
-            ]
+            pool.tests += [Screen(self.task).passes, partial(_resolves_its_waves, self.task.columns)]
         for candidate in leader.front():
             pool.offer(candidate.form)
-        explorer, idle = Explorer(pool, self.columns, self.random), 0
-        while idle < idle_climbs and not pool.finished:
-            before = pool.best.length
-            explorer.climb()
-            self._report(pool)
-            idle = 0 if pool.best.length < before - _GAIN else idle + 1
+        self.pools.append(pool)
+        return self._climb(patience, 0)
 
-    def finalists(self) -> list[Formula]:
-        return finalists(self.pools, self.wide)
+    def _climb(self, patience: int, idle: int) -> Plan[None]:
+        """Several climbers set out from the same formulas, and pool what they find."""
+        pool = self.pools[-1]
+        if idle >= patience or pool.finished:
+            return None
+        width = min(self._width(), _IDLE_WIDTH * patience)
+        climbers = (self._apart(pool, width) for _ in range(width))
+        tasks = [partial(climb_on, each, self.columns, patience - idle, self._seed()) for each in climbers]
+        return Batch(tasks, partial(self._after_a_climb, patience, idle))
 
-    def _reduced(self, sample: Sample, reduction: Reduction | None) -> list[Expr]:
-        """The finalists of a short search in the reduction's variables, in terms of the columns."""
-        if reduction is None:
-            return []
-        columns = {variable(index).name: values for index, values in enumerate(sample.x)}
-        scale, *rest = values = evaluate([reduction.scale, *reduction.variables], columns)
-        y = sample.y / scale
-        defined = np.isfinite(values).all(axis=0) & np.isfinite(y)
-        if defined.sum() < sample.rows / 2:
-            return []
-        names = {str(index): expr for index, expr in enumerate(reduction.variables)}
-        x = np.reshape(rest, (-1, sample.rows)).T
-        task = Task(x[defined], y[defined], tuple(names), self.task.operators, self.task.max_size)
-        with self.meter.portion(_REDUCED_SHARE, PATIENCE):
-            inner = Search(task, self.meter, self.random)
-            inner.open()
-            for _ in inner.stages():
-                pass
-            formulas = inner.finalists()
-        return [reduction.scale * substitute(formula.expr(), names) for formula in formulas]
+    def _after_a_climb(self, patience: int, idle: int, climbers: list[Climbed]) -> Plan[None]:
+        pool, before = self.pools[-1], self.pools[-1].best.length
+        for climber in climbers:
+            self.meter.add(climber.pool.sample.meter)
+            pool.merge(climber.pool)
+        self.pools[-1] = pool.copy()
+        self._note_progress(pool)
+        idle = 0 if pool.best.length < before - _GAIN else idle + sum(each.climbs for each in climbers)
+        return self._climb(patience, idle)
+
+    def finalists(self) -> Plan[list[Formula]]:
+        self._explorer = None
+        return finalists(sorted(self.pools, key=lambda pool: pool.answer is not None), self.wide)
+
+
+def _reduced(reduction: Reduction | None, outer: Explorer) -> list[Expr]:
+    """The finalists of a short search in the reduction's variables, in terms of the columns."""
+    if reduction is None:
+        return []
+    pool, sample = outer.pool, outer.pool.sample
+    columns = {variable(index).name: values for index, values in enumerate(sample.x)}
+    scale, *rest = values = evaluate([reduction.scale, *reduction.variables], columns)
+    y = sample.y / scale
+    defined = np.isfinite(values).all(axis=0) & np.isfinite(y)
+    if defined.sum() < sample.rows / 2:
+        return []
+    names = {str(index): expr for index, expr in enumerate(reduction.variables)}
+    x = np.reshape(rest, (-1, sample.rows)).T
+    operators = tuple(sorted({*pool.writer.operators} & {*SEARCH_OPERATORS}))
+    task = Task(x[defined], y[defined], tuple(names), operators, pool.max_size)
+    with sample.meter.portion(_REDUCED_SHARE, PATIENCE):
+        inner = Search(task, sample.meter, outer.random, width=1)
+        inner.open()
+        while carry_out(inner.stage()):
+            pass
+        formulas = carry_out(inner.finalists())
+    return [reduction.scale * substitute(formula.expr(), names) for formula in formulas]

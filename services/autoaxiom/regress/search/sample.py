@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from autoaxiom.plans import Batch
 from autoaxiom.regress import short_numbers
 from autoaxiom.regress.choice.noise import normalised, price_share, rounding_loss
 from autoaxiom.regress.problem import Floats, Meter
@@ -53,6 +57,16 @@ class Sample:
         # With this term, lengths under different weights can be compared.
         self._log_weights = float(np.log(self.w).sum())
 
+    def on(self, meter: Meter) -> Sample:
+        other = copy(self)
+        other.meter = meter
+        return other
+
+    def side_by_side(self, works: Sequence[Callable[[Sample], Any]]) -> Batch[list[Any]]:
+        """Each as a task on these rows. What they spend is counted."""
+        tasks = [partial(metered, work, self.on(self.meter.part(len(works)))) for work in works]
+        return Batch(tasks, self.meter.counted)
+
     def program(self, form: Sum, snapped: bool = False) -> Program:
         return Program(form, self.x, self.typical, snapped)
 
@@ -70,11 +84,24 @@ class Sample:
     ) -> Candidate | None:
         """None unless the loss gets below `bar`, which spares most candidates the cost of tidying."""
         program = self.program(form, snapped)
-        loss, used = program.fit(self.y, self.w, iterations, tolerance)
-        self.meter.spend(used * max(1, self.rows // SEARCH_ROWS))
+        loss = self._fitted(program, iterations, tolerance)
         return (
             self.candidate(tidy(program.with_values(program.values)), loss, snapped) if loss < bar else None
         )
+
+    def fit_shorter(self, length: float, form: Sum, iterations: int, tolerance: float) -> Candidate | None:
+        """None unless the description gets below `length`. Only then is the fit written into the form."""
+        program = self.program(form)
+        loss = self._fitted(program, iterations, tolerance)
+        if not self.candidate(form, loss).length < length:
+            return None
+        fitted = self.candidate(tidy(program.with_values(program.values)), loss)
+        return fitted if fitted.length < length else None
+
+    def _fitted(self, program: Program, iterations: int, tolerance: float) -> float:
+        loss, used = program.fit(self.y, self.w, iterations, tolerance)
+        self.meter.spend(used * max(1, self.rows // SEARCH_ROWS))
+        return loss
 
     def candidate(self, form: Sum, loss: float, snapped: bool = False) -> Candidate:
         free, written = count_numbers(form, snapped)
@@ -93,6 +120,10 @@ class Sample:
     def precision(self, loss: float) -> float:
         """The nats in a fitted constant: the closer the fit, the more digits it needs."""
         return 1 + math.log(self.rows * max(1.0, self.spread / max(loss, self.floor))) / 2
+
+
+def metered(work: Callable[[Sample], Any], sample: Sample) -> tuple[Any, Meter]:
+    return work(sample), sample.meter
 
 
 def count_numbers(form: Sum, snapped: bool) -> tuple[int, float]:

@@ -22,7 +22,7 @@ NEARLY_EXACT = 1e-12  # of the variance; the rest is then a few constants that s
 _MOST_STEPS = 40  # more than a formula has constants
 _ITERATIONS, _SNAPPED_ITERATIONS, _TOLERANCE = 8, 30, 1e-3  # a trial starts next to its answer
 _THOROUGH_TRIALS, _QUICK_TRIALS = 1 + 2 * _TRIES, 2  # all that `_shorter` offers, or only its best
-_REWRITES = 6
+REWRITES = 6
 _PRUNING_GAIN, _REWRITING_GAIN = 1e-6, 0.1  # nats; less is rounding, or the same formula again
 _RATIO_ERRORS, _MOST_RATIO_SLACK = 30, 0.02  # a group's coefficients are far less sure than the fit is
 _LONG_RATIO_NATS = 30.0  # more than any short number costs
@@ -35,26 +35,22 @@ _LEAST_SINGULAR = 1e-13
 def prune(sample: Sample, candidate: Candidate, snapped: bool = False, thorough: bool = True) -> Candidate:
     """Fix constants one by one for as long as the description gets shorter."""
     for _ in range(_MOST_STEPS):
-        forms = _shorter(sample, candidate, snapped)
+        forms = islice(_shorter(sample, candidate, snapped), _THOROUGH_TRIALS if thorough else _QUICK_TRIALS)
+        bar = candidate.length - _PRUNING_GAIN
         trials = (
-            sample.fit(tidy(form), _SNAPPED_ITERATIONS if snapped else _ITERATIONS, _TOLERANCE, snapped)
+            sample.fit(tidy(form), _SNAPPED_ITERATIONS, _TOLERANCE, snapped=True)
+            if snapped
+            else sample.fit_shorter(bar, tidy(form), _ITERATIONS, _TOLERANCE)
             for form in forms
         )
-        better = next(
-            (
-                trial
-                for trial in islice(trials, _THOROUGH_TRIALS if thorough else _QUICK_TRIALS)
-                if trial.length < candidate.length - _PRUNING_GAIN
-            ),
-            None,
-        )
+        better = next((trial for trial in trials if trial and trial.length < bar), None)
         if better is None:
             break
         candidate = better
     return candidate
 
 
-def polish(sample: Sample, candidate: Candidate, rewrites: int = _REWRITES) -> Candidate:
+def polish(sample: Sample, candidate: Candidate, rewrites: int = REWRITES) -> Candidate:
     """The shortest spelling that the rows allow, with short numbers in place of fitted ones."""
     best = _snap(sample, prune(sample, candidate))
     for _ in range(rewrites):

@@ -107,7 +107,7 @@ def report(job: Job, choice: Choice, start: Formula | None, held: Mask, meter: M
     )
     notes = [*fit.notes, *doubts(fit, job, best)]
     points = _with_band(fit, data, shown)
-    return fit.model_copy(update={"notes": notes, "points": points, "seconds": time.perf_counter() - started})
+    return fit.model_copy(update={"notes": notes, "points": points, "seconds": time.time() - started})
 
 
 def _with_band(fit: Fit, data: Data, shown: Mask) -> Points:
