@@ -13,7 +13,7 @@ from autoaxiom.errors import InputError
 from autoaxiom.identification.options import IdentifyOptions, LogOptions
 from autoaxiom.identification.result import Comparison
 from autoaxiom_api.cli.arguments import checked, options_of
-from autoaxiom_api.cli.files import PLOTS, Texts, check_output, read_file, repeated
+from autoaxiom_api.cli.files import PLOTS, Texts, WorkersOption, check_output, read_file, repeated
 from autoaxiom_api.cli.output import JsonFlag, note, number, print_json, progress
 from autoaxiom_api.text import inert
 
@@ -36,12 +36,14 @@ def identify(
     plot: Annotated[
         Path | None, typer.Option(help="Draw the held-out runs in a .png, .svg or .pdf file.")
     ] = None,
+    workers: WorkersOption = None,
     as_json: JsonFlag = False,
     **given: Any,
 ) -> None:
     """Find the model behind a log, and write it as a domain. The exit status is 1 if none beats the mean."""
-    from autoaxiom.identification.api import model_text, solve
+    from autoaxiom.identification.api import model_text, processes_for
     from autoaxiom.identification.problem import prepare
+    from autoaxiom.identification.run import solve
     from autoaxiom.system import load
     from autoaxiom_api.cli.render.models import show_identification
 
@@ -54,10 +56,11 @@ def identify(
     given |= {"sensors": sensor, "controls": control or (), "inputs": inputs or ()}
     with checked():
         options = IdentifyOptions(**given, model=model and model_text(load(model)))
-    problem, stages = prepare(read_file(log), str(log), options), options.stages
-    with progress("stage") as advance:
-        advance(0, stages, "")
-        result = solve(problem, lambda done: advance(done, stages, ""))
+    with processes_for(workers) as runner:
+        problem, stages = prepare(read_file(log), str(log), options), options.stages
+        with progress("stage") as advance:
+            advance(0, stages, "")
+            result = solve(problem, runner, lambda done: advance(done, stages, ""))
     if output:
         output.write_text(result.source, encoding="utf-8")
     _draw(result.held_out, plot)

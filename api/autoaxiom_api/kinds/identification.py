@@ -1,7 +1,9 @@
-"""An identification: the model behind an uploaded log. Each stage is one task, and is stored."""
+"""An identification: the model behind an uploaded log. Each stage is many tasks, and is stored."""
 
 from __future__ import annotations
 
+import pickle
+import time
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -9,6 +11,7 @@ from pydantic import Field
 
 from autoaxiom.identification.options import IdentifyOptions
 from autoaxiom.identification.result import Identification
+from autoaxiom.plans import follow
 from autoaxiom_api.cli.render.models import show_identification
 from autoaxiom_api.controller.admission import Admitted, Door, check_datasets
 from autoaxiom_api.controller.execution import Execution
@@ -50,17 +53,24 @@ def _admit(door: Door, spec: IdentificationSpec) -> Admitted:
 
 
 def _execute(execution: Execution, spec: IdentificationSpec) -> None:
-    lease, saved = execution.lease, execution.store.checkpoint(execution.id)
-    advance, log = (
-        Named("autoaxiom.identification.run", "advance_file"),
+    lease, share, saved = execution.lease, execution.share, execution.store.checkpoint(execution.id)
+    log, started = (
         file_input(execution.store, spec.dataset),
+        time.monotonic() - (saved or {}).get("seconds", 0),
     )
-    for stage in range(lease.experiment.progress.done, spec.stages):
-        arguments = lease.experiment.subject, options_of(spec, IdentifyOptions), stage, saved
-        (saved,) = execution.share.map(jobs.on_a_file, [(advance, log, arguments)])
-        if stage < spec.stages - 1:
-            lease.add_leg(saved, execution.cost(), {})
-    lease.succeed(saved, execution.cost())
+
+    def on_the_log(function: str, *arguments: Any) -> Any:
+        arguments = lease.experiment.subject, options_of(spec, IdentifyOptions), *arguments
+        return share.map(jobs.on_a_file, [(Named("autoaxiom.identification.run", function), log, arguments)])[
+            0
+        ]
+
+    for stage in range(lease.experiment.progress.done, spec.stages - 1):
+        result = follow(on_the_log("begin_stage", stage, saved), share.map)
+        saved = pickle.loads(result) | {"seconds": time.monotonic() - started}
+        lease.add_leg(saved, execution.cost(), {})
+    found = on_the_log("conclude", follow(on_the_log("begin_stage", spec.stages - 1, saved), share.map))
+    lease.succeed(found | {"seconds": time.monotonic() - started}, execution.cost())
 
 
 def _page(_: Reader, experiment: Experiment, __: object) -> dict[str, Any]:

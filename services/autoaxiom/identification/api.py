@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
 from autoaxiom.errors import InputError
 from autoaxiom.identification.calibration import self_contained
+from autoaxiom.identification.fitting.playback import Playback
 from autoaxiom.identification.options import IdentifyOptions
-from autoaxiom.identification.problem import Problem, prepare
+from autoaxiom.identification.problem import prepare
 from autoaxiom.identification.result import Identification
-from autoaxiom.identification.run import advance
+from autoaxiom.identification.run import solve
+from autoaxiom.language.ir import sym
 from autoaxiom.language.printer import show_domain
+from autoaxiom.processes import Processes
 from autoaxiom.system import System, load
 
 
@@ -31,13 +35,14 @@ def identify(
     step: float | None = None,
     size: int | None = None,
     effort: float = 1.0,
+    workers: int | None = None,
 ) -> Identification:
     """Find a model that explains the `sensors` of a log, which is a data frame, columns by name, or a file.
 
     A law will set the `controls`, and `inputs` are measured causes. `time` and `run` name the columns of
     times and of runs. With `model`, a domain or its file, only its params that have ranges are fitted. `step`
     is the model's step of time, `size` bounds its nodes, and `effort` multiplies the work that the search may
-    do.
+    do. It uses so many `workers`, by default one process for each core, and they do not change the result.
     """
     roles = {"sensors": sensors, "controls": controls, "inputs": inputs}
     given: dict[str, Any] = {
@@ -54,7 +59,8 @@ def identify(
             for each in error.errors()
         )
         raise InputError("; ".join(faults)) from None
-    return solve(prepare(*_as_a_file(log), options))
+    with processes_for(workers) as runner:
+        return solve(prepare(*_as_a_file(log), options), runner)
 
 
 def model_text(system: System) -> str:
@@ -62,12 +68,15 @@ def model_text(system: System) -> str:
     return show_domain(self_contained(system.domain))
 
 
-def solve(problem: Problem, on_stage: Callable[[int], None] = lambda _: None) -> Identification:
-    saved = None
-    for stage in range(problem.options.stages):
-        saved = advance(problem, stage, saved)
-        on_stage(stage + 1)
-    return Identification.model_validate(saved)
+def processes_for(workers: int | None) -> Processes:
+    return Processes(workers, _warm_up)
+
+
+def _warm_up() -> None:
+    """Loads the step kernel."""
+    Playback({}, {"x": sym("x")}, [sym("x")], []).run(
+        np.empty((1, 0)), np.zeros((1, 1, 1)), np.empty((1, 0, 1))
+    )
 
 
 def _as_a_file(log: pd.DataFrame | Mapping[str, Any] | str | Path) -> tuple[bytes, str]:

@@ -18,20 +18,25 @@ from autoaxiom.identification.logs.resampling import on_a_grid
 from autoaxiom.identification.names import column_of, symbol_for
 from autoaxiom.identification.options import IdentifyOptions
 from autoaxiom.identification.prediction import log_for
+from autoaxiom.identification.search.stages import SEARCH_ROWS
 from autoaxiom.language.domain import Domain
 
-LEAST_ROWS = 30
+LEAST_ROWS, _LEAST_FITTED = 30, 10
 # A log whose memory is more than twice this many rows is thinned, so that its memory is about this.
 _FINEST_MEMORY = 200
 
 
 class Problem(NamedTuple):
-    """With a `model`, the log has its symbols' names, and `variables` gives their columns."""
+    """With a `model`, the log has its symbols' names, and `variables` gives their columns.
+
+    Models are fitted to the `excerpt`.
+    """
 
     log: Log
     options: IdentifyOptions
     name: str
     controls: Sequence[str]
+    excerpt: Log
     model: Domain | None = None
     variables: Mapping[str, str] = {}
 
@@ -48,7 +53,7 @@ def prepare(data: bytes, file: str, options: IdentifyOptions) -> Problem:
         log = on_a_grid(recording, [*controls, *inputs], sensors, options.step)
         if options.step is None and log.memory > 2 * _FINEST_MEMORY:
             log = on_a_grid(recording, [*controls, *inputs], sensors, log.dt * (log.memory // _FINEST_MEMORY))
-        problem = Problem(log, options, symbol_for(PurePath(file).stem), controls)
+        problem = Problem(log, options, symbol_for(PurePath(file).stem), controls, log.excerpt(SEARCH_ROWS))
     else:
         problem = _with_a_model(recording, options, sensors, controls, inputs)
     for name, values in problem.log.sensors.items():
@@ -56,6 +61,8 @@ def prepare(data: bytes, file: str, options: IdentifyOptions) -> Problem:
             raise InputError(
                 f"{file} has {count} readings of '{name}', and a model needs at least {LEAST_ROWS}"
             )
+        if np.isfinite(problem.excerpt.sensors[name]).sum() < _LEAST_FITTED:
+            raise InputError(f"'{name}' is read too seldom for so fine a step; give a longer `step`")
         if np.nanmin(values) == np.nanmax(values):
             raise InputError(f"the sensor '{name}' never changes in {file}, so there is nothing to explain")
     return problem
@@ -81,4 +88,12 @@ def _with_a_model(
     drivers = set_by_law | matched(inputs, "state", "aux", "hidden")
     log = log_for(domain, recording, drivers, read)
     calibration.check_params(Replay(domain, log))
-    return Problem(log, options, domain.name, list(set_by_law), domain, drivers | read)
+    return Problem(
+        log,
+        options,
+        domain.name,
+        list(set_by_law),
+        log.excerpt(calibration.CALIBRATION_ROWS),
+        domain,
+        drivers | read,
+    )

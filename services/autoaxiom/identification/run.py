@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import pickle
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from autoaxiom.domains import parse_source
 from autoaxiom.errors import InputError
@@ -15,7 +17,7 @@ from autoaxiom.identification import calibration, uncertainty, writing
 from autoaxiom.identification.diagnosis import doubts_about
 from autoaxiom.identification.fitting.replay import LEAD, Replay, flat_plant, sources_of
 from autoaxiom.identification.fitting.shooting import Point, Shooting
-from autoaxiom.identification.fitting.validation import HeldOut, anchored, held_out
+from autoaxiom.identification.fitting.validation import HeldOut
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.options import IdentifyOptions
 from autoaxiom.identification.problem import Problem, prepare
@@ -23,6 +25,8 @@ from autoaxiom.identification.result import Comparison, Entry, Identification, P
 from autoaxiom.identification.search import stages
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.printer import show_domain
+from autoaxiom.plans import Plan, Sealed, carry_out, seal
+from autoaxiom.processes import Processes
 
 # A model must be below this share of the mean's error to count as better.
 _BETTER = 0.95
@@ -46,65 +50,73 @@ class _Fitted(NamedTuple):
     held_out: HeldOut
 
 
-def advance(problem: Problem, stage: int, saved: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Do one stage, from what the one before gave. The last gives an `Identification`, as JSON."""
-    started, log, effort = time.perf_counter(), problem.log, problem.options.effort
-    with np.errstate(all="ignore"):  # a candidate may well blow up
-        if problem.model is not None:
-            state = _result(problem, [_calibrated(problem, problem.model)])
-        elif saved is None:
-            state = stages.explore(log, effort)
-        elif stage < problem.options.stages - 1:
-            state = stages.refine(log, effort, dict(saved))
-        else:
-            state = _result(problem, [_found(problem, each) for each in stages.finalists(log, dict(saved))])
-    return state | {"seconds": (saved["seconds"] if saved else 0) + time.perf_counter() - started}
+def solve(
+    problem: Problem, runner: Processes, on_stage: Callable[[int], None] = lambda _: None
+) -> Identification:
+    started, saved = time.perf_counter(), None
+    # A candidate may well blow up. And BLAS gets one thread, as in a worker, so that it rounds as it does there.
+    with np.errstate(all="ignore"), threadpool_limits(1):
+        for stage in range(problem.options.stages):
+            saved = carry_out(_stage(problem, stage, saved), runner)
+            on_stage(stage + 1)
+        return _concluded(problem, saved).model_copy(update={"seconds": time.perf_counter() - started})
 
 
-def advance_file(
-    data: bytes, file: str, options: IdentifyOptions, stage: int, saved: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    """As `advance`, for a worker, which is sent the log's bytes."""
-    return advance(prepare(data, file, options), stage, saved)
+def begin_stage(data: bytes, file: str, options: IdentifyOptions, stage: int, saved: Any) -> Sealed:
+    """For a controller. Each stage but the last results in JSON, from which the next begins."""
+    with np.errstate(all="ignore"):
+        return seal(_stage(prepare(data, file, options), stage, saved))
 
 
-def _calibrated(problem: Problem, domain: Domain) -> _Fitted:
-    replay = Replay(domain, problem.log)
-    shooting, point = calibration.calibrated(replay, problem.options.effort)
-    tested = held_out(replay.shooting, shooting, point)
-    point = anchored(replay.shooting, shooting, point)
-    fitted, params = calibration.with_fitted(domain, replay, point), [param.name for param in replay.ranged]
-    return _Fitted(
-        fitted,
-        params,
-        replay.playback.states,
-        problem.variables,
-        shooting,
-        point,
-        tested,
+def conclude(data: bytes, file: str, options: IdentifyOptions, result: bytes) -> dict[str, Any]:
+    """The `Identification`, from the result of the last stage."""
+    with np.errstate(all="ignore"):
+        return _concluded(prepare(data, file, options), pickle.loads(result)).model_dump()
+
+
+def _stage(problem: Problem, stage: int, saved: Any) -> Plan[Any]:
+    log, effort = problem.excerpt, problem.options.effort
+    if problem.model is not None:
+        return calibration.Calibration(problem.model, log, effort).run()
+    if stage == 0:
+        return stages.explore(log, effort)
+    return stages.refine(log, effort, saved) if stage == 1 else stages.finalists(log, saved)
+
+
+def _concluded(problem: Problem, outcome: Any) -> Identification:
+    if problem.model is None:
+        return _result(problem, [_found(problem, each) for each in outcome])
+    replay = Replay(problem.model, problem.excerpt)
+    domain, params = (
+        calibration.with_fitted(problem.model, replay, outcome.point),
+        [p.name for p in replay.ranged],
     )
+    return _result(problem, [_Fitted(domain, params, replay.playback.states, problem.variables, *outcome)])
 
 
 def _found(problem: Problem, finalist: stages.Finalist) -> _Fitted:
-    model, shooting, point, tested = finalist
+    model, shooting, point, tested, _ = finalist
     path = shooting.segments.by_row(shooting.trace(point)[1])
     return _Fitted(
         *writing.written(model, path, problem.log, problem.controls, problem.name), shooting, point, tested
     )
 
 
-def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
+def _renamed(log: Log, symbol: Mapping[str, str]) -> Log:
+    return replace(
+        log,
+        drivers={symbol[column]: values for column, values in log.drivers.items()},
+        sensors={symbol[column]: values for column, values in log.sensors.items()},
+    )
+
+
+def _result(problem: Problem, ranked: Sequence[_Fitted]) -> Identification:
     most = problem.options.size
     allowed = [each for each in ranked if most is None or writing.size(each.domain) <= most]
     best = allowed[0] if allowed else min(ranked, key=lambda each: writing.size(each.domain))
     log, segments, is_found = problem.log, best.shooting.segments, problem.model is None
     symbol = {column: name for name, column in best.variables.items()}
-    if is_found:
-        log = replace(
-            log,
-            drivers={symbol[column]: values for column, values in log.drivers.items()},
-            sensors={symbol[column]: values for column, values in log.sensors.items()},
-        )
+    log, excerpt = (_renamed(each, symbol) if is_found else each for each in (log, problem.excerpt))
     columns = [best.variables[name] for name in log.sensors]
     doubt = uncertainty.doubts(best.shooting, best.point)
     reaches = {
@@ -118,7 +130,7 @@ def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
         notes.append("the model has draws of its own, so no noise or disturbance was added")
     else:
         path = dict(zip(best.states, segments.by_row(best.shooting.trace(best.point)[1]).T, strict=True))
-        domain, truths = uncertainty.with_residuals(domain, log, segments.spans, path)
+        domain, truths = uncertainty.with_residuals(domain, excerpt, segments.spans, path)
     domain = uncertainty.with_the_logs_range(uncertainty.with_wandering_inputs(domain, log), log)
     source = _HEADER + show_domain(writing.with_a_goal(domain, log, truths) if is_found else domain)
     try:
@@ -136,7 +148,7 @@ def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
         notes.append(f"no model is as small as {most}, so this is the smallest")
 
     tested = np.isfinite(best.held_out.predicted)
-    spreads = np.nanstd(np.where(tested, log.observed, np.nan), axis=0)
+    spreads = np.nanstd(np.where(tested, excerpt.observed, np.nan), axis=0)
     spreads = np.where(spreads > 0, spreads, log.spreads)
     values = ranged.stated_values
     parameters = {
@@ -160,9 +172,9 @@ def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
         rows=log.rows,
         step=log.dt,
         held_out=Comparison(
-            time=listed(shown * log.dt),
+            time=listed(excerpt.rows_in_whole[shown] * log.dt),
             unit=log.unit,
-            observed=dict(zip(columns, map(listed, log.observed[shown].T), strict=True)),
+            observed=dict(zip(columns, map(listed, excerpt.observed[shown].T), strict=True)),
             predicted=dict(zip(columns, map(listed, best.held_out.predicted[shown].T), strict=True)),
         ),
         warnings=_warnings(
@@ -170,7 +182,7 @@ def _result(problem: Problem, ranked: Sequence[_Fitted]) -> dict[str, Any]:
         ),
         notes=notes,
         seconds=0,
-    ).model_dump()
+    )
 
 
 def _front(ranked: Sequence[_Fitted], best: _Fitted, columns: Sequence[str]) -> list[Entry]:

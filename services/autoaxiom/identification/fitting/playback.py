@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +28,11 @@ class Meter:
     def __init__(self) -> None:
         self.work = 0.0
 
+    def counted(self, answers: Sequence[tuple[Any, Meter]]) -> list[Any]:
+        """What some tasks gave, each beside its own meter."""
+        self.work += sum(meter.work for _, meter in answers)
+        return [answer for answer, _ in answers]
+
 
 class Playback:
     """Each lane has its own `params` and initial states. Any other symbol that is read is `driven`."""
@@ -36,9 +43,8 @@ class Playback:
         nexts: Mapping[str, Expr],
         readings: Sequence[Expr],
         params: Sequence[str],
-        meter: Meter,
     ) -> None:
-        self.states, self.params, self.meter = list(nexts), list(params), meter
+        self.states, self.params, self.meter = list(nexts), list(params), Meter()
         own = {*rules, *nexts, *params}
         self.driven = [
             name for name in symbols(*rules.values(), *nexts.values(), *readings) if name not in own
@@ -56,7 +62,13 @@ class Playback:
         self._settings = [program.rows[name] for name in (*params, *nexts)]
         self._blank = program.tape.registers(1)
         execute(program.setup, self._blank, 1)
-        meter.work += _COMPILING * len(program.code)
+
+    def metered_by(self, meter: Meter) -> Playback:
+        """Compiling is charged whether or not it was kept, so that the work is the same in any process."""
+        other = copy(self)
+        other.meter = meter
+        meter.work += _COMPILING * len(self._program.code)
+        return other
 
     def run(self, values: Floats, starts: Floats, feed: Floats, *, with_states: bool = False) -> Floats:
         """The readings, and then the states if asked for, as [variant, segment, step, output].

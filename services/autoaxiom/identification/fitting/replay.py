@@ -8,7 +8,7 @@ from copy import copy
 import numpy as np
 
 from autoaxiom.errors import InputError
-from autoaxiom.identification.fitting.playback import Meter, Playback
+from autoaxiom.identification.fitting.playback import Playback
 from autoaxiom.identification.fitting.shooting import Point, Segments, Shooting, Unknowns
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.language.domain import DISTRIBUTIONS, Domain, Law
@@ -88,7 +88,6 @@ class Replay:
             {state.name: flat.nexts.get(state.name, sym(state.name)) for state in self.states},
             list(map(sym, log.sensors)),
             [*(param.name for param in self.ranged), *(f"~{name}" for name in draws)],
-            Meter(),
         )
         self.values = np.array(
             [*(flat.stated_values[param.name] for param in self.ranged), *[0.0] * len(draws)]
@@ -178,7 +177,7 @@ class Replay:
     def _columns(self) -> dict[str, Floats]:
         """The log's drivers, and the states that only pass one on, as those of a dead time do."""
         flat, log = self.flat, self.log
-        columns = {"t": log.elapsed * (flat.horizon.dt if flat.horizon else 1)}
+        columns = {"t": log.clock * (flat.horizon.dt if flat.horizon else 1)}
         read = set(symbols(*flat.rules.values(), *flat.nexts.values()))
         for name, values in log.drivers.items():
             lead = 0.0 if name + LEAD in read else flat.stated_values.get(name + LEAD, 0.0)

@@ -58,6 +58,10 @@ class Segments:
         self.seen: Mask = self.inside[:, :, None] & np.isfinite(observed)
         self.observed = np.nan_to_num(observed)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The arrays are quicker to make again than to send."""
+        return Segments, (self.log, self.spans, self.length, self.weights)
+
     @cached_property
     def folds(self) -> NDArray[np.int64]:
         """Each step's fold. A fold is one stretch of time, since neighbouring rows share their errors."""
@@ -128,6 +132,7 @@ class Shooting:
         states: Unknowns,
     ) -> None:
         self.playback, self.segments, self.params, self.states = playback, segments, params, states
+        self._last: tuple[Point, Linear] | None = None
         self.feed = np.empty((segments.length, len(playback.driven), len(segments.first)))
         for index, name in enumerate(playback.driven):
             self.feed[:, index] = columns[name][segments.rows.T]
@@ -152,6 +157,9 @@ class Shooting:
 
     def linearise(self, point: Point, used: Mask | None = None, *, params: bool = True) -> Linear:
         """By finite differences, which take one lane for each unknown and segment."""
+        is_plain = params and used is None
+        if is_plain and self._last and all(map(np.array_equal, point, self._last[0])):
+            return self._last[1]  # a fit often goes on, or is judged, where the last one stopped
         count, states = len(point.values) * params, point.starts.shape[1]
         values = np.tile(point.values, (1 + count + states, 1))
         starts = np.tile(point.starts, (len(values), 1, 1))
@@ -159,7 +167,10 @@ class Shooting:
         starts[1 + count :] += np.diag(NUDGE * self.states.scale)[:, None]
         runs = self.residuals(values, starts, used)
         slopes = ((runs[1:] - runs[0]) / NUDGE).transpose(1, 0, 2)
-        return Linear(runs[0], slopes[:, :count], slopes[:, count:])
+        linear = Linear(runs[0], slopes[:, :count], slopes[:, count:])
+        if is_plain:
+            self._last = point, linear
+        return linear
 
     def fit(self, point: Point, iterations: int, tolerance: float, used: Mask | None = None) -> Point:
         """Levenberg-Marquardt on params and starts, until a step gains less than the share `tolerance`."""
@@ -229,17 +240,19 @@ class Shooting:
         residuals = linear.residuals[:, :, None]
         pull = (linear.by_value @ residuals).sum(axis=0)
         free = ~_is_pinned(point.values, pull[:, 0], self.params)[:, None]
-        by_value, pull = linear.by_value * free, pull * free
-        by_start = (
-            linear.by_start
-            * np.broadcast_to(self.states.low < self.states.high, point.starts.shape)[..., None]
+        movable = np.broadcast_to(self.states.low < self.states.high, point.starts.shape)[..., None]
+        cross = linear.by_start @ linear.by_value.mT * free.T
+        both = np.concatenate([cross, linear.by_start @ residuals], axis=2) * movable
+        solved = np.linalg.solve(
+            damped(linear.start_gram * movable * movable.mT, dampings[:, None, None]), both
         )
-        cross = by_start @ by_value.mT
-        both = np.concatenate([cross, by_start @ residuals], axis=2)
-        solved = np.linalg.solve(damped(by_start @ by_start.mT, dampings[:, None, None]), both)
         taken = (cross.mT @ solved).sum(axis=1)
-        gram = damped((by_value @ by_value.mT).sum(axis=0), dampings[:, None]) - taken[:, :, :-1]
-        step = np.linalg.pinv(gram, rcond=1e-15, hermitian=True) @ (pull - taken[:, :, -1:])
+        own = (linear.by_value @ linear.by_value.mT).sum(axis=0) * free * free.T
+        gram = damped(own, dampings[:, None]) - taken[:, :, :-1]
+        try:
+            step = np.linalg.solve(gram, pull * free - taken[:, :, -1:])
+        except np.linalg.LinAlgError:
+            step = np.linalg.pinv(gram, hermitian=True) @ (pull * free - taken[:, :, -1:])
         moves = (solved[..., -1:] - solved[..., :-1] @ step[:, None])[..., 0]
         return (
             np.clip(point.values - step[..., 0] * self.params.scale, self.params.low, self.params.high),

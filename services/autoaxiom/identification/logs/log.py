@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,21 @@ Span = tuple[int, int]
 _STRETCHES = 4
 # A signal has forgotten its past once its autocorrelation is below this.
 _FORGOTTEN = 0.5
+# A sensor is taken to saturate at an extreme where it rests for this share of the rows.
+_RESTING = 0.01
+# Each stretch of an excerpt keeps the rows before it that a dead time may reach.
+_LEAD_IN = 256
+
+
+class Whole(NamedTuple):
+    """What an excerpt keeps of the whole log. For each of its runs, the first's row and age there."""
+
+    memory: int
+    spreads: Floats
+    stops: list[dict[str, float]]
+    spans: list[Span]
+    first_rows: list[int]
+    first_ages: list[float]
 
 
 @dataclass(frozen=True)
@@ -34,6 +50,16 @@ class Log:
     unit: str | None = None
     places: Floats = field(default_factory=lambda: np.empty(0))
     notes: Sequence[str] = ()
+    whole: Whole | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached."""
+        return Log, tuple(getattr(self, each.name) for each in fields(self))
+
+    @property
+    def spans(self) -> Sequence[Span]:
+        """The rows to fit: all, or an excerpt's own."""
+        return self.whole.spans if self.whole else self.runs
 
     @property
     def rows(self) -> int:
@@ -52,11 +78,13 @@ class Log:
 
     @cached_property
     def spreads(self) -> Floats:
-        return np.array([spread(y) for y in self.sensors.values()])
+        return self.whole.spreads if self.whole else np.array([spread(y) for y in self.sensors.values()])
 
     @cached_property
     def memory(self) -> int:
         """The rows over which the quickest sensor forgets its past."""
+        if self.whole:
+            return self.whole.memory
         lags = [int(np.argmax(autocorrelation(y) < _FORGOTTEN)) for y in self.filled.T]
         return max(min(lags), 1)
 
@@ -64,6 +92,39 @@ class Log:
     def elapsed(self) -> Floats:
         """The rows since the start of each row's run."""
         return np.concatenate([np.arange(stop - start, dtype=np.float64) for start, stop in self.runs])
+
+    @cached_property
+    def stops(self) -> list[dict[str, float]]:
+        """For each sensor, where it saturates: above as "min", and below as "max"."""
+        return self.whole.stops if self.whole else [_stops(y) for y in self.filled.T]
+
+    @property
+    def clock(self) -> Floats:
+        """As `elapsed`, but counted in the whole log."""
+        return self._counted_from(self.whole.first_ages) if self.whole else self.elapsed
+
+    @property
+    def rows_in_whole(self) -> Floats:
+        return self._counted_from(self.whole.first_rows if self.whole else [start for start, _ in self.runs])
+
+    def _counted_from(self, firsts: Sequence[float]) -> Floats:
+        return self.elapsed + np.repeat(firsts, [stop - start for start, stop in self.runs])
+
+    def excerpt(self, most: int) -> Log:
+        """A `sample` as a log of its own, so that neither the work nor a task grows with this one."""
+        spans = self.sample(most)
+        firsts = [start - int(min(self.elapsed[start], _LEAD_IN)) for start, _ in spans]
+        kept = [np.arange(first, stop) for first, (_, stop) in zip(firsts, spans, strict=True)]
+        rows, runs = np.concatenate(kept), list(pairwise(np.cumsum([0, *map(len, kept)]).tolist()))
+        own = [(end - (stop - start), end) for (_, end), (start, stop) in zip(runs, spans, strict=True)]
+        return replace(
+            self,
+            drivers={name: values[rows] for name, values in self.drivers.items()},
+            sensors={name: values[rows] for name, values in self.sensors.items()},
+            runs=runs,
+            places=np.empty(0),
+            whole=Whole(self.memory, self.spreads, self.stops, own, firsts, self.elapsed[firsts].tolist()),
+        )
 
     def earlier(self, values: Floats, steps: int) -> Floats:
         """Before its run began, a column is taken to have stood at its first value."""
@@ -82,6 +143,15 @@ class Log:
         return [
             pieces[index] for index in np.unique(np.linspace(0, len(pieces) - 1, count).round().astype(int))
         ]
+
+
+def _stops(y: Floats) -> dict[str, float]:
+    if len(np.unique(y)) <= 1 / _RESTING:  # a few levels each hold many rows
+        return {}
+    ends = {"min": float(y.max()), "max": float(y.min())}
+    # A run that starts at rest is not saturated.
+    resting = {op: ((y == end) & (np.roll(y, 1) == end))[np.argmax(y != end) :] for op, end in ends.items()}
+    return {op: end for op, end in ends.items() if resting[op].mean() > _RESTING}
 
 
 def cut(spans: Sequence[Span], length: int) -> list[Span]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from autoaxiom.identification.search.model import Model
 from autoaxiom.identification.search.terms import Path, Shape, along, jacobians
 from autoaxiom.language.integrate import integrate
 from autoaxiom.language.ir import Expr, call, sym, symbols
+from autoaxiom.plans import Batch
 from autoaxiom.runtime.machine import Floats
 
 _ITERATIONS, _TOLERANCE = 15, 3e-3
@@ -30,8 +32,6 @@ _FASTEST, _STIFF = 2.0, 2.5
 _GROWING, _UNSTABLE = 0.5, 2.5
 # A segment may magnify an error in its start this much before that counts against a model.
 _MOST_MAGNIFIED = 100.0
-# A sensor is taken to saturate at an extreme where it rests for this share of the rows.
-_RESTING = 0.01
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,10 @@ class Candidate:
 
     model: Model
     starts: Floats
-    path: Path
     error: float
     independent_rows: float
     weakness: Floats
     remedies: Floats
-
-    @property
-    def guess(self) -> Guess:
-        return Guess(self.model, self.path)
 
     @property
     def point(self) -> Point:
@@ -60,31 +55,57 @@ class Candidate:
 def readings(log: Log) -> list[Expr]:
     """What each sensor shows of its state."""
     shown = []
-    for index, y in enumerate(log.filled.T):
-        reading, is_continuous = sym(f"x{index}"), len(np.unique(y)) > 1 / _RESTING
-        for op, end in (("min", y.max()), ("max", y.min())):
-            resting = (y == end) & (np.roll(y, 1) == end)
-            # A run that starts at rest is not saturated.
-            if is_continuous and resting[np.argmax(y != end) :].mean() > _RESTING:
-                reading = call(op, reading, float(end))
+    for index, stops in enumerate(log.stops):
+        reading = sym(f"x{index}")
+        for op, end in stops.items():
+            reading = call(op, reading, end)
         shown.append(reading)
     return shown
+
+
+@lru_cache(maxsize=8)
+def _compiled(
+    rates: tuple[tuple[str, Expr], ...],
+    substeps: int,
+    dt: float,
+    shown: tuple[Expr, ...],
+    params: tuple[str, ...],
+) -> Playback:
+    """Models that differ only in their numbers or dead times share this."""
+    if substeps:
+        return Playback(*integrate(dict(rates), {}, {}, dt, substeps), shown, params)
+    return Playback({}, {x: sym(x) + rate * dt for x, rate in rates}, shown, params)
 
 
 class Judge:
     def __init__(self, segments: Segments, meter: Meter) -> None:
         self.segments, self.log, self.meter = segments, segments.log, meter
-        self._readings = readings(self.log)
+
+    def on(self, length: int) -> Judge:
+        """With the same rows in segments of another length."""
+        return Judge(Segments(self.log, self.segments.spans, length, self.segments.weights), self.meter)
+
+    def side_by_side(self, works: Sequence[Callable[[Judge], Any]]) -> Batch[list[Any]]:
+        """Each as a task with these segments. Their work is counted."""
+        return Batch([partial(_metered, work, self.segments) for work in works], self.meter.counted)
+
+    def guess(self, model: Model, starts: Floats) -> Guess:
+        """With the path that it runs from these starts."""
+        unscaled = Unknowns(np.ones(0))
+        shooting = Shooting(self._playback(model), self.segments, model.columns(self.log), unscaled, unscaled)
+        return Guess(model, self._path(model, _states(shooting, Point(model.values, starts))))
+
+    def _path(self, model: Model, runs: Floats) -> Path:
+        return dict(zip(model.states, np.ascontiguousarray(self.segments.by_row(runs).T), strict=True))
+
+    def _playback(self, model: Model, pushed: Collection[str] = ()) -> Playback:
+        rates = tuple((x, rate + sym(push(x)) if x in pushed else rate) for x, rate in model.rates.items())
+        shown, params = tuple(readings(self.log)), tuple(model.params)
+        return _compiled(rates, model.substeps, self.log.dt, shown, params).metered_by(self.meter)
 
     def shooter(self, guess: Guess, pushes: Mapping[str, Floats] = {}) -> Callable[[Segments], Shooting]:
         """The guess, compiled. `pushes` has a column to add to the rate of each state that it names."""
-        model, log = guess.model, self.log
-        rates = {x: rate + sym(push(x)) if x in pushes else rate for x, rate in model.rates().items()}
-        if model.substeps:
-            rules, nexts = integrate(rates, {}, {}, log.dt, model.substeps)
-        else:
-            rules, nexts = {}, {x: sym(x) + rate * log.dt for x, rate in rates.items()}
-        playback = Playback(rules, nexts, self._readings, model.params, self.meter)
+        model, log, playback = guess.model, self.log, self._playback(guess.model, pushes)
         columns = model.columns(log) | {push(x): column for x, column in pushes.items()}
         sizes = {x: spread(np.nan_to_num(guess.path[x][self.segments.rows])) for x in model.states}
         usual = [np.nanmean(guess.path[x]) if "_" in x else np.nan for x in model.states]
@@ -95,41 +116,41 @@ class Judge:
         starts = np.column_stack([guess.path[x][self.segments.first] for x in guess.model.states])
         return Point(guess.model.values, np.nan_to_num(starts))
 
-    def fitted(self, guess: Guess, rival: float = np.inf) -> Candidate:
+    def fitted(self, guess: Guess, rival: float) -> tuple[Candidate, Path]:
         shooting = self.shooter(guess)(self.segments)
         point = shooting.fit(self.point(guess), _FIRST_ITERATIONS, _TOLERANCE)
         linear = shooting.linearise(point)
         if np.sqrt(np.square(linear.residuals).sum() / self.segments.seen.sum()) < _HOPELESS * rival:
             point = shooting.fit(point, _ITERATIONS, _TOLERANCE)
             linear = shooting.linearise(point)
-        return self.assessed(guess.model, shooting, point, linear)
+        return self._assessed(guess.model, shooting, point, linear)
 
-    def assessed(self, model: Model, shooting: Shooting, point: Point, linear: Linear) -> Candidate:
+    def _assessed(
+        self, model: Model, shooting: Shooting, point: Point, linear: Linear
+    ) -> tuple[Candidate, Path]:
         segments, count = self.segments, len(model.fitted_terms)
-        runs = np.nan_to_num(shooting.trace(point)[1]).clip(-1e30, 1e30)
-        states = segments.by_row(runs)
+        runs = _states(shooting, point)
         # A sensor and its speed may jump where segments meet, since the plant is disturbed. Any other state
-        # that
-        # does so is a knob for each segment, and what it gained is taken back.
+        # that does so is a knob for each segment, and what it gained is taken back.
         is_knob = np.array([bool(x.partition("_")[2].removeprefix("rate")) for x in model.states])
         jumps = segments.jumps(runs) / shooting.states.scale
         residuals = linear.residuals.reshape(segments.seen.shape)[segments.inside]
         # Optimal brain surgery: what setting one coefficient to zero costs, once the others make up for it.
         scaled, inverse = point.values / shooting.params.scale, linear.inverse
         shares = (scaled / np.diag(inverse))[:count]
-        model, path = model.with_values(point.values), dict(zip(model.states, states.T, strict=True))
+        model, path = model.with_values(point.values), self._path(model, runs)
         # An unstable model can follow a stable plant, by what its starts hide. So it must win clearly.
         suspicion = np.sqrt(max(magnification(segments, linear) / _MOST_MAGNIFIED, 1))
         suspicion *= _UNSTABLE if self._is_unstable(model, path) else 1
-        return Candidate(
+        candidate = Candidate(
             model,
             point.starts,
-            path,
             forecast_error(segments, linear, linear.cost_of(jumps, is_knob)) * suspicion,
             sum(len(each) / correlation_rows(each) for each in residuals.T),
             np.abs(shares * scaled[:count]) / (np.square(residuals).sum() + 1e-300),
             (scaled - shares[:, None] * inverse[:count]) * shooting.params.scale,
         )
+        return candidate, path
 
     def _is_unstable(self, model: Model, path: Path) -> bool:
         """On average along its runs, by its equations or by being too stiff for its sub-steps."""
@@ -170,6 +191,15 @@ class Judge:
             else:
                 rows.append((max(value, scale / 100), max(scale / 1000, narrowest.get(knot, 0)), np.inf))
         return Unknowns(*np.array(rows).reshape(-1, 3).T)
+
+
+def _states(shooting: Shooting, point: Point) -> Floats:
+    return np.nan_to_num(shooting.trace(point)[1]).clip(-1e30, 1e30)
+
+
+def _metered(work: Callable[[Judge], Any], segments: Segments) -> tuple[Any, Meter]:
+    judge = Judge(segments, Meter())
+    return work(judge), judge.meter
 
 
 def push(state: str) -> str:

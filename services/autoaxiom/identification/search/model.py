@@ -8,9 +8,10 @@ to.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
+from hashlib import blake2b
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 
 ONE = const(1)
+_shown = lru_cache(maxsize=1000)(show)
 # How many older values of a driver a term may read. They stand for a dead time that is not whole.
 TAPS = 3
 # What a nonlinear shape costs for each variable in it, in numbers. A wave can imitate any curve within the
@@ -67,12 +69,16 @@ class Model:
     def reads(self) -> set[str]:
         return set(symbols(*(term.shape for term in self.terms)))
 
-    @property
-    def key(self) -> Hashable:
-        delays = tuple(delay for index, delay in enumerate(self.delays) if self.is_driven_by(index))
-        return frozenset(self.terms), frozenset(self.knots), delays, self.substeps
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for models that differ only in their numbers. It is short, since tasks are sent sets of them."""
+        delays = [delay for index, delay in enumerate(self.delays) if self.is_driven_by(index)]
+        terms = sorted((term.state, _shown(term.shape), term.role) for term in self.terms)
+        return blake2b(
+            repr((terms, sorted(self.knots), delays, self.substeps)).encode(), digest_size=8
+        ).digest()
 
-    @property
+    @cached_property
     def complexity(self) -> float:
         """Numbers and states. A bend counts for more, since there are many to choose from."""
         bends = {term.shape for term in self.terms if is_bent(term.shape)}
@@ -92,6 +98,7 @@ class Model:
         terms = {**self.terms, **dict(zip(self.fitted_terms, numbers[:count], strict=True))}
         return replace(self, terms=terms, knots=dict(zip(self.knots, numbers[count:], strict=True)))
 
+    @cached_property
     def rates(self) -> dict[str, Expr]:
         names = dict(zip(self.fitted_terms, map(sym, self.params), strict=False))
         parts: dict[str, list[Expr]] = {state: [] for state in self.states}
@@ -103,12 +110,15 @@ class Model:
             for age in range(TAPS + 1)
             if lead(index) in self.knots
         }
-        return {x: substitute(reduce(Expr.__add__, own or [const(0)]), blends) for x, own in parts.items()}
+        rates = {x: reduce(Expr.__add__, own or [const(0)]) for x, own in parts.items()}
+        return {x: substitute(rate, blends) for x, rate in rates.items()} if blends else rates
 
-    def columns(self, log: Log) -> dict[str, Floats]:
+    def columns(self, log: Log, *, every_age: bool = False) -> dict[str, Floats]:
         columns = {}
         for (index, values), age in product(enumerate(log.drivers.values()), range(TAPS + 1)):
             name, steps = tap(index, age), self.delays[index] + age
+            if age and not (every_age or name in self.reads):
+                continue
             columns[name] = log.earlier(values, steps)
             if lead(index) in self.knots:
                 columns[f"change of {name}"] = log.earlier(log.following(values) - values, steps)

@@ -13,7 +13,16 @@ from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.guesses import MAX_DELAY, Guess, lagged, regressed, slope
 from autoaxiom.identification.search.judge import Candidate, Judge, push
 from autoaxiom.identification.search.model import ONE, TAPS, Model, Term, is_bent, lead, tap
-from autoaxiom.identification.search.terms import Shape, along, centred, is_positive, jacobians, library, root
+from autoaxiom.identification.search.terms import (
+    Path,
+    Shape,
+    along,
+    centred,
+    is_positive,
+    jacobians,
+    library,
+    root,
+)
 from autoaxiom.language.ir import Expr, call, replaced, sym, symbols
 
 MAX_UNMEASURED = 4
@@ -38,8 +47,9 @@ def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
     Each term is evaluated along the parent's runs, and pushes a state in lanes of its own. The response is
     the slope that its coefficient would have, so hundreds are screened with one compilation.
     """
-    (model, path), log, segments = parent.guess, judge.log, judge.segments
-    shooting = judge.shooter(parent.guess, dict.fromkeys(model.states, np.zeros(log.rows)))(segments)
+    guess, log, segments = judge.guess(parent.model, parent.starts), judge.log, judge.segments
+    model, path = guess
+    shooting = judge.shooter(guess, dict.fromkeys(model.states, np.zeros(log.rows)))(segments)
     linear, shapes = shooting.linearise(parent.point), library(model, path, log)
     residuals = linear.residuals.ravel()
     least = _PROMISING * float(residuals @ residuals)
@@ -99,7 +109,7 @@ def _older(term: Term) -> set[str]:
     }
 
 
-def removals(parent: Candidate, log: Log) -> Iterator[tuple[float, Guess]]:
+def removals(parent: Candidate, path: Path, log: Log) -> Iterator[tuple[float, Guess]]:
     """Without each term, the least missed first, and the share that the squared error should grow by."""
     for index in np.argsort(parent.weakness, kind="stable"):
         dropped = parent.model.fitted_terms[index]
@@ -115,12 +125,11 @@ def removals(parent: Candidate, log: Log) -> Iterator[tuple[float, Guess]]:
             terms = {term: value for term, value in model.terms.items() if term != dropped}
             model = replace(model, terms=terms, knots=parent.model.knots).tidied(len(log.sensors))
             if all(any(term.state == x for term in terms) for x in model.states[len(log.sensors) :]):
-                guess = Guess(model, {x: parent.path[x] for x in model.states})
+                guess = Guess(model, {x: path[x] for x in model.states})
                 yield weakness, guess if weakness < 1 else regressed(guess, log)[0]
 
 
-def reshapings(parent: Candidate, log: Log) -> Iterator[Guess]:
-    guess = parent.guess
+def reshapings(guess: Guess, log: Log) -> Iterator[Guess]:
     yield from _retimed(guess, log)
     yield from _rooted(guess, log)
     yield from _with_a_stop(guess, log)

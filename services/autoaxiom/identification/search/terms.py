@@ -131,14 +131,15 @@ def _bends(name: str, values: Floats, log: Log) -> Iterator[Shape]:
 
 def along(shapes: Sequence[Shape], model: Model, path: Path, log: Log) -> Floats:
     """Each shape's mean over the step that starts at each row, as [shape, row]. NaN where it is unknown."""
-    exprs = [
-        substitute(expr, {n: const(v) for n, v in {**model.knots, **knots}.items()}) for expr, knots in shapes
-    ]
-    held = model.columns(log)
-    before = evaluate(exprs, {**held, **path})
+    exprs = [substitute(e, {n: const(v) for n, v in knots.items()}) if knots else e for e, knots in shapes]
+    held = model.columns(log, every_age=True)
     if not model.substeps:
-        return before
-    return (before + evaluate(exprs, {**held, **{name: ahead(x, log) for name, x in path.items()}})) / 2
+        return evaluate(exprs, {**model.knots, **held, **path})
+    # Both ends of each step, in one evaluation.
+    ends = {name: np.tile(values, 2) for name, values in held.items()}
+    ends |= {name: np.concatenate([x, ahead(x, log)]) for name, x in path.items()}
+    values = evaluate(exprs, {**model.knots, **ends})
+    return (values[:, : log.rows] + values[:, log.rows :]) / 2
 
 
 def jacobians(model: Model, path: Path, log: Log) -> Floats:
@@ -153,7 +154,7 @@ def jacobians(model: Model, path: Path, log: Log) -> Floats:
     point |= {
         x: (path[x][rows] + shift[:, None]).ravel() for x, shift in zip(model.states, shifts.T, strict=True)
     }
-    rates = evaluate(list(model.rates().values()), point | dict(zip(model.params, model.values, strict=True)))
+    rates = evaluate(list(model.rates.values()), point | dict(zip(model.params, model.values, strict=True)))
     rates = rates.reshape(len(nudges), len(shifts), len(rows))
     return np.asarray(
         np.nan_to_num((rates[:, 1:] - rates[:, :1]) / nudges[:, None]).transpose(2, 0, 1).clip(-1e100, 1e100)
