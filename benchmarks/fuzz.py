@@ -1,4 +1,4 @@
-"""Seeded fuzzing of the parsers: domains in both forms, laws, CSV files and workbooks.
+"""Seeded fuzzing of the parsers: domains in both forms, laws, CSV files, workbooks and logs.
 
 python -m benchmarks.fuzz --seconds 600       # processor time
 python -m benchmarks.fuzz --only law --case 17    # one case again, with its traceback

@@ -6,6 +6,7 @@
 FOLDER/logs holds NAME-train.csv and NAME-test.csv, with the columns time, control and sensor, for the
 cascaded tanks (Schoukens, Mattsson, Wigren and Noël 2016), the Silverbox (Wigren and Schoukens 2013) and the
 EMPS positioner (Janot, Gautier and Brunot 2019). The rivals come from `uv pip install --group benchmark`.
+Times are processor seconds of one worker.
 """
 
 import argparse
@@ -37,7 +38,7 @@ def ours_on_a_log(train, test, model=None):
     from autoaxiom.identification.prediction import predict
 
     _, control, sensor = pd.read_csv(train, nrows=1).columns
-    found = autoaxiom.identify(train, controls=[control], sensors=[sensor], model=model)
+    found = autoaxiom.identify(train, controls=[control], sensors=[sensor], model=model, workers=1)
     run = predict(found.domain.domain, read_recording(test.read_bytes(), test.name, LogOptions()), WARMUP)
     return run.rmse[sensor], f"size {found.size}, held out {found.rmse[sensor]:.3g}\n" + "\n".join(
         found.equations
@@ -75,7 +76,7 @@ def ours_on_a_series(frame, _):
     import autoaxiom
 
     names = list(frame.columns[1:])
-    lines = autoaxiom.identify(frame, sensors=names).equations
+    lines = autoaxiom.identify(frame, sensors=names, workers=1).equations
     rates = dict(line.removeprefix("der ").split(" = ") for line in lines)
     return [rates] if list(rates) == names else []
 

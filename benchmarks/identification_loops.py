@@ -44,7 +44,7 @@ def evolved(system, rounds, **options):
 def compare(file, rounds):
     text, started = file.read_text(), time.process_time()
     truth, (frame, columns) = autoaxiom.parse(text), logged(text)
-    found = autoaxiom.identify(frame, **columns)
+    found = autoaxiom.identify(frame, **columns, workers=1)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model.axiom").write_text(found.source)
         (goal := Path(folder, "goal.axiom")).write_text(f'use "model.axiom"\n{text[text.index(GOAL) :]}')

@@ -37,9 +37,7 @@ def after(plan: Plan[Earlier], then: Callable[[Earlier], Plan[Result]]) -> Plan[
     return then(plan)
 
 
-def _chained(
-    first: Callable[[list[Any]], Plan[Earlier]], then: Callable[[Earlier], Plan[Result]], answers: list[Any]
-) -> Plan[Result]:
+def _chained(first: Callable[[list[Any]], Any], then: Callable[[Any], Any], answers: list[Any]) -> Any:
     return after(first(answers), then)
 
 

@@ -13,6 +13,9 @@ from openpyxl import Workbook
 
 from autoaxiom.domains import builtin_names, load_domain, parse_source, source_of
 from autoaxiom.errors import InputError
+from autoaxiom.identification.logs.recording import read_recording
+from autoaxiom.identification.logs.resampling import on_a_grid
+from autoaxiom.identification.options import LogOptions
 from autoaxiom.language.check import check_law
 from autoaxiom.language.jsonform.write import domain_json
 from autoaxiom.language.parser import parse_law
@@ -86,6 +89,22 @@ TABLES = [
     "# a  b\n" + "".join(f"  {n}   {n}e-3\n" for n in range(12)),
     "when\tshare\tcost\n" + "".join(f"2024-01-1{n}\t{n}%\t$({n}.20)\n" for n in range(9)),
 ]
+LOGS = [
+    "time (s),u,y\n" + "".join(f"{2 * n},{n // 4},{n / 4}\n" for n in range(16)),
+    "when,u,y\n" + "".join(f"2024-03-31T01:{40 + n}:00+01:00,on,{n}.5\n" for n in range(16)),
+    "day;clock;batch;u;y\n" + "".join(f"01.02.2024;23:{n + 30}:00;{n // 9};{n};{n},5\n" for n in range(18)),
+    "time,tag,value\n" + "".join(f"2/1/2024 1:{n + 10} PM,{tag},{n}\n" for n in range(12) for tag in "uy"),
+]
+RANGE_QUERY = json.dumps(
+    {
+        "data": {
+            "result": [
+                {"metric": {"__name__": name}, "values": [[1.7e9 + 15 * n, str(n)] for n in range(10)]}
+                for name in "uy"
+            ]
+        }
+    }
+)
 SERIES = ("x,requests\n" + "1,2\n" * 30).encode()
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 
@@ -157,7 +176,8 @@ def _swollen(chance, text, stretch):
 def damaged_json(chance, text):
     document = json.loads(text)
     for _ in range(chance.choice((1, 1, 3))):
-        places = list(_places(document))
+        if not (places := list(_places(document))):
+            break
         (holder, key), (other, other_key) = chance.choice(places), chance.choice(places)
         value = json.loads(json.dumps(chance.choice([other[other_key], chance.choice(VALUES)])))
         if chance.random() < 0.2:
@@ -198,6 +218,11 @@ def read_workbook(chance):
     read_table(bytes(data), "fuzz.xlsx")
 
 
+def read_log(text):
+    recording = read_recording(text.encode(), "fuzz.log", LogOptions(), ["u", "y"])
+    on_a_grid(recording, [recording.find("u")], [recording.find("y")], None)
+
+
 READERS = {
     "domain": lambda chance: read_domain(damaged(chance, chance.choice(domains()))),
     "json": lambda chance: read_domain(
@@ -206,6 +231,8 @@ READERS = {
     "law": read_law,
     "csv": lambda chance: read_table(damaged(chance, chance.choice(TABLES)).encode(), "fuzz.csv"),
     "xlsx": read_workbook,
+    "log": lambda chance: read_log(damaged(chance, chance.choice(LOGS))),
+    "promql": lambda chance: read_log(chance.choice([damaged, damaged_json])(chance, RANGE_QUERY)),
 }
 
 

@@ -54,7 +54,7 @@ def solve(
     problem: Problem, runner: Processes, on_stage: Callable[[int], None] = lambda _: None
 ) -> Identification:
     started, saved = time.perf_counter(), None
-    # A candidate may well blow up. And BLAS gets one thread, as in a worker, so that it rounds as it does there.
+    # A candidate may well blow up. BLAS gets one thread, as in a worker, so that it rounds alike.
     with np.errstate(all="ignore"), threadpool_limits(1):
         for stage in range(problem.options.stages):
             saved = carry_out(_stage(problem, stage, saved), runner)

@@ -21,8 +21,7 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 
 DIGITS = 6
-# A state's range reaches beyond the log's by this share of it on each side, so that a law has room to be
-# judged.
+# A state's range reaches this share of the log's beyond it on each side, so that a law has room to be judged.
 MARGIN = 0.5
 # A run lasts this many times the log's memory, within these bounds.
 _MEMORIES, _STEPS = 10, (200, 1000)
@@ -140,11 +139,15 @@ def equations(domain: Domain, fitted: Sequence[str]) -> list[str]:
     parts = {"der ": domain.rates, "next ": domain.nexts, "": domain.rules}
 
     def shown(rule: Expr) -> str:
-        return show(
-            rewrite(substitute(rule, values), lambda node: -node.args[0] if node.op == "neg" else node)
-        )
+        return show(rewrite(substitute(rule, values), _with_one_sign))
 
     return [f"{word}{x} = {shown(rule)}" for word, part in parts.items() for x, rule in part.items()]
+
+
+def _with_one_sign(node: Expr) -> Expr:
+    if node.op == "-" and node.args[1].op == "const" and node.args[1].value < 0:
+        return node.args[0] + -node.args[1].value
+    return -node.args[0] if node.op == "neg" else node
 
 
 def size(domain: Domain) -> int:

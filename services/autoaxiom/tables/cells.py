@@ -147,8 +147,10 @@ def _delimiter(data: bytes) -> str:
     text = data[:_SNIFFED_BYTES].decode("utf-8-sig", errors="ignore")
     if declared := re.match(r'"?sep=([,;|\t])', text):
         return declared[1]
-    best, best_share = "\0", 0.0
+    best, best_share, has_decimal_commas = "\0", 0.0, False
     for delimiter in "\t;|, ":
+        if delimiter == "," and has_decimal_commas:
+            break
         rows: list[list[str]] = []
         try:
             rows.extend(islice((cells for _, cells in _split(text, delimiter) if any(cells)), SAMPLE_ROWS))
@@ -161,6 +163,9 @@ def _delimiter(data: bytes) -> str:
         share = (1 + sum(map(is_number, cells))) / max(len(cells), 1)
         if share > best_share and (delimiter != " " or best == "\0"):
             best, best_share = delimiter, share
+            commas = [cell for cell in cells if "," in cell]
+            # Beside columns of text, splitting at decimal commas can leave a larger share of numbers.
+            has_decimal_commas = bool(commas) and all(map(is_number, commas))
     return best
 
 

@@ -8,14 +8,21 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import autoaxiom
+from autoaxiom.identification.api import model_text
 from autoaxiom.identification.diagnosis import doubts_about
 from autoaxiom.identification.logs.log import Log
+from autoaxiom.identification.options import IdentifyOptions
 from autoaxiom.identification.prediction import predict
+from autoaxiom.identification.run import begin_stage, conclude
+from autoaxiom.plans import follow
 from tests.support.logs import OVEN, QUICK, oven_log, recording, steps
+from tests.support.plans import in_turn, opened
 
 
 def identify(log, **options):
-    return autoaxiom.identify(log, **{"controls": ["power"], "sensors": ["temp"], "effort": QUICK, **options})
+    return autoaxiom.identify(
+        log, **{"controls": ["power"], "sensors": ["temp"], "effort": QUICK, "workers": 1, **options}
+    )
 
 
 def coefficients(line):
@@ -133,6 +140,30 @@ def test_a_model_of_ones_own_is_calibrated_and_keeps_its_red_lines():
     assert values == pytest.approx({"gain": 0.3, "cooling": 0.05}, rel=0.01)
     assert "always(temp_true < 150 or power == 0)" in found.source and "temp_noise ~" in found.source
     assert found.domain.domain.symbols["temp_true"].value.value == pytest.approx(30, abs=0.2)
+
+
+@pytest.mark.parametrize("model", [None, OVEN])
+def test_one_process_two_and_a_controller_find_the_same_model(model):
+    log, roles = oven_log(120), {"controls": ["power"], "sensors": ["temp"], "effort": 0.01}
+    own = model and autoaxiom.parse(model)
+    alone, shared = (autoaxiom.identify(log, **roles, model=own, workers=count) for count in (1, 2))
+    job = log.to_csv(index=False).encode(), "log", IdentifyOptions(**roles, model=own and model_text(own))
+    result = None
+    for stage in range(job[2].stages):
+        result = follow(begin_stage(*job, stage, result and opened(result)), in_turn)
+    timeless = {"seconds": 0}
+    assert (
+        alone.model_dump() | timeless == shared.model_dump() | timeless == conclude(*job, result) | timeless
+    )
+
+
+def test_a_long_log_is_fitted_on_an_excerpt_and_shown_at_its_own_times():
+    log = oven_log(9000)
+    found = identify(log, effort=0.01)
+    assert "delay(power, 3)" in found.equations[0] and found.rmse["temp"] == pytest.approx(0.1, rel=0.25)
+    shown = log.set_index("time").temp[found.held_out.time]
+    assert shown.index[-1] > 17_000 and found.held_out.observed["temp"] == pytest.approx(shown.tolist())
+    assert "of the 9,000 steps" in found.notes[-1]
 
 
 def test_noise_is_not_explained():

@@ -46,6 +46,10 @@ FORMS = {
     "switches": PLAIN.assign(u=PLAIN.u.map({0: "OFF", 1: "ON"})),
     "long": PLAIN.assign(time=MOMENTS).melt("time", var_name="tag").assign(quality="Good"),
     "long, on change": PLAIN.melt("time").query("variable == 'y' or time % 300 == 0").sort_values("time"),
+    "long, with decimal commas": PLAIN.assign(time=MOMENTS)
+    .melt("time")
+    .to_csv(index=False, sep=";", decimal=","),
+    "spreadsheet dates": PLAIN.assign(time=45382 + PLAIN.time / 86400).rename(columns={"time": "date"}),
     "semicolons": PLAIN.to_csv(index=False, sep=";", decimal=","),
     "prometheus": prometheus({"__name__": "u", "job": "a"}, {"__name__": "y"}),
 }
@@ -64,6 +68,7 @@ def test_what_was_changed_is_said():
     assert "dropped 2" in " ".join(grid(pd.concat([PLAIN[:9], PLAIN[8:]])).notes)
     assert "day first" in grid(FORMS["day first"]).notes[0]
     assert "a row is a step" in grid(PLAIN[["u", "y"]]).notes[0]
+    assert "dropped 3 rows from before" in grid(PLAIN.assign(u=PLAIN.u[3:])).notes[-1]
     bad = grid(PLAIN.assign(y=PLAIN.y.astype(object).mask(PLAIN.index == 7, "Bad Input")))
     assert np.flatnonzero(np.isnan(bad.sensors["y"])).tolist() == [7] and "'Bad Input'" in bad.notes[0]
 

@@ -108,7 +108,7 @@ class Log:
         return self._counted_from(self.whole.first_rows if self.whole else [start for start, _ in self.runs])
 
     def _counted_from(self, firsts: Sequence[float]) -> Floats:
-        return self.elapsed + np.repeat(firsts, [stop - start for start, stop in self.runs])
+        return np.asarray(self.elapsed + np.repeat(firsts, [stop - start for start, stop in self.runs]))
 
     def excerpt(self, most: int) -> Log:
         """A `sample` as a log of its own, so that neither the work nor a task grows with this one."""

@@ -28,6 +28,7 @@ _NOTES = {
     "repeated": "kept the last sample where a time was repeated, and dropped {:,}",
     "held": "held a control or an input at its last value through {:,} gaps",
     "missing": "{:,} readings are missing, and are left out of the errors",
+    "early": "dropped {:,} rows from before every control and input had a value",
     "short": f"dropped {{:,}} stretches that lack a column, or have fewer than {LEAST_RUN} steps",
 }
 
@@ -81,6 +82,7 @@ def on_a_grid(
                 continue
             for name, values in stretch.columns.items():
                 columns[name].append(values)
+            counts["early"] += int(np.isnan(stretch.places).sum())
             places[own], is_even = spans[-1][1] + stretch.places, is_even and stretch.is_even
             spans.append((spans[-1][1], spans[-1][1] + len(stretch.columns[sensors[0]])))
             if len(spans) > MAX_RUNS + 1:

@@ -30,6 +30,8 @@ _DATE = re.compile(
 _CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?")
 # Numbers in this range of seconds, or of a thousandth of them and so on, count from 1970.
 _EPOCH = (6e8, 4e9)
+# The same years in a spreadsheet, which counts days from 1900.
+_SERIAL_DAYS = (32_000, 73_000)
 
 
 class Times(NamedTuple):
@@ -75,7 +77,19 @@ def _numbers(values: Floats, name: str) -> Times:
             return Times((values - known.min()) * SECONDS[unit], "s", [name], [])
     last = re.findall(r"[a-z]+", name.lower())[-1:]
     units = (unit for unit, words in _SPELLINGS.items() if last and re.fullmatch(words, last[0]))
-    return Times(values, next(units, None), [name], [])
+    if (stated := next(units, None)) or not known.size:
+        return Times(values, stated, [name], [])
+    if _SERIAL_DAYS[0] < known.min() and known.max() < _SERIAL_DAYS[1]:
+        if "date" in name.lower():
+            days = np.round(
+                (values - known.min()) * SECONDS["d"], 2
+            )  # finer than this is the file's rounding
+            return Times(days, "s", [name], [f"read '{name}' as a spreadsheet's dates"])
+        doubt = (
+            f"took '{name}' as plain numbers; if they are a spreadsheet's dates, the unit of time is a day"
+        )
+        return Times(values, None, [name], [doubt])
+    return Times(values, None, [name], [])
 
 
 def _clock(cells: pd.Series) -> tuple[Floats, list[str]]:

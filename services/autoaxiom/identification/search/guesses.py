@@ -101,7 +101,12 @@ def first_guesses(log: Log, spans: Sequence[Span]) -> Iterator[Guess]:
     behind = replace(blank, states=(*sensors, *(term.state for term in lags)), terms=lags)
     for share in _LAGS if drivers else ():
         guess = Guess(linear(behind, sensors, behind.states), path)
-        yield _with_dead_times(guess, log, width, max(share * log.memory, 1))
+        yield (timed := _with_dead_times(guess, log, width, rows := max(share * log.memory, 1)))
+        if any(timed.model.delays) and share == _LAGS[-1]:
+            late = {
+                f"{u}_lag": lagged(v, rows, log) for u, v in zip(drivers, log.drivers.values(), strict=True)
+            }
+            yield regressed(Guess(guess.model, path | late), log, width)[0]
 
 
 def _with_dead_times(guess: Guess, log: Log, width: int, lag: float | None = None) -> Guess:

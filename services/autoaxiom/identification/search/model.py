@@ -71,7 +71,7 @@ class Model:
 
     @cached_property
     def key(self) -> bytes:
-        """Equal for models that differ only in their numbers. It is short, since tasks are sent sets of them."""
+        """Equal for models that differ only in their numbers. It is short, since sets of them travel."""
         delays = [delay for index, delay in enumerate(self.delays) if self.is_driven_by(index)]
         terms = sorted((term.state, _shown(term.shape), term.role) for term in self.terms)
         return blake2b(

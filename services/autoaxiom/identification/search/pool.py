@@ -16,7 +16,7 @@ from autoaxiom.identification.search.judge import Candidate, Judge
 from autoaxiom.identification.search.model import Model
 from autoaxiom.plans import Plan, after
 
-# A stage ends once this many expansions in a row have found nothing better.
+# A stage ends once this many rounds in a row have found nothing better.
 _PATIENCE = 4
 # The best candidates of this many sets of states each climb, for so many steps and with at most this share of
 # the work.
@@ -106,9 +106,12 @@ class Pool:
 
     def _expand_the_best(self, budget: float, summits: list[Candidate], idle: int) -> Plan[list[Candidate]]:
         ranked = self.ranked()
-        parents = [each for each in ranked if each.model.key not in self._expanded][:1]
-        if idle >= _PATIENCE or self.judge.meter.work >= budget or not parents:
+        fresh = [each for each in ranked if each.model.key not in self._expanded]
+        if idle >= _PATIENCE or self.judge.meter.work >= budget or not fresh:
             return summits
+        # The best is mostly its parent with one more term. One with other states leads somewhere else.
+        others = (each for each in fresh if {*each.model.states} != {*fresh[0].model.states})
+        parents = [fresh[0], *islice(others, 1)]
         go_on = partial(self._after_the_best, budget, summits, idle, ranked[0].model.key)
         return after(self._expand(parents, budget), go_on)
 

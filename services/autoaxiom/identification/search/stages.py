@@ -42,7 +42,7 @@ _RIVAL = 5.0
 _LAST_ITERATIONS, _LAST_TOLERANCE = 20, 1e-5
 # The weight of the long runs in the last choice.
 _LONG_SHARE = 0.5
-# The best of the front that are tested on each fold, and how many are tested before the work is counted again.
+# The best of the front that are tested on each fold, and how many between two looks at the budget.
 _FINALISTS, _TESTED_AT_ONCE = 5, 6
 # No sensor weighs more than this many times what its spread alone would give it, beside the worst one.
 _MOST_WEIGHT = 10.0
@@ -69,7 +69,7 @@ class _Carried(NamedTuple):
 
 
 class _Stretched(NamedTuple):
-    """A model on the longest segments that it can bear. `shares` are its errors beside the sensors' spreads."""
+    """A model on the longest segments that it can bear. `shares` are its errors over the spreads."""
 
     fit: _Carried
     error: float

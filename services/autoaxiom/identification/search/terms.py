@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement, permutations
 from typing import NamedTuple
@@ -11,7 +12,6 @@ import numpy as np
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.model import ONE, TAPS, Model, tap
 from autoaxiom.language.ir import Expr, call, const, substitute, sym
-from autoaxiom.regress.short_numbers import shortest
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
 
@@ -48,8 +48,13 @@ def centred(name: str, log: Log) -> Expr:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     if max(low, -high) <= high - low:
         return sym(name)
-    middle = shortest((low + high) / 2, (high - low) / 4) or (low + high) / 2
+    middle = _round((low + high) / 2, (high - low) / 4)
     return sym(name) - middle if middle > 0 else sym(name) + -middle
+
+
+def _round(value: float, slack: float) -> float:
+    """To the coarsest decimal place that moves it by at most `slack`."""
+    return round(value, -math.floor(math.log10(2 * slack))) if slack else value
 
 
 def root(name: str) -> Expr:
@@ -89,11 +94,7 @@ def library(model: Model, path: Path, log: Log) -> list[Shape]:
         low = float(np.nanmin(columns[divisor]))
         if np.nanmax(columns[divisor]) > _WIDE_DIVISOR * low:
             # The floor keeps a ratio, such as load for each server, defined wherever a law takes the system.
-            safe = (
-                sym(divisor)
-                if divisor in drivers
-                else call("max", sym(divisor), shortest(low / 2, low / 4) or low)
-            )
+            safe = sym(divisor) if divisor in drivers else call("max", sym(divisor), _round(low / 2, low / 4))
             shapes += (Shape(sym(name) / safe) for name in (*model.states, *drivers) if name != divisor)
     sensors = model.states[: len(log.sensors)]
     shapes += (Shape(sym(a) - sym(b)) for a, b in permutations(sensors, 2))

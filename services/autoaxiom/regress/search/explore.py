@@ -41,7 +41,6 @@ _REUSED_FACTORS, _WITH_FACTOR = 3, 200  # factors tried in several terms, and th
 _SURE_LEVEL = 13  # each level up to this is improved in every sweep; the chance then falls as the cube
 _LEVELS_PAST_BEST = 4  # one more term's worth
 _AGAIN_SHARE = 0.25  # of the turns go to a level's leader again, and the rest to a formula not yet tried
-_CLIMBED_LEVELS, _CLIMBED_PARENTS = 8, 4  # a full formula must shed two terms to make room for a better one
 
 # The children of each.
 _EDITS, _LEADER_EDITS, _LEADER_LEVEL = 6, 20, 18  # a short formula on the front deserves more
@@ -120,15 +119,15 @@ class Explorer:
                     front = pool.front()
         return 1
 
-    def climb(self, pause_at: float) -> None:
-        """Improve only the best formula and those near its level, as suits a sample of many rows."""
-        pool, library = self.pool, self.library
+    def climb(self, parents: Sequence[Candidate]) -> None:
+        """Improve only these, and the best again if that gave a new one, as suits a sample of many rows."""
+        pool, library, best = self.pool, self.library, self.pool.best
         library.adopt(candidate.form for candidate in pool.front()[-_ADOPTED:])
         screen = self._screen(library.draw(ADDENDS, _DRAWN_FOR_ONE, self.random))
-        self.improve(pool.best, screen)
-        for below in self.random.integers(-1, _CLIMBED_LEVELS, _CLIMBED_PARENTS).tolist():
-            if pool.sample.meter.evaluations < pause_at and (parent := pool.take(pool.best.level - below)):
-                self.improve(parent, screen)
+        for parent in parents:
+            self.improve(parent, screen)
+        if pool.best is not best:
+            self.improve(pool.best, screen)
 
     def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = _EDITS) -> None:
         pool, random = self.pool, self.random

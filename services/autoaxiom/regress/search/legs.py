@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from autoaxiom.language.ir import Expr
+from autoaxiom.regress.problem import Meter
 from autoaxiom.regress.search.explore import Explorer
 from autoaxiom.regress.search.forms.form import Sum
 from autoaxiom.regress.search.pool import Pool
+from autoaxiom.regress.search.sample import Candidate
 
 # A leg ends after about this many evaluations, or half a second. Legs that are alike end together.
 LEG = 30_000
@@ -33,8 +35,8 @@ class Restart:
 
 
 class Climbed(NamedTuple):
-    pool: Pool
-    climbs: int
+    found: list[Candidate]
+    answer: Candidate | None
 
 
 def sweep_on(restart: Restart, seed: int) -> Restart:
@@ -55,11 +57,10 @@ def is_solved(restart: Restart) -> bool:
     return restart.pool.answer is not None
 
 
-def climb_on(start: Pool, columns: Sequence[int], most: int, seed: int) -> Climbed:
-    """At `most` so many climbs."""
-    pool, climbs = start.copy(), 0
-    explorer = Explorer(pool, columns, np.random.default_rng(seed))
-    while climbs < most and not pool.finished and pool.sample.meter.evaluations < LEG:
-        explorer.climb(pause_at=LEG)
-        climbs += 1
-    return Climbed(pool.copy(), climbs)
+def climb_on(
+    start: Pool, columns: Sequence[int], parents: Sequence[Candidate], seed: int
+) -> tuple[Climbed, Meter]:
+    pool = start.copy()
+    Explorer(pool, columns, np.random.default_rng(seed)).climb(parents)
+    found = [each for key, each in pool.copy().shortest.items() if start.shortest.get(key) is not each]
+    return Climbed(found, pool.answer), pool.sample.meter

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 
 from autoaxiom.language.ir import Expr
@@ -106,15 +106,11 @@ class Pool:
         other.shortest = {k: c for k, c in self.shortest.items() if id(c) in known or id(c.form) in waiting}
         return other
 
-    def merge(self, other: Pool) -> None:
-        """Take in what a copy has found, and what it has tried."""
-        for candidate in other.shortest.values():
-            self._add(candidate)
-        for mark, level in other._taken.items():
-            self._taken[mark] = min(level, self._taken.get(mark, level))
-        self.answer = self.answer or other.answer
-        for level, waiting in self._waiting.items():
-            self._waiting[level] = sorted(each for each in waiting if self._is_new(level, *each))
+    def merge(self, found: Iterable[Candidate], answer: Candidate | None) -> None:
+        """Take in what a copy has found."""
+        for candidate in found:
+            self._add(candidate, is_tested=True)
+        self.answer = self.answer or answer
 
     def front(self) -> list[Candidate]:
         """The leaders that beat every simpler one."""
@@ -143,14 +139,18 @@ class Pool:
         )
         return candidate.loss < max(_NEAR_LEADER * rival, _WORTH_FINISHING * self.sample.spread)
 
-    def _add(self, candidate: Candidate) -> None:
+    def _add(self, candidate: Candidate, is_tested: bool = False) -> None:
         form, loss, level, free, length = candidate
         if loss == math.inf or level > self.top_level or free >= self.sample.rows:
             return
         key = shape(form)
         if key in self.shortest and self.shortest[key].loss < _REPLACING_GAIN * loss:
             return
-        if (self._restricted or self.tests) and not self._is_allowed(self.writer.write(form)):
+        if (
+            not is_tested
+            and (self._restricted or self.tests)
+            and not self._is_allowed(self.writer.write(form))
+        ):
             return
         self.shortest[key] = candidate
         heapq.heappush(self._waiting.setdefault(level, []), (loss, form))

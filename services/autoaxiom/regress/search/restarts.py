@@ -52,8 +52,9 @@ _CLOSE_SHARE = 0.05  # of the variance
 _TELLING_ROWS = 100  # on fewer, a pattern can pass for noise
 _FEW_ROWS_SHARE = 0.2  # of the budget, after which a noisy table is better searched on all its rows
 _MOST_FEW_ROWS_SHARE = 0.3  # the same where the residual has a pattern, as repeated specimens give it
-_IDLE_CLIMBS = 12  # on all rows, for a formula that the few rows did not settle
-_IDLE_WIDTH = 2  # climbers at most, for each climb that may be idle
+_IDLE_CLIMBS = 8  # on all rows, for a formula that the few rows did not settle
+_CLIMBED_LEVELS = 8  # below the best: a full formula must shed two terms to make room for a better one
+_CLIMBED_PARENTS, _LEAST_CLIMB = 2, 4_000  # for each climber, and the evaluations that are worth a task
 
 
 def _looks_like_noise(pool: Pool, doubt: float = LIKELY_PATTERN) -> bool:
@@ -175,11 +176,11 @@ class Search:
         self.stages, self._paused_at = self.stages + 1, self.meter.evaluations
         return not self.finished
 
-    def _width(self) -> int:
+    def _width(self, least_work: int) -> int:
         """It depends on the work alone, so that the result is the same on any number of workers."""
         left, spent = self.meter.left, self.meter.evaluations - self._started
         width = max(self._least_width, min(min(spent, left) // _RESTART_EVALUATIONS, _MOST_WIDTH))
-        return max(1, min(_OUTDONE_WIDTH if self.outdone else width, width, left // LEG))
+        return max(1, min(_OUTDONE_WIDTH if self.outdone else width, width, left // least_work))
 
     def _apart(self, pool: Pool, tasks: int) -> Pool:
         return pool.copy(pool.sample.on(self.meter.part(tasks)))
@@ -190,7 +191,7 @@ class Search:
     def _wave(self) -> Plan[bool]:
         if self.finished or self._has_done_enough(self.meter.evaluations - self._record_at):
             return False
-        width = self._width()
+        width = self._width(LEG)
         while len(self._running) < width:
             self._restart()
         places = list(self._running)[:width]
@@ -285,24 +286,24 @@ class Search:
         return self._climb(patience, 0)
 
     def _climb(self, patience: int, idle: int) -> Plan[None]:
-        """Several climbers set out from the same formulas, and pool what they find."""
-        pool = self.pools[-1]
+        """The best formula and some near its level are dealt out to climbers, who pool what they find."""
+        pool, width = self.pools[-1], self._width(_LEAST_CLIMB)
         if idle >= patience or pool.finished:
             return None
-        width = min(self._width(), _IDLE_WIDTH * patience)
-        climbers = (self._apart(pool, width) for _ in range(width))
-        tasks = [partial(climb_on, each, self.columns, patience - idle, self._seed()) for each in climbers]
+        below = self.random.integers(-1, _CLIMBED_LEVELS, _CLIMBED_PARENTS * width - 1).tolist()
+        parents = [pool.best, *filter(None, (pool.take(pool.best.level - each) for each in below))]
+        hands = [parents[first::width] for first in range(min(width, len(parents)))]
+        tasks = [
+            partial(climb_on, self._apart(pool, len(hands)), self.columns, h, self._seed()) for h in hands
+        ]
         return Batch(tasks, partial(self._after_a_climb, patience, idle))
 
-    def _after_a_climb(self, patience: int, idle: int, climbers: list[Climbed]) -> Plan[None]:
+    def _after_a_climb(self, patience: int, idle: int, answers: list[tuple[Climbed, Meter]]) -> Plan[None]:
         pool, before = self.pools[-1], self.pools[-1].best.length
-        for climber in climbers:
-            self.meter.add(climber.pool.sample.meter)
-            pool.merge(climber.pool)
-        self.pools[-1] = pool.copy()
+        for climbed in self.meter.counted(answers):
+            pool.merge(*climbed)
         self._note_progress(pool)
-        idle = 0 if pool.best.length < before - _GAIN else idle + sum(each.climbs for each in climbers)
-        return self._climb(patience, idle)
+        return self._climb(patience, 0 if pool.best.length < before - _GAIN else idle + 1)
 
     def finalists(self) -> Plan[list[Formula]]:
         self._explorer = None
