@@ -2,8 +2,9 @@
 
 import random
 
+from autoaxiom.domains import simulator_for
+from autoaxiom.evolve.benches import OwnBench
 from autoaxiom.evolve.examiner import Examiner
-from autoaxiom.evolve.options import LoopOptions
 from autoaxiom.evolve.sample import observe
 from autoaxiom.evolve.tuning.budget import Stage
 from autoaxiom.evolve.tuning.directions import natural_directions, relative_directions
@@ -16,12 +17,12 @@ SEARCH, TEST = seed_set("search", 100), seed_set("test", 100)
 
 
 def examiner_of(system):
-    return Examiner(system, LoopOptions(), Verifier())
+    return Examiner(system.domain, OwnBench(system, False, Verifier()), len(SEARCH))
 
 
 def tuned(examiner, candidate, steps, settings):
     """The law after a tuning with each size of step: in proportion to its constants, and then naturally."""
-    seeds = min(max(round(0.002 / examiner.simulator.cost), 8), 25)
+    seeds = min(max(round(0.002 / simulator_for(examiner.domain).cost), 8), 25)
     stage, rng = Stage(1, settings, seeds, 4 * seeds), random.Random(0)
     for step in steps:
         for natural in (False, True):

@@ -93,11 +93,10 @@ def simulation(job: Simulation) -> dict[str, Any]:
 def simulation_shard(job: tuple[Simulation, slice]) -> bytes:
     """Each law on some of the seeds. It stays pickled until `simulation_report`, which alone needs NumPy."""
     from autoaxiom.simulate.seeds import seed_set
-    from autoaxiom.system.shards import run_shard
 
     whole, share = job
     domain, seeds = whole.domain.load(), seed_set(whole.options["seed_set"], whole.options["seeds"])[share]
-    return pickle.dumps([run_shard(whole.simulator(domain), law, seeds) for law in whole.laws(domain)])
+    return pickle.dumps([whole.simulator(domain).scores(law, {}, seeds) for law in whole.laws(domain)])
 
 
 def simulation_report(job: tuple[Simulation, Sequence[bytes]]) -> dict[str, Any]:

@@ -25,12 +25,16 @@ class Usage(NamedTuple):
 
 
 class Share:
-    """A `Runner` on Ray that meters its tasks. One thread uses it, and any thread may close it."""
+    """A `Runner` on Ray that meters its tasks. Any thread may use it, or close it."""
 
     def __init__(self, pool: Pool, deadline: float, head_start: float = 0) -> None:
         self.pool, self._deadline, self._account = pool, deadline, pool.open(head_start)
-        self._usage = Usage()
+        self._usage, self._metering = Usage(), threading.Lock()
         self._closed = threading.Event()
+
+    @property
+    def workers(self) -> int:
+        return self.pool.workers
 
     def map(self, task: Callable[[Job], Answer], jobs: Iterable[Job]) -> list[Answer]:
         answers: list[Answer] = []
@@ -48,8 +52,9 @@ class Share:
     def collect(self, future: Future[Receipt], timeout: float | None = None) -> Any:
         """Wait for a task's answer, and count what it used."""
         receipt = future.result(timeout)
-        seconds, peak = self._usage
-        self._usage = Usage(seconds + receipt.seconds, max(peak, receipt.peak_rss_bytes))
+        with self._metering:
+            seconds, peak = self._usage
+            self._usage = Usage(seconds + receipt.seconds, max(peak, receipt.peak_rss_bytes))
         return receipt.answer()
 
     def is_starved(self) -> bool:
@@ -58,7 +63,8 @@ class Share:
 
     def take_usage(self) -> Usage:
         """What the tasks collected since the last call used."""
-        usage, self._usage = self._usage, Usage()
+        with self._metering:
+            usage, self._usage = self._usage, Usage()
         return usage
 
     def checkpoint(self, wait: float = 0) -> None:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
+from autoaxiom.evolve.benches import Bench, OwnBench, SpreadBench
 from autoaxiom.evolve.examiner import Examiner, Work
 from autoaxiom.evolve.options import LoopOptions
-from autoaxiom.evolve.runner import Runner
+from autoaxiom.evolve.runner import Runner, workers_of
 from autoaxiom.evolve.state import Scale
 from autoaxiom.evolve.tuning.budget import Budget
 from autoaxiom.evolve.verifier import Verifier
@@ -19,6 +22,14 @@ from autoaxiom.system import System
 
 Subject = TypeVar("Subject")
 Answer = TypeVar("Answer")
+
+# Sending a task costs a few milliseconds. With this many bundles, the workers still finish together.
+_BUNDLES_A_WORKER = 4
+# A seed is slow from this many seconds, as measured over at least this many runs.
+_SLOW_SEED_SECONDS, _FEW_RUNS = 2e-3, 100
+# With this many tasks for each worker, a stage keeps them busy uncut.
+_TASKS_A_WORKER = 4
+_MOST_THREADS = 64
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,10 @@ class Assignment:
     def seeds(self) -> range:
         return seed_set("search", self.options.seeds)
 
+    @property
+    def bench(self) -> OwnBench:
+        return OwnBench(self.system, self.options.robust, self.verifier)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -48,24 +63,73 @@ class Task:
 
 @dataclass
 class Dispatcher:
-    """Gives each subject a task of its own, and adds up what they cost."""
+    """Gives each subject a task of its own, and adds up what they cost. The route changes no answer."""
 
     assignment: Assignment
     runner: Runner
+    seed_seconds: float  # as the domain states it
     work: Work = field(default_factory=Work)
 
     def map(self, function: Callable[[Task, Subject], Answer], subjects: Iterable[Subject]) -> list[Answer]:
-        jobs = [(function, self.assignment, place, subject) for place, subject in enumerate(subjects)]
+        """Each task runs whole on one worker. Quick ones travel in bundles."""
+        places = list(enumerate(subjects))
+        count = (
+            len(places) if self._is_slow else min(len(places), _BUNDLES_A_WORKER * workers_of(self.runner))
+        )
+        jobs = [(function, self.assignment, places[first::count]) for first in range(count)]
+        done = self.runner.map(perform, jobs)
+        return self._counted(done[place % count][place // count] for place in range(len(places)))
+
+    def spread(
+        self, function: Callable[[Task, Subject], Answer], subjects: Iterable[Subject]
+    ) -> list[Answer]:
+        """As `map`, for a function that simulates and proves only through its examiner.
+
+        Where seeds are slow and the tasks too few for the workers, each runs on a thread here, and its
+        sweeps are cut among the workers.
+        """
+        places, workers = list(enumerate(subjects)), workers_of(self.runner)
+        if workers == 1 or not self._is_slow or not 0 < len(places) < _TASKS_A_WORKER * workers:
+            return self.map(function, (subject for _, subject in places))
+        bench = SpreadBench(self.assignment.bench, self.runner, self._seconds_of_a_seed, workers)
+        threads = ThreadPoolExecutor(min(len(places), _MOST_THREADS))
+        try:
+            return self._counted(threads.map(partial(_performed, function, self.assignment, bench), places))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    @property
+    def _seconds_of_a_seed(self) -> float:
+        """A plant may be slower than it says."""
+        return max(self.seed_seconds, self.work.simulation_seconds / max(self.work.simulations, _FEW_RUNS))
+
+    @property
+    def _is_slow(self) -> bool:
+        return self._seconds_of_a_seed >= _SLOW_SEED_SECONDS
+
+    def _counted(self, done: Iterable[tuple[Answer, Work]]) -> list[Answer]:
         answers = []
-        for answer, work in self.runner.map(perform, jobs):
+        for answer, work in done:
             answers.append(answer)
             self.work.add(work)
         return answers
 
 
-def perform(job: tuple[Callable[[Task, Any], Any], Assignment, int, Any]) -> tuple[Any, Work]:
+def perform(
+    job: tuple[Callable[[Task, Any], Any], Assignment, list[tuple[int, Any]]],
+) -> list[tuple[Any, Work]]:
     """A pure function of its job, so a retry is safe."""
-    function, assignment, place, subject = job
-    examiner = Examiner(assignment.system, assignment.options, assignment.verifier)
+    function, assignment, places = job
+    return [_performed(function, assignment, assignment.bench, placed) for placed in places]
+
+
+def _performed(
+    function: Callable[[Task, Subject], Answer],
+    assignment: Assignment,
+    bench: Bench,
+    placed: tuple[int, Subject],
+) -> tuple[Answer, Work]:
+    place, subject = placed
+    examiner = Examiner(assignment.system.domain, bench, assignment.options.seeds)
     rng = random.Random(f"{assignment.options.seed}/{assignment.number}/{function.__name__}/{place}")
     return function(Task(assignment, examiner, rng), subject), examiner.work

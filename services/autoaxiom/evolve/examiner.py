@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autoaxiom.evolve.benches import Bench
 from autoaxiom.evolve.conventions import conventions_of
-from autoaxiom.evolve.options import LoopOptions
-from autoaxiom.evolve.verifier import QUICK, THOROUGH, Verifier
-from autoaxiom.language.domain import Law
+from autoaxiom.evolve.verifier import QUICK, THOROUGH
+from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.ir import Expr, call
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
-from autoaxiom.simulate.outcome import Outcome
-from autoaxiom.system import System
+from autoaxiom.simulate.outcome import Failure, Outcome
+from autoaxiom.simulate.scoring import Scores
 from autoaxiom.verify import Verdict
 from autoaxiom.verify.repair import Repair
 
@@ -81,23 +80,26 @@ class Trial:
 
     @property
     def rank(self) -> Rank:
-        if not self.scored:
-            return Rank(True, math.inf, True, math.inf)
-        return Rank(False, self.excess, not self.eligible, self.loss)
+        return _rank(self.loss, self.excess, self.outcome.failure)
+
+
+def _rank(loss: float, excess: float, failure: Failure | None) -> Rank:
+    if not math.isfinite(loss):
+        return Rank(True, math.inf, True, math.inf)
+    return Rank(False, excess, failure is not None, loss)
 
 
 class Examiner:
-    def __init__(self, system: System, options: LoopOptions, verifier: Verifier) -> None:
-        self.domain, self.simulator = system.domain, system.simulator(robust=options.robust)
-        self.conventions = conventions_of(self.domain)
-        assert self.domain.objective is not None
-        self.sign = 1.0 if self.domain.objective.sense == "minimize" else -1.0
+    def __init__(self, domain: Domain, bench: Bench, full_seeds: int) -> None:
+        self.domain, self.conventions = domain, conventions_of(domain)
+        assert domain.objective is not None
+        self.sign = 1.0 if domain.objective.sense == "minimize" else -1.0
         self.work = Work()
-        self._verifier, self._full_seeds = verifier, options.seeds
+        self._bench, self._full_seeds = bench, full_seeds
 
     def verify(self, law: Law, effort: int = THOROUGH) -> Verdict | None:
         """None if the study has no verifier."""
-        if verdict := self._verifier.verify(self.domain, law, effort):
+        if verdict := self._bench.verify(law, effort):
             self.work.add(Work(smt_seconds=verdict.seconds, overran=verdict.overran))
         return verdict
 
@@ -109,37 +111,56 @@ class Examiner:
         return resting_on is None or set(verdict.rests_on) <= set(resting_on)
 
     def repair(self, law: Law, fallback: Law | None, effort: int) -> Repair:
-        started = time.perf_counter()
-        repaired = self._verifier.repair(self.domain, law, fallback, effort)
-        self.work.add(Work(smt_seconds=time.perf_counter() - started, overran=repaired.verdict.overran))
+        repaired, seconds = self._bench.repair(law, fallback, effort)
+        self.work.add(Work(smt_seconds=seconds, overran=repaired.verdict.overran))
         return repaired
 
     def run(self, law: Law, seeds: Sequence[int]) -> Trial:
-        return self._trial(self.simulator.run(law, seeds))
+        return self.sweep(law, {}, seeds)[0]
 
     def sweep(self, law: Law, constants: Mapping[str, Floats], seeds: Sequence[int]) -> list[Trial]:
-        return [self._trial(outcome) for outcome in self.simulator.sweep(law, constants, seeds)]
+        scores = self._scores(law, constants, seeds, 0)
+        outcomes = zip(self._bench.scorer.outcomes(scores), self._excesses(scores), strict=True)
+        return [Trial(self.sign * outcome.objective, outcome, excess) for outcome, excess in outcomes]
+
+    def ranks(
+        self, law: Law, constants: Mapping[str, Floats], seeds: Sequence[int], runs_ahead: int = 0
+    ) -> list[Rank]:
+        """Those of a sweep's trials. `runs_ahead` are the runs of this law that are still to come."""
+        scores = self._scores(law, constants, seeds, runs_ahead)
+        losses = self.sign * scores.figures[-1].sum(axis=1) / len(seeds)
+        return list(map(_rank, losses.tolist(), self._excesses(scores), self._bench.scorer.failures(scores)))
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
         self.work.simulations += len(seeds)
-        return self.simulator.trace(law, seeds)
+        return self._bench.trace(law, seeds)
 
-    def _trial(self, outcome: Outcome) -> Trial:
-        self.work.simulation_seconds += outcome.seconds
-        self.work.simulations += len(outcome.objective)
-        excess = sum(self._excess(limit, outcome) for limit in self.domain.limits)
-        return Trial(self.sign * outcome.objective, outcome, excess)
+    def _scores(
+        self, law: Law, constants: Mapping[str, Floats], seeds: Sequence[int], runs_ahead: int
+    ) -> Scores:
+        scores = self._bench.scores(law, constants, seeds, runs_ahead)
+        self.work.simulation_seconds += scores.seconds
+        self.work.simulations += len(scores.failures) * len(seeds)
+        return scores
 
-    def _excess(self, limit: Expr, outcome: Outcome) -> float:
-        """A slope for the tuner to descend where a limit is not met. 0 where there is none to give."""
+    def _excesses(self, scores: Scores) -> list[float]:
+        total = np.zeros(len(scores.failures))
+        for limit in self.domain.limits:
+            total += self._excess(limit, scores.figures[:-1])
+        return total.tolist()
+
+    def _excess(self, limit: Expr, metrics: Floats) -> Floats | float:
+        """For each setting, a slope to descend where a limit is not met. 0 where there is none to give."""
         if limit.op == "and":
-            return sum(self._excess(part, outcome) for part in limit.args)
+            return sum(self._excess(part, metrics) for part in limit.args)
         if limit.op not in ("<", "<=", ">", ">="):
             return 0.0
         low, high = limit.args if limit.op in ("<", "<=") else limit.args[::-1]
-        # The last lane holds the means, on which a limit is judged.
-        inputs = {name: np.append(values, values.mean()) for name, values in outcome.metrics.items()}
+        # A setting's last lane holds its means, on which a limit is judged.
+        lanes = np.concatenate([metrics, metrics.mean(axis=2, keepdims=True)], axis=2)
+        inputs = dict(zip(self.domain.metrics, lanes.reshape(len(lanes), -1), strict=True))
         sides = [low - high, call("abs", low) + call("abs", high)]
-        gap, size = evaluate(sides, {**self.domain.stated_values, **inputs})
-        excess = gap[-1] + _LIMIT_MARGIN * gap[:-1].std() / math.sqrt(self._full_seeds)
-        return float(excess / size[-1]) if excess > 0 and size[-1] > 0 else 0.0
+        gap, size = evaluate(sides, {**self.domain.stated_values, **inputs}).reshape(2, *lanes.shape[1:])
+        excess = gap[:, -1] + _LIMIT_MARGIN * gap[:, :-1].std(axis=1) / math.sqrt(self._full_seeds)
+        has_slope = (excess > 0) & (size[:, -1] > 0)
+        return np.where(has_slope, excess / np.where(has_slope, size[:, -1], 1), 0)

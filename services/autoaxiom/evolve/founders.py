@@ -47,7 +47,7 @@ def found(laws: dict[str, Law], dispatcher: Dispatcher, ledger: Ledger) -> None:
     proposals = [
         Proposal(None, name, (Step("start", name, law),), apart(domain, law)) for name, law in laws.items()
     ]
-    finished = dict(zip(laws, dispatcher.map(begin, proposals), strict=True))
+    finished = dict(zip(laws, dispatcher.spread(begin, proposals), strict=True))
     for name, one in finished.items():
         member = ledger.found(one)
         if name == START:

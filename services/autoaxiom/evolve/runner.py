@@ -17,6 +17,11 @@ class Runner(Protocol):
         """Raise if the run should stop. Called twice a second while waiting for a model."""
 
 
+def workers_of(runner: Runner) -> int:
+    """A runner that tells its `workers` lets several threads call `map` at once."""
+    return max(getattr(runner, "workers", 1), 1)
+
+
 class Replies(Protocol):
     """One experiment's model replies. Several threads may call it at once."""
 

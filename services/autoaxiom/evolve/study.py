@@ -149,14 +149,15 @@ class Study:
         state, domain = ledger.state, self._system.domain
         members = self._selection.parents(state, self._options)
         dispatcher = self._dispatcher(state, ledger.work, fallback=members[0].law)
-        visited = dispatcher.map(_visited, [member.law for member in members])
+        visited = dispatcher.spread(_visited, [member.law for member in members])
         parents = [
             Parent(m, Sample(domain, m.law, states)) for m, states in zip(members, visited, strict=True)
         ]
         proposals = self._proposer.propose(Brief(state, parents, dispatcher))
         ledger.receive(proposals, self._proposer.name)
         usable = [proposal for proposal in proposals.items if proposal.candidate]
-        for finished in dispatcher.map(finish, self._selection.finalists(dispatcher, state, members, usable)):
+        finalists = self._selection.finalists(dispatcher, state, members, usable)
+        for finished in dispatcher.spread(finish, finalists):
             ledger.admit(finished)
 
     def _dispatcher(self, state: State, work: Work, fallback: Law | None = None) -> Dispatcher:
@@ -168,7 +169,7 @@ class Study:
         assignment = Assignment(
             self._system, self._options, self._verifier, state.round + 1, budget, scale, fallback, state.guard
         )
-        return Dispatcher(assignment, self._runner, work)
+        return Dispatcher(assignment, self._runner, state.cost or self._cost, work)
 
     def __repr__(self) -> str:
         return f"<Study of {self._system.name}, after round {self.state.round}>"

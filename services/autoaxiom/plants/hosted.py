@@ -24,8 +24,8 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.plants import watchdog
 from autoaxiom.plants.grants import granted_target
 from autoaxiom.runtime.machine import Floats
-from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.plant import Plant
+from autoaxiom.simulate.scoring import Scores
 from autoaxiom.simulate.simulator import Simulator
 
 _HOST_BYTES = 200 * 2**20
@@ -53,8 +53,10 @@ class HostedSimulator(Simulator):
     def is_measured(self) -> bool:
         return cast(bool, self._ask("is_measured"))
 
-    def sweep(self, law: Law, settings: Mapping[str, ArrayLike], seeds: Sequence[int]) -> list[Outcome]:
-        return cast(list[Outcome], self._ask("sweep", law, settings, seeds))
+    def scores(
+        self, law: Law, settings: Mapping[str, ArrayLike], seeds: Sequence[int], runs_ahead: int = 0
+    ) -> Scores:
+        return cast(Scores, self._ask("scores", law, settings, seeds))
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
         return cast(dict[str, Floats], self._ask("trace", law, seeds))

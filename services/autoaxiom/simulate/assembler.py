@@ -130,5 +130,10 @@ class Assembler(Tape):
         )
 
 
+def sources_of(row: list[int]) -> list[int]:
+    """The registers that an instruction reads."""
+    return [row[at] for at in _source_columns(row)]
+
+
 def _source_columns(row: list[int]) -> tuple[int, ...]:
     return (2, 3, 4) if row[0] >= 0 else (2,)

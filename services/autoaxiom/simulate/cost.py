@@ -12,18 +12,29 @@ from autoaxiom.simulate.program import Program
 # and a column of a replayed world, which comes from main memory.
 _PASS, _CALL, _FEED = 6e-10, 2e-8, 3e-9
 _TICK = 8e-9
+# What is left of those prices in fused code, but for the calls; and what it costs to compile.
+FUSED_SHARE, _FUSING, _FUSING_A_ROW = 0.25, 2e-2, 1e-3
 # Setting a run up and scoring it.
 SEED_SECONDS = 4e-6
-# For each control: a dozen instructions, and a transcendental one in every third law.
-LAW_SECONDS = 12 * _PASS + _CALL / 3
 
 
-def step_seconds(program: Program, feeds: int = 0) -> float:
+def law_seconds(share: float) -> float:
+    """For each control: a dozen instructions, and a transcendental one in every third law."""
+    return share * (12 * _PASS + _CALL / 3)
+
+
+def step_seconds(program: Program, share: float = 1.0, feeds: int = 0) -> float:
+    """`share` is `FUSED_SHARE` for fused code."""
     opcodes = program.code[:, 0]
     # Draws have negative opcodes. A power is a logarithm and an exponential.
     calls = int((opcodes < 0).sum() + (opcodes >= EXP).sum() + (opcodes >= POWER).sum())
     passes = len(opcodes) + len(program.checks) + len(program.moves) + len(program.tallies)
-    return _TICK + passes * _PASS + calls * _CALL + feeds * _FEED
+    arithmetic = _TICK + passes * _PASS + feeds * _FEED
+    return share * arithmetic + calls * _CALL
+
+
+def fusing_seconds(program: Program) -> float:
+    return _FUSING + _FUSING_A_ROW * (len(program.code) + len(program.checks))
 
 
 def rough_seconds(nodes: int, steps: int) -> float:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from autoaxiom.language.domain import Domain, Horizon
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate.equations import WINDOW
 from autoaxiom.simulate.program import Program
-from autoaxiom.simulate.stepping import PEAK, TIME, Machine, Table, run_steps, tick
+from autoaxiom.simulate.stepping import FUSED_ROW, PEAK, TIME, Machine, Table, set_up, tick
 from autoaxiom.simulate.windows import Windows
 
 _NO_ROWS = np.empty(0, dtype=np.int64)
@@ -31,13 +32,6 @@ class Scenario(NamedTuple):
     windows: Windows
 
 
-class World(NamedTuple):
-    """The values that no law can change, for some seeds."""
-
-    columns: Sequence[str]
-    values: Floats  # [step, column, seed]
-
-
 class Loop:
     """One lane for each of `seeds`, which may repeat. A vector has the shape [element, lane].
 
@@ -51,8 +45,8 @@ class Loop:
         program: Program,
         seeds: Table,
         *,
-        constants: Mapping[str, Floats] | None = None,
-        world: World | None = None,
+        constants: Floats | None = None,
+        world: Floats | None = None,
         recorded: Table = _NO_ROWS,
         stride: int = 1,
     ) -> None:
@@ -66,15 +60,10 @@ class Loop:
         self._rows: dict[str, int | Table] = {}
         self.seeds, self.steps, self.dt = seeds, scenario.horizon.steps, float(scenario.horizon.dt)
         self.live = np.ones(len(seeds), dtype=np.bool_)
-        registers = program.tape.registers(len(seeds))
-        for name, values in {WINDOW: scenario.windows.starts(seeds), **(constants or {})}.items():
-            registers[program.rows[name], : len(seeds)] = values
-        columns = enumerate(world.columns if world else ())
-        feeds = [
-            (column, program.rows[name])
-            for column, name in columns
-            if name in program.reads or scenario.flat.plant
-        ]
+        registers = program.tape.registers(FUSED_ROW if program.native else len(seeds))
+        registers[program.rows[WINDOW], : len(seeds)] = scenario.windows.starts(seeds)
+        if constants is not None:
+            registers[program.tunable, : len(seeds)] = constants
         totals = np.zeros((len(program.tallies), len(seeds)))
         totals[program.tallies[:, 0] == PEAK] = -np.inf
         self.machine = Machine(
@@ -85,8 +74,8 @@ class Loop:
             code=program.code,
             streams=np.array([*program.tape.streams, 0], dtype=np.int64),
             series=scenario.windows.values,
-            world=world.values if world else _NO_WORLD,
-            feeds=np.array(feeds, dtype=np.int64).reshape(-1, 2),
+            world=_NO_WORLD if world is None else world,
+            feeds=program.feeds,
             checks=program.checked.copy(),
             bounds=program.bounds.copy(),
             first_only=program.first_only,
@@ -98,11 +87,9 @@ class Loop:
             stride=stride,
             moves=program.moves,
             endings=program.endings,
+            fused=program.native.address if program.native else 0,
         )
-        self._still = self.machine._replace(
-            tallies=_NO_PAIRS, recorded=_NO_ROWS, moves=_NO_PAIRS, endings=_NO_ROWS
-        )
-        run_steps(self._still._replace(code=program.setup, feeds=_NO_PAIRS, checks=_NO_ROWS), 1)
+        set_up(program.setup, registers, seeds, self.machine.streams)
 
     def tick(self, sensors: Mapping[str, ArrayLike]) -> dict[str, Floats]:
         """Take one step with these readings, and give the controls."""
@@ -173,6 +160,10 @@ class Loop:
         """Where a vector's elements are."""
         self._rows[name] = rows = np.array([self.row(e) for e in self._elements(name)], dtype=np.int64)
         return rows
+
+    @cached_property
+    def _still(self) -> Machine:
+        return self.machine._replace(tallies=_NO_PAIRS, recorded=_NO_ROWS, moves=_NO_PAIRS, endings=_NO_ROWS)
 
     def _elements(self, name: str) -> list[str]:
         length = self._domain.symbols[name].length if name in self._domain.symbols else None

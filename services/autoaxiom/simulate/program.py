@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from autoaxiom.language.ir import Expr, sym, symbols
 from autoaxiom.runtime.machine import Code, Floats
+from autoaxiom.runtime.native import Native
 from autoaxiom.simulate.assembler import AFTER, BEFORE, ONCE, Assembler
 from autoaxiom.simulate.equations import WINDOW, Check, Equations
 from autoaxiom.simulate.stepping import Table
@@ -21,6 +22,7 @@ class Program:
     tape: Assembler
     rows: Mapping[str, int]  # each symbol's register
     reads: frozenset[str]  # the symbols that some equation reads
+    tunable: Table  # the registers of the constants that each lane is given
     setup: Code
     code: Code
     checks: Sequence[Check]
@@ -31,6 +33,13 @@ class Program:
     outputs: Table
     endings: Table
     moves: Table
+    feeds: Table
+    native: Native | None = None  # what the FUSED rows of `code` call
+
+    def fed(self, columns: Sequence[str], *, every: bool) -> Program:
+        """Taking from a world the `columns` that it reads, or else `every` one."""
+        feeds = [(at, self.rows[name]) for at, name in enumerate(columns) if every or name in self.reads]
+        return replace(self, feeds=_table(feeds))
 
 
 class Compiled:
@@ -64,8 +73,7 @@ class Compiled:
 
     def link(self, law: Equations, tunable: Iterable[str] = ()) -> Program:
         tape = self._tape.fork(self._known)
-        for name in tunable:
-            tape.declare(name, ONCE)
+        slots = [tape.declare(name, ONCE) for name in tunable]
         states = self._states | _start(tape, law)
         reaches = not self._late.isdisjoint(law.reads)
         for name, rule in law.rules.items():
@@ -87,6 +95,7 @@ class Compiled:
             tape=tape,
             rows=_named(tape) | self._rows,
             reads=self.equations.reads | law.reads,
+            tunable=np.array(slots, dtype=np.int64),
             setup=np.concatenate([self._code[ONCE], tape.code(ONCE)]),
             code=np.concatenate([self._code[BEFORE], tape.code(BEFORE, AFTER), self._code[AFTER]]),
             checks=[check for check, _, _ in checks],
@@ -97,6 +106,7 @@ class Compiled:
             outputs=self._outputs,
             endings=self._endings,
             moves=_table(moves),
+            feeds=_table([]),
         )
 
     def _reach(self, tape: Assembler, expr: Expr) -> None:

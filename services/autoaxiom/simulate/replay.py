@@ -16,7 +16,7 @@ from autoaxiom.language.ir import Expr, call, const, sym
 from autoaxiom.runtime.tolerance import lenient, lenient_but_for_ties
 from autoaxiom.runtime.trace import MOST_STEPS, SUPPORTS, Trace
 from autoaxiom.simulate.equations import Check, law_equations, named_condition, plant_equations
-from autoaxiom.simulate.loop import Loop, Scenario, World
+from autoaxiom.simulate.loop import Loop, Scenario
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.program import Compiled
 from autoaxiom.simulate.scoring import Scorer, breach
@@ -41,11 +41,11 @@ def replay(domain: Domain, law: Law, trace: Trace) -> Replay:
     assert horizon
     plant = plant_equations(flat)
     own, scenario = law_equations(flat, plant), Scenario(domain, flat, horizon, Windows(flat, horizon.steps))
-    world = World(list(columns), np.array(list(columns.values())).T.reshape(horizon.steps, len(columns), 1))
+    world = np.array(list(columns.values())).T.reshape(horizon.steps, len(columns), 1)
 
     def run(checks: list[Check]) -> tuple[Loop, list[Check]]:
         program = Compiled(replace(plant, checks=tuple(checks))).link(replace(own, checks=()))
-        program = replace(program, reads=frozenset(program.rows))
+        program = program.fed(list(columns), every=True)
         loop = Loop(scenario, program, np.zeros(1, dtype=np.int64), world=world, recorded=program.outputs)
         run_steps(loop.machine, loop.steps)
         return loop, list(program.checks)
@@ -60,7 +60,7 @@ def replay(domain: Domain, law: Law, trace: Trace) -> Replay:
             )
         if index >= 0 and checks is not possible:
             break
-    figures = Scorer(flat).score(loop, listed, {}, 1)[0].figures
+    figures = Scorer(flat).score(loop, listed, {}, 1).figures[:, 0]
     failure = breach(listed[int(index)], None, step, loop.dt, value) if index >= 0 else None
     metrics = dict(zip(flat.metrics, figures[:-1], strict=True))
     outcome = Outcome(figures[-1], metrics, failure, time.perf_counter() - began)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from autoaxiom.errors import InputError
 from autoaxiom.language.domain import Domain
@@ -18,14 +18,38 @@ from autoaxiom.runtime.tape import Tape
 from autoaxiom.runtime.tolerance import lenient
 from autoaxiom.simulate.equations import Check, named_condition
 from autoaxiom.simulate.loop import Loop
-from autoaxiom.simulate.outcome import Failure
+from autoaxiom.simulate.outcome import Failure, Outcome
 
 
-class Scored(NamedTuple):
-    """One setting of a law on some seeds."""
+class Scores(NamedTuple):
+    """Some settings of a law, on some seeds. Limits are about all the seeds, so are not yet judged."""
 
-    figures: Floats  # [each metric and then the objective, seed]
-    failure: Failure | None
+    figures: Floats  # [each metric and then the objective, setting, seed]
+    failures: list[Failure | None]  # of each setting
+    seconds: float = 0.0
+
+
+def side_by_side(parts: Sequence[Scores]) -> Scores:
+    """From further settings on the same seeds."""
+    if len(parts) == 1:
+        return parts[0]
+    failures = [failure for part in parts for failure in part.failures]
+    return Scores(np.concatenate([part.figures for part in parts], axis=1), failures, _seconds(parts))
+
+
+def end_to_end(parts: Sequence[Scores]) -> Scores:
+    """From the same settings on consecutive blocks of seeds."""
+    if len(parts) == 1:
+        return parts[0]
+    failures = [
+        min(filter(None, met), key=lambda failure: failure.kind != "fault", default=None)
+        for met in zip(*(part.failures for part in parts), strict=True)
+    ]
+    return Scores(np.concatenate([part.figures for part in parts], axis=2), failures, _seconds(parts))
+
+
+def _seconds(parts: Sequence[Scores]) -> float:
+    return sum(part.seconds for part in parts)
 
 
 class Scorer:
@@ -37,7 +61,7 @@ class Scorer:
 
     def score(
         self, loop: Loop, checks: Sequence[Check], supplied: Mapping[str, ArrayLike], settings: int
-    ) -> list[Scored]:
+    ) -> Scores:
         """The loop's lanes are `settings` runs of the same seeds, one after another."""
         machine = loop.machine
         figures = self._figures(loop, supplied)
@@ -59,27 +83,39 @@ class Scorer:
             goal = named_condition("eventually", self._flat.eventually[int(missed[:, lane].argmax())])
             return Failure("eventually", f"{goal} never held on seed {seed}", goal, seed)
 
-        seeds = len(loop.seeds) // settings
-        severity = (2 * broken + (failed & ~broken)).reshape(settings, seeds)
-        worst = (severity.argmax(axis=1) + seeds * np.arange(settings)).tolist()
+        failures: list[Failure | None] = [None] * settings
+        severity = np.where(broken, 2, failed).reshape(settings, -1)
+        for setting in np.flatnonzero(severity.any(axis=1)).tolist():
+            failures[setting] = failure(setting * severity.shape[1] + int(severity[setting].argmax()))
+        return Scores(figures.reshape(len(figures), settings, -1), failures)
+
+    def failures(self, scores: Scores) -> list[Failure | None]:
+        """Each setting's failure in a run, or else the first limit that it does not meet."""
+        if not self._flat.limits:
+            return scores.failures
+        means = scores.figures[:-1].mean(axis=2)
+        met = self._limits(means) == 1
         return [
-            Scored(figures[:, at * seeds : (at + 1) * seeds], failure(lane) if severity.flat[lane] else None)
-            for at, lane in enumerate(worst)
+            failure or self._unmet(met[:, at], means[:, at], scores.figures.shape[2])
+            for at, failure in enumerate(scores.failures)
         ]
 
-    def unmet_limit(self, figures: Floats) -> Failure | None:
-        if not self._flat.limits:
+    def outcomes(self, scores: Scores) -> list[Outcome]:
+        """The settings share the seconds."""
+        seconds = scores.seconds / len(scores.failures)
+        return [
+            Outcome(figures[-1], dict(zip(self._flat.metrics, figures[:-1], strict=True)), failure, seconds)
+            for figures, failure in zip(scores.figures.swapaxes(0, 1), self.failures(scores), strict=True)
+        ]
+
+    def _unmet(self, met: NDArray[np.bool_], means: Floats, seeds: int) -> Failure | None:
+        if met.all():
             return None
-        means = figures[:-1].mean(axis=1, keepdims=True)
-        for limit, met in zip(self._flat.limits, self._limits(means)[:, 0], strict=True):
-            if met != 1:
-                read = [name for name in symbols(limit) if name in self._flat.metrics]
-                values = ", ".join(f"{name} = {means[self._labels.index(name), 0]:.6g}" for name in read)
-                message = (
-                    f"limit {show(limit)} is not met: on average over {figures.shape[1]} seeds, {values}"
-                )
-                return Failure("limit", message, read[0] if read else show(limit), None)
-        return None
+        limit = self._flat.limits[int(met.argmin())]
+        read = [name for name in symbols(limit) if name in self._flat.metrics]
+        values = ", ".join(f"{name} = {means[self._labels.index(name)]:.6g}" for name in read)
+        message = f"limit {show(limit)} is not met: on average over {seeds} seeds, {values}"
+        return Failure("limit", message, read[0] if read else show(limit), None)
 
     def _figures(self, loop: Loop, supplied: Mapping[str, ArrayLike]) -> Floats:
         figures = np.full((len(self._labels), len(loop.seeds)), np.nan)

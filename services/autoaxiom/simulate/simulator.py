@@ -15,15 +15,17 @@ from autoaxiom.language.check import check_law
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
 from autoaxiom.runtime.machine import Floats
-from autoaxiom.simulate.cost import LAW_SECONDS, SEED_SECONDS, step_seconds
+from autoaxiom.runtime.vector import WIDTH
+from autoaxiom.simulate.cost import FUSED_SHARE, SEED_SECONDS, law_seconds, step_seconds
 from autoaxiom.simulate.equations import Equations, law_equations, plant_equations
 from autoaxiom.simulate.loop import Loop, Scenario
 from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.plant import Plant
 from autoaxiom.simulate.probing import Probed, measured_step_seconds, probe
 from autoaxiom.simulate.program import Compiled, Program
-from autoaxiom.simulate.scoring import Scored, Scorer
-from autoaxiom.simulate.stepping import Table, run_steps
+from autoaxiom.simulate.scoring import Scorer, Scores, end_to_end, side_by_side
+from autoaxiom.simulate.stepping import FUSED_LANES, Table, run_steps
+from autoaxiom.simulate.tiers import Tiered, can_fuse, fills_vectors
 from autoaxiom.simulate.windows import Windows
 from autoaxiom.simulate.world import Worlds
 
@@ -57,13 +59,13 @@ class Simulator:
             raise InputError(
                 f"quantiles can keep {MAX_SAMPLES:,} values for a run, not {samples:,}: use fewer steps"
             )
-        self._lanes = min(LANES, getattr(plant, "LANES", LANES), MAX_SAMPLES // max(samples, 1))
+        self._most_lanes = min(getattr(plant, "LANES", FUSED_LANES), MAX_SAMPLES // max(samples, 1))
         # A plant takes one value of a param for all its lanes, so they can then hold only one seed.
         varied = robust and plant is not None and any(param.bounds for param in flat.with_role("param"))
-        self._block = 1 if varied else self._lanes
+        self._block = 1 if varied else min(LANES, self._most_lanes)
         self._scenario = Scenario(domain, flat, domain.horizon, Windows(flat, self._steps))
         self._worlds = Worlds(self._scenario, self._equations)
-        self._scorer = Scorer(flat)
+        self.scorer = Scorer(flat)
         self.resetting_seconds = 0.0  # that the plant has spent before the first steps of its runs
         # A tuner sweeps one law many times over.
         self._own, self._linked = lru_cache(8)(self._law_equations), lru_cache(8)(self._link)
@@ -74,18 +76,20 @@ class Simulator:
         unless the cost `is_measured`."""
         replayed = self._worlds.fit(100)
         compiled = self._worlds.rest if replayed else self._whole
-        bare = step_seconds(compiled.link(Equations()), self._worlds.width if replayed else 0)
-        law = LAW_SECONDS * len(self._equations.controls)
+        bare = compiled.link(Equations())
+        share = FUSED_SHARE if self._plant is None and can_fuse(bare) else 1.0
+        law = law_seconds(share) * len(self._equations.controls)
         if not check_law(self.domain, self.domain.law):
             # Candidates descend from the starting law, so a dear one makes them dear.
             own = self._whole.link(self._own(self.domain.law))
-            law = max(law, step_seconds(own) - step_seconds(self._whole.link(Equations())))
+            law = max(law, step_seconds(own, share) - step_seconds(self._whole.link(Equations()), share))
         plant = (
             measured_step_seconds(self, self.probed)
             if self.is_measured
             else getattr(self._plant, "STEP_SECONDS", 0.0)
         )
-        return SEED_SECONDS + self._steps * (bare + law + plant)
+        rules = step_seconds(bare, share, self._worlds.width if replayed else 0)
+        return share * SEED_SECONDS + self._steps * (rules + law + plant)
 
     @cached_property
     def is_measured(self) -> bool:
@@ -104,40 +108,34 @@ class Simulator:
         return self.sweep(law, {}, seeds)[0]
 
     def sweep(self, law: Law, settings: Mapping[str, ArrayLike], seeds: Sequence[int]) -> list[Outcome]:
-        """What `run` would give for each setting of the law's `#` symbols. They share the seconds."""
+        """What `run` would give for each setting of the law's `#` symbols."""
+        return self.scorer.outcomes(self.scores(law, settings, seeds))
+
+    def scores(
+        self, law: Law, settings: Mapping[str, ArrayLike], seeds: Sequence[int], runs_ahead: int = 0
+    ) -> Scores:
+        """A sweep as one table. `runs_ahead` are those that the caller will go on to ask of this law."""
         started = time.perf_counter()
         values = (
             np.array(list(settings.values()), dtype=np.float64, ndmin=2) if settings else np.empty((0, 1))
         )
-        count, every = values.shape[1], _seed_array(seeds)
-        parts: list[list[Scored]] = [[] for _ in range(count)]
+        every = _seed_array(seeds)
         replay = self._worlds.fit(len(every)) and self._worlds.serve(self._own(law))
-        for block in np.array_split(every, -(-len(every) // self._block)):
-            world = self._worlds.of(block) if replay else None
-            program = self._linked(law, tuple(settings), world is not None)
-            together = self._lanes // len(block)
-            for first in range(0, count, together):
-                group = values[:, first : first + together]
-                constants = dict(zip(settings, np.repeat(group, len(block), axis=1), strict=True))
-                lanes = np.tile(block, group.shape[1])
-                loop = Loop(
-                    self._scenario, program, lanes, constants=constants, world=world, recorded=program.outputs
-                )
-                scored = self._scorer.score(loop, program.checks, self._drive(loop), group.shape[1])
-                for part, piece in zip(parts[first:], scored, strict=False):
-                    part.append(piece)
-        seconds = (time.perf_counter() - started) / max(count, 1)
-        return [self.outcome(part, seconds) for part in parts]
+        parts = [
+            self._on_block(law, tuple(settings), values, block, replay, runs_ahead)
+            for block in self._blocks(every)
+        ]
+        return end_to_end(parts)._replace(seconds=time.perf_counter() - started)
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
         """Every scalar symbol and `t`, as [sampled step, seed]. A run that has ended reads NaN."""
-        program = self._linked(law, (), False)
+        program = self._linked(law, (), False).program
         program = replace(program, reads=frozenset(program.rows))
         names = [name for name in program.rows if not name.startswith("@")]
         rows = np.array([program.rows[name] for name in names], dtype=np.int64)
         every, stride = _seed_array(seeds), -(-self._steps // TRACE_SAMPLES)
         records = []
-        for block in np.array_split(every, -(-len(every) // self._block)):
+        for block in self._blocks(every):
             loop = Loop(
                 self._scenario,
                 program,
@@ -156,8 +154,58 @@ class Simulator:
     def _law_equations(self, law: Law) -> Equations:
         return law_equations(flatten(self.domain, law), self._equations)
 
-    def _link(self, law: Law, tunable: tuple[str, ...], replayed: bool) -> Program:
-        return (self._worlds.rest if replayed else self._whole).link(self._own(law), tunable)
+    def _link(self, law: Law, tunable: tuple[str, ...], replayed: bool) -> Tiered:
+        if not replayed:
+            return Tiered(self._whole.link(self._own(law), tunable), self._steps)
+        program = self._worlds.rest.link(self._own(law), tunable)
+        # A plant may look at any column.
+        return Tiered(program.fed(self._worlds.columns, every=self._plant is not None), self._steps)
+
+    def _blocks(self, seeds: Table) -> list[Table]:
+        return [seeds[first : first + self._block] for first in range(0, len(seeds), self._block)]
+
+    def _on_block(
+        self,
+        law: Law,
+        tunable: tuple[str, ...],
+        settings: Floats,
+        asked: Table,
+        replay: bool,
+        runs_ahead: int,
+    ) -> Scores:
+        """Every setting on one block of seeds, as many together as the lanes hold."""
+        seeds, count = self._in_whole_vectors(asked) if self._plant is None else asked, settings.shape[1]
+        world = self._worlds.of(seeds) if replay else None
+        linked = self._linked(law, tunable, world is not None)
+        program, together = linked.program, min(FUSED_LANES, self._most_lanes) // len(seeds)
+        may_fuse = self._plant is None and fills_vectors(len(seeds), count, together)
+        if may_fuse and (fused := linked.fused_for(count * len(seeds), runs_ahead)):
+            program = fused
+            if world is not None and len(seeds) < WIDTH:
+                world = np.tile(world, WIDTH // len(seeds))
+        else:
+            together = min(LANES // len(seeds), together)
+        groups = (settings[:, first : first + together] for first in range(0, count, together))
+        scores = side_by_side([self._scored(program, group, seeds, world) for group in groups])
+        return scores._replace(figures=scores.figures[..., : len(asked)])
+
+    def _in_whole_vectors(self, seeds: Table) -> Table:
+        """With the last seed repeated in the lanes that would be idle, where those are few."""
+        idle = -len(seeds) % WIDTH
+        if not idle or len(seeds) < WIDTH or len(seeds) + idle > self._block:
+            return seeds
+        return np.concatenate([seeds, seeds[-1:].repeat(idle)])
+
+    def _scored(self, program: Program, settings: Floats, seeds: Table, world: Floats | None) -> Scores:
+        loop = Loop(
+            self._scenario,
+            program,
+            np.concatenate([seeds] * settings.shape[1]),
+            constants=settings.repeat(len(seeds), axis=1),
+            world=world,
+            recorded=program.outputs,
+        )
+        return self.scorer.score(loop, program.checks, self._drive(loop), settings.shape[1])
 
     def _drive(self, loop: Loop) -> Mapping[str, ArrayLike]:
         if self._plant is None:
@@ -171,14 +219,6 @@ class Simulator:
                 f"the plant '{self.domain.plant}' must return a dict of its metrics, even if empty"
             )
         return supplied
-
-    def outcome(self, parts: Sequence[Scored], seconds: float) -> Outcome:
-        """One law's outcome, from its figures on consecutive blocks of seeds."""
-        figures = np.concatenate([part.figures for part in parts], axis=1)
-        failures = [part.failure for part in parts if part.failure]
-        failure = min(failures, key=lambda f: f.kind != "fault", default=None)
-        metrics = dict(zip(self._flat.metrics, figures[:-1], strict=True))
-        return Outcome(figures[-1], metrics, failure or self._scorer.unmet_limit(figures), seconds)
 
 
 def _seed_array(seeds: Sequence[int]) -> Table:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from autoaxiom.runtime.jit import borrowing_kernel
@@ -17,6 +20,11 @@ Table = NDArray[np.int64]
 TIME = 0  # the register of `t`
 # The instructions that `execute` lacks. Their rows hold: opcode, target, argument, stream, unused.
 UNIFORM, NORMAL, EXPONENTIAL, POISSON, SERIES = range(-1, -6, -1)
+# A stretch of instructions that `fusion` has compiled. Its row holds the stretch's number as the target.
+FUSED = -6
+# Fused code knows the length of a register. The cache line to spare keeps registers out of each other's sets.
+FUSED_LANES = 256
+FUSED_ROW = FUSED_LANES + 8
 SUM, LAST, PEAK = range(3)
 
 
@@ -43,6 +51,7 @@ class Machine(NamedTuple):
     stride: int
     moves: Table  # rows of (register of a next value, register of its state)
     endings: Table  # the registers of the conditions that end a run
+    fused: int = 0  # the address of the fused code, which also feeds the world in and keeps the tallies
 
 
 @borrowing_kernel
@@ -60,22 +69,25 @@ def tick(machine: Machine, step: int) -> bool:
 
     world, feeds = machine.world, machine.feeds
     seeds = np.uint64(world.shape[2])
-    for row in range(len(feeds)):
+    for row in range(0 if machine.fused else len(feeds)):
         now, column, target = np.uint64(step), np.uint64(feeds[row, 0]), np.uint64(feeds[row, 1])
         for first in range(np.uint64(0), lanes, seeds):  # a sweep repeats its seeds
             for i in range(seeds):
                 r[target, first + i] = world[now, column, i]
 
-    start = 0
+    start, alarm = 0, True
     for row in range(len(code) + 1):
         if row == len(code) or code[row, 0] < 0:
-            execute(code[start:row], r, len(live))
-            if row < len(code):
+            if start < row:
+                execute(code[start:row], r, len(live))
+            if row < len(code) and code[row, 0] == FUSED:
+                alarm = _run_fused(machine, code[row, 1], step)
+            elif row < len(code):
                 _draw(code, row, r, machine.seeds, machine.streams, machine.series, step)
             start = row + 1
 
     checks, bounds = machine.checks, machine.bounds
-    for row in range(machine.first_only if step else 0, len(checks)):
+    for row in range(machine.first_only if step else 0, len(checks) if alarm or not step else 0):
         source, low, high = np.uint64(checks[row]), bounds[row, 0], bounds[row, 1]
         # A count vectorises at the width of a double, where a flag would be packed down to bytes.
         inside = np.int64(0)
@@ -85,7 +97,7 @@ def tick(machine: Machine, step: int) -> bool:
             _note_breaches(r[source], low, high, row, step, live, machine.breaches)
 
     tallies, totals = machine.tallies, machine.totals
-    for row in range(len(tallies)):
+    for row in range(0 if machine.fused else len(tallies)):
         kind, source, target = tallies[row, 0], np.uint64(tallies[row, 1]), np.uint64(row)
         if kind == SUM:
             for i in range(lanes):
@@ -122,11 +134,52 @@ def tick(machine: Machine, step: int) -> bool:
 
 
 @borrowing_kernel
+def set_up(code: Code, r: Floats, seeds: Table, streams: Table) -> None:
+    """Work out what holds at the start of each lane's run, which reads no series."""
+    for i in range(len(seeds)):
+        r[TIME, i] = 0.0
+    for row in range(len(code)):
+        if code[row, 0] < 0:
+            _draw(code, row, r, seeds, streams, r[TIME], 0)
+        else:
+            execute(code[row : row + 1], r, len(seeds))
+
+
+@borrowing_kernel
 def run_steps(machine: Machine, steps: int) -> None:
     """The whole run of a domain whose file holds all of its dynamics."""
     for step in range(steps):
         if not tick(machine, step):
             break
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _call_fused(_: Any, address: Any, arguments: Any) -> Any:
+    """Call machine code with whole numbers, which is also how an address is passed."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        word = ir.IntType(64)
+        function = builder.inttoptr(given[0], ir.FunctionType(word, [word] * len(arguments)).as_pointer())
+        return builder.call(function, [builder.extract_value(given[1], at) for at in range(len(arguments))])
+
+    return types.int64(address, arguments), generate
+
+
+@borrowing_kernel
+def _run_fused(machine: Machine, part: int, step: int) -> bool:
+    """Whether a check needs attention."""
+    world = machine.world
+    arguments = (
+        np.int64(part),
+        machine.registers.ctypes.data,
+        len(machine.live),
+        machine.live.ctypes.data,
+        machine.breaches.ctypes.data,
+        machine.totals.ctypes.data,
+        np.int64(world.ctypes.data) + step * world.strides[0],
+        world.shape[2],
+    )
+    return bool(_call_fused(machine.fused, arguments))
 
 
 @borrowing_kernel

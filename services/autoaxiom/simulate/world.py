@@ -12,7 +12,7 @@ from autoaxiom.language.ir import Expr, distinct, sym
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.simulate import cache
 from autoaxiom.simulate.equations import Equations
-from autoaxiom.simulate.loop import Loop, Scenario, World
+from autoaxiom.simulate.loop import Loop, Scenario
 from autoaxiom.simulate.program import Compiled
 from autoaxiom.simulate.stepping import Table, run_steps
 
@@ -23,16 +23,16 @@ class Worlds:
     def __init__(self, scenario: Scenario, plant: Equations) -> None:
         self._scenario = scenario
         if scenario.flat.plant is None:
-            world, rest, self._columns = _split(plant, scenario.flat.symbols, ())
+            world, rest, self.columns = _split(plant, scenario.flat.symbols, ())
         else:
             # Between steps a plant may look at any rule, and at states that have already moved on.
-            world, rest, self._columns = _split(plant, plant.rules, plant.nexts)
-        self.rest, self.width = Compiled(rest), len(self._columns)
+            world, rest, self.columns = _split(plant, plant.rules, plant.nexts)
+        self.rest, self.width = Compiled(rest), len(self.columns)
         self._program = Compiled(world).link(Equations())
         # Keyed by content, so that a worker finds its worlds again for each unpickled copy of a domain.
         content = repr((world, scenario.horizon, scenario.windows.stretches)).encode()
         self._key = hashlib.blake2b(content + scenario.windows.values.tobytes()).digest()
-        self._left_out = {*plant.rules, *plant.nexts} - {*rest.rules, *rest.nexts, *self._columns}
+        self._left_out = {*plant.rules, *plant.nexts} - {*rest.rules, *rest.nexts, *self.columns}
 
     def serve(self, law: Equations) -> bool:
         """A baseline may read a draw or a local that the world does not keep."""
@@ -42,10 +42,10 @@ class Worlds:
         """Whether that many seeds' worlds can all be kept. If not, keeping some would save nothing."""
         return 0 < 8 * self._scenario.horizon.steps * self.width * seeds <= cache.BUDGET
 
-    def of(self, seeds: Table) -> World | None:
-        """None if the world fails a check: only a run of the whole plant can then say what came first."""
+    def of(self, seeds: Table) -> Floats | None:
+        """[step, column, seed], or None if a check fails: only a whole run can then say what came first."""
         values = cache.remembered((self._key, seeds.tobytes()), lambda: self._run(seeds))
-        return World(self._columns, values) if values.size else None
+        return values if values.size else None
 
     def _run(self, seeds: Table) -> Floats:
         loop = Loop(self._scenario, self._program, seeds, recorded=self._program.outputs)

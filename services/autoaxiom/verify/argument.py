@@ -118,7 +118,7 @@ class Argument:
             return bool(self._unranged(failure))
         ranges = self._proof.ranges()
         widths = (ranges[name].high - ranges[name].low for name in self._unranged(failure))
-        return failure.obligation.kind != "defined" and any(map(math.isinf, widths))
+        return any(map(math.isinf, widths))
 
     def _at_a_point(self, failure: Failure) -> Outcome:
         """A point of the declared ranges is enough, but a run that shows the same is more telling."""

@@ -5,6 +5,7 @@ import random
 import pytest
 
 import autoaxiom
+from autoaxiom.evolve.benches import OwnBench
 from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.conventions import conventions_of
 from autoaxiom.evolve.examiner import Examiner
@@ -49,7 +50,8 @@ minimize miss
 
 
 def examiner_of(text):
-    return Examiner(autoaxiom.parse(text), LoopOptions(seeds=len(SEEDS)), Verifier())
+    system = autoaxiom.parse(text)
+    return Examiner(system.domain, OwnBench(system, False, Verifier()), len(SEEDS))
 
 
 def candidate_of(examiner, text):

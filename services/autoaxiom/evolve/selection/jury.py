@@ -65,7 +65,9 @@ class Jury:
         contenders = self._contenders()
         member, trial, proof = self._winner(contenders)
         rivals = [(domain.law, False), *((baseline, True) for baseline in domain.baselines.values())]
-        start, *others = marks = self._dispatcher.map(_mark_rival, rivals)
+        verdicts = self._dispatcher.map(_rival_verdict, rivals)
+        judged = [(law, verdict) for (law, _), verdict in zip(rivals, verdicts, strict=True)]
+        start, *others = marks = self._dispatcher.spread(_mark_rival, judged)
         scores = [_score(rival, mark, trial) for (rival, _), mark in zip(rivals, marks, strict=True)]
         assert start.trial is not None
         outcomes = {
@@ -73,7 +75,7 @@ class Jury:
         }
         sra, s_score = anchored_scores(domain, trial.outcome, start.trial.outcome, outcomes)
         improved = not start.trial.eligible or _clearly_worse(start.trial, trial)
-        (sensitivity,) = self._dispatcher.map(_sensitivity, [member.candidate])
+        (sensitivity,) = self._dispatcher.spread(_sensitivity, [member.candidate])
         overran = state.overran or self._dispatcher.work.overran
         self._remark(member, proof, improved=improved, overran=overran)
         ((cautions, is_measured),) = self._dispatcher.map(_of_the_simulation, [member.law])
@@ -123,7 +125,7 @@ class Jury:
         """The laws that can win, in the selection's order."""
         state = self._state
         members = {m.key: m for m in (*state.members, state.start, state.given) if m and not m.failure}
-        trials = self._dispatcher.map(_on_choice_seeds, [member.law for member in members.values()])
+        trials = self._dispatcher.spread(_on_choice_seeds, [member.law for member in members.values()])
         passed = [pair for pair in zip(members.values(), trials, strict=True) if pair[1].eligible]
         return self._selection.preferred(passed, state, self._options)
 
@@ -131,11 +133,11 @@ class Jury:
         """The first contender that passes on the test seeds. One that does not is struck off."""
         running = {member.key for member, _ in contenders}
         floor = [member for member in self._selection.floor(self._state) if member.key in running]
-        marks = self._dispatcher.map(_mark, [member.law for member in floor])
+        marks = self._dispatcher.spread(_mark, [member.law for member in floor])
         bar = min((mark.trial.loss for mark in marks if mark.trial and mark.trial.eligible), default=math.inf)
         for contender in list(contenders):
             member = contender[0]
-            (mark,) = self._dispatcher.map(_mark, [member.law])
+            (mark,) = self._dispatcher.spread(_mark, [member.law])
             trial, proof = mark.trial, mark.verdict
             if proof is not None and not proof.proved:
                 why = f"it was not proved again: {proof.message}"
@@ -178,7 +180,7 @@ class Jury:
             )
         if ignored := _ignored_set_points(self._system.domain, member.law):
             notes.append(f"The law does not read {', '.join(ignored)}, and will not follow another value.")
-        if reads_clock(*member.law.formulas) or any(self._dispatcher.map(_counts_time, [member.law])):
+        if reads_clock(*member.law.formulas) or any(self._dispatcher.spread(_counts_time, [member.law])):
             notes.append(_CLOCK.format(horizon.steps * horizon.dt))
         if proof is None:
             notes.append("The verifier was off: this law is not proved.")
@@ -210,11 +212,16 @@ def _mark(task: Task, law: Law) -> _Mark:
     return _Mark(task.examiner.run(law, _seeds(task, "test")), task.examiner.verify(law))
 
 
-def _mark_rival(task: Task, rival: tuple[Law, bool]) -> _Mark:
+def _rival_verdict(task: Task, rival: tuple[Law, bool]) -> Verdict:
     """The starting law and the baselines get a verdict whatever the study's verifier."""
     law, is_baseline = rival
     verdict = verify(task.examiner.domain, law, baseline=is_baseline, strict=task.assignment.options.strict)
     task.examiner.work.smt_seconds += verdict.seconds
+    return verdict
+
+
+def _mark_rival(task: Task, rival: tuple[Law, Verdict]) -> _Mark:
+    law, verdict = rival
     return _Mark(
         None if verdict.status == "rejected" else task.examiner.run(law, _seeds(task, "test")), verdict
     )
@@ -222,9 +229,8 @@ def _mark_rival(task: Task, rival: tuple[Law, bool]) -> _Mark:
 
 def _of_the_simulation(task: Task, law: Law) -> tuple[list[str], bool]:
     system, options = task.assignment.system, task.assignment.options
-    return system.cautions(
-        law, _seeds(task, "test"), robust=options.robust
-    ), task.examiner.simulator.is_measured
+    cautions = system.cautions(law, _seeds(task, "test"), robust=options.robust)
+    return cautions, system.simulator(robust=options.robust).is_measured
 
 
 def _counts_time(task: Task, law: Law) -> bool:

@@ -54,15 +54,15 @@ class Racing:
         self, dispatcher: Dispatcher, state: State, parents: Sequence[Member], proposals: Sequence[Proposal]
     ) -> list[Finalist]:
         budget, leader = dispatcher.assignment.budget, parents[0]
-        (losses,) = dispatcher.map(_judged, [leader.law])
+        (losses,) = dispatcher.spread(_judged, [leader.law])
         heats = _Heats(state, leader, min(parent.core.size for parent in parents[:2]), losses)
-        screened = dispatcher.map(screen, [proposal for proposal in proposals if proposal.draft])
+        screened = dispatcher.spread(screen, [proposal for proposal in proposals if proposal.draft])
         survivors = heats.advance(screened, budget.screening, budget.deepening.candidates - 1, hopeful=True)
         # The leader and the headline take turns to be tuned again, while that may still pay.
         parent = parents[dispatcher.assignment.number % min(len(parents), 2)]
         if state.round - parent.round < _RETUNED_ROUNDS:
             survivors.append(Proposal(parent.key, parent.family, (), parent.candidate, draft=True))
-        deepened = dispatcher.map(deepen, survivors)
+        deepened = dispatcher.spread(deepen, survivors)
         winners = heats.advance(deepened, budget.deepening, budget.polishing.candidates, hopeful=False)
         written = [proposal for proposal in proposals if not proposal.draft]
         return [Finalist(proposal, polish=True) for proposal in (*written, *winners)]

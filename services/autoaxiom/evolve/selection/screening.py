@@ -60,8 +60,8 @@ def deepen(task: Task, proposal: Proposal) -> Entrant | None:
 
 def _best_guess(task: Task, template: Template, settings: Floats) -> Template:
     seeds = batch(task.assignment.seeds, task.assignment.budget.screening.seeds, task.rng.getrandbits(16))
-    trials = task.examiner.sweep(template.candidate.law, template.columns(settings), seeds)
-    return replace(template, values=settings[min(range(len(trials)), key=lambda index: trials[index].rank)])
+    ranks = task.examiner.ranks(template.candidate.law, template.columns(settings), seeds)
+    return replace(template, values=settings[ranks.index(min(ranks))])
 
 
 def _tuned(

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.conventions import Conventions
 from autoaxiom.language.domain import Law
@@ -27,7 +25,7 @@ class Template:
 
     def columns(self, settings: Floats) -> dict[str, Floats]:
         """The slots' values for settings given as rows."""
-        return {slot(index): np.ascontiguousarray(column) for index, column in enumerate(settings.T)}
+        return {slot(index): column for index, column in enumerate(settings.T)}
 
     def fill(self, values: Sequence[float] | Floats) -> Candidate:
         return self.candidate.around(filled(self.candidate.core, values))

@@ -10,6 +10,7 @@ import numpy as np
 from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.examiner import Examiner, Trial
 from autoaxiom.evolve.tuning.budget import Stage
+from autoaxiom.evolve.tuning.strategy import Strategy
 from autoaxiom.evolve.tuning.template import Template, rounded
 from autoaxiom.runtime.machine import Floats
 
@@ -57,26 +58,25 @@ def _descend(
     Each generation meets other seeds, so that no few are fitted. Its mean is then usually better than
     its best sample, which was lucky, but not on a narrow ridge.
     """
-    from cmaes import CMA  # it loads scipy.stats, which a process that only schedules does without
-
     law = template.candidate.law
     population = _LARGE_POPULATION if stage.settings >= _LONG_SEARCH else _SMALL_POPULATION
-    optimizer = CMA(np.zeros(len(template.values)), 1.0, seed=rng.getrandbits(31), population_size=population)
+    strategy = Strategy(len(template.values), population, rng.getrandbits(31))
     first_turn, means, winners = rng.getrandbits(16), [], []
-    for generation in range(max(1, stage.settings // population)):
-        points = np.array([optimizer.ask() for _ in range(population)])
-        settings = template.values + points @ directions
+    generations = max(1, stage.settings // population)
+    for generation in range(generations):
+        settings = template.values + strategy.ask() @ directions
         common = batch(seeds, stage.seeds, first_turn + generation)
-        ranks = [trial.rank for trial in examiner.sweep(law, template.columns(settings), common)]
+        runs_ahead = (generations - generation - 1) * population * stage.seeds
+        ranks = examiner.ranks(law, template.columns(settings), common, runs_ahead)
         order = sorted(range(population), key=ranks.__getitem__)
         winners.append(settings[order[0]])
         level = len(set(ranks)) == 1
         if level and generation < _PLATEAU_GENERATIONS:
             directions = directions * _PLATEAU_GROWTH
             continue
-        optimizer.tell([(points[index], float(place)) for place, index in enumerate(order)])
-        means.append(template.values + optimizer.mean @ directions)
-        if level or optimizer.should_stop():
+        strategy.tell(order)
+        means.append(template.values + strategy.mean @ directions)
+        if level or strategy.has_ended:
             break
     late = means[len(means) // 2 :]
     return [winners[-1], *([means[-1], np.mean(late, axis=0)] if means else [])]

@@ -1,0 +1,44 @@
+"""When a program is worth compiling. The results are the same either way, so this decides only speed."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from autoaxiom.runtime.vector import WIDTH
+from autoaxiom.simulate.cost import FUSED_SHARE, fusing_seconds, step_seconds
+from autoaxiom.simulate.fusion import fused
+from autoaxiom.simulate.program import Program
+
+# LLVM's time grows faster than a loop's length.
+_MOST_INSTRUCTIONS = 3000
+
+
+class Tiered:
+    """A program is interpreted until compiling it would have paid, or is about to."""
+
+    def __init__(self, program: Program, steps: int) -> None:
+        self.program = program
+        self._fused: Program | None = None
+        self._steps, self._runs = steps, 0
+
+    def fused_for(self, runs: int, runs_ahead: int) -> Program | None:
+        """Count so many more `runs`, and give the fused program if it has been earned."""
+        self._runs += runs
+        if self._fused is None and can_fuse(self.program):
+            saving = self._saving_of_a_run * (self._runs + runs_ahead)
+            self._fused = fused(self.program) if saving > fusing_seconds(self.program) else None
+        return self._fused
+
+    @cached_property
+    def _saving_of_a_run(self) -> float:
+        return self._steps * (step_seconds(self.program) - step_seconds(self.program, FUSED_SHARE))
+
+
+def can_fuse(program: Program) -> bool:
+    return len(program.code) <= _MOST_INSTRUCTIONS
+
+
+def fills_vectors(seeds: int, settings: int, together: int) -> bool:
+    """Whether each group of settings takes whole vectors, and a vector's seeds are adjacent in a world."""
+    groups = min(settings, together), settings % together
+    return all(seeds * group % WIDTH == 0 for group in groups) and 0 in (seeds % WIDTH, WIDTH % seeds)
