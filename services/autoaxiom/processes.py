@@ -47,6 +47,7 @@ class Processes:
         self.workers, self._warm_up = workers or usable_cores(), warm_up
         self._waiting: SimpleQueue[tuple[Future[Any], bytes] | None] = SimpleQueue()
         self._children: list[subprocess.Popen[bytes]] = []
+        self._starting = threading.Lock()
 
     def map(
         self,
@@ -101,18 +102,21 @@ class Processes:
         return Processes, (1,)
 
     def _start(self, wanted: int) -> None:
-        while len(self._children) < min(wanted, self.workers - 1):
-            child = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ
-                | _ONE_THREAD
-                | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-                start_new_session=True,  # Ctrl-C is for this process to handle
-            )
-            self._children.append(child)
-            threading.Thread(target=_feed, args=(child, self._warm_up, self._waiting), daemon=True).start()
+        with self._starting:  # several threads may call `map`
+            while len(self._children) < min(wanted, self.workers - 1):
+                child = subprocess.Popen(
+                    [sys.executable, "-P", "-m", __name__],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ
+                    | _ONE_THREAD
+                    | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                    start_new_session=True,  # Ctrl-C is for this process to handle
+                )
+                self._children.append(child)
+                threading.Thread(
+                    target=_feed, args=(child, self._warm_up, self._waiting), daemon=True
+                ).start()
 
 
 def _feed(
