@@ -157,7 +157,8 @@ def test_one_process_two_and_a_controller_find_the_same_model(model):
     )
 
 
-def test_a_long_log_is_fitted_on_an_excerpt_and_shown_at_its_own_times():
+def test_a_long_log_is_fitted_on_an_excerpt_and_shown_at_its_own_times(monkeypatch):
+    monkeypatch.setattr("autoaxiom.identification.run._SHOWN_POINTS", 9000)
     log = oven_log(9000)
     found = identify(log, effort=0.01)
     assert "delay(power, 3)" in found.equations[0] and found.rmse["temp"] == pytest.approx(0.1, rel=0.25)

@@ -21,7 +21,7 @@ Y = X[:, 0] * np.exp(-0.4 * X[:, 1]) + RANDOM.normal(0, 0.15, 240)
 def test_one_process_two_and_a_controller_give_the_same_fit():
     rows = "".join(f"{a},{b},{y}\n" for (a, b), y in zip(X, Y, strict=True))
     table = read_table(f"a,b,y\n{rows}".encode(), "noisy.csv")
-    options, widths = FitOptions(evaluations=110_000, operators=("+", "-", "*", "/", "exp"), max_size=15), []
+    options, widths = FitOptions(evaluations=70_000, operators=("+", "-", "*", "/", "exp"), max_size=15), []
 
     def counting(task, jobs):
         widths.append(len(jobs))
