@@ -95,7 +95,7 @@ def _concluded(problem: Problem, outcome: Any) -> Identification:
 
 
 def _found(problem: Problem, finalist: stages.Finalist) -> _Fitted:
-    model, shooting, point, tested, _ = finalist
+    model, shooting, point, tested, *_ = finalist
     path = shooting.segments.by_row(shooting.trace(point)[1])
     return _Fitted(
         *writing.written(model, path, problem.log, problem.controls, problem.name), shooting, point, tested

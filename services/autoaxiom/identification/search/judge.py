@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from autoaxiom.identification.fitting.shooting import Linear, Point, Segments, S
 from autoaxiom.identification.fitting.validation import forecast_error, magnification
 from autoaxiom.identification.logs.log import Log, correlation_rows, spread
 from autoaxiom.identification.search.guesses import Guess
-from autoaxiom.identification.search.model import Model
+from autoaxiom.identification.search.model import Model, Term
 from autoaxiom.identification.search.terms import Path, Shape, along, jacobians
 from autoaxiom.language.integrate import integrate
 from autoaxiom.language.ir import Expr, call, sym, symbols
@@ -125,6 +125,22 @@ class Judge:
             linear = shooting.linearise(point)
         return self._assessed(guess.model, shooting, point, linear)
 
+    def disturbed_error(self, guess: Guess) -> float:
+        """The error that is left once each segment has a steady disturbance of its own on each sensor."""
+        model, path = guess
+        pushed = [model.highest_rate(x) for x in model.states[: len(self.log.sensors)]]
+        loads = {f"{x}_load": x for x in pushed}
+        terms = {**model.terms, **{Term(x, sym(load), "exact"): 1.0 for load, x in loads.items()}}
+        disturbed = Guess(
+            replace(model, states=(*model.states, *loads), terms=terms),
+            {**path, **dict.fromkeys(loads, np.zeros(self.log.rows))},
+        )
+        shooting = self.shooter(disturbed)(self.segments)
+        sizes = shooting.states.scale
+        sizes[-len(loads) :] = sizes[[*map(model.states.index, pushed)]] / (self.log.memory * self.log.dt)
+        point = shooting.fit(self.point(disturbed), _ITERATIONS, _TOLERANCE)
+        return forecast_error(self.segments, shooting.linearise(point), 0.0)
+
     def _assessed(
         self, model: Model, shooting: Shooting, point: Point, linear: Linear
     ) -> tuple[Candidate, Path]:
@@ -176,6 +192,8 @@ class Judge:
             ]
             if term.role == "lag":
                 rows.append((scale, 1 / (log.rows * log.dt), fastest))
+            elif term.shape.op == "-" and "_store" in term.shape.args[0].name and term.shape.args[1].name:
+                rows.append((scale, 0.0, np.inf))  # a store takes from what is fuller, and never the reverse
             else:
                 rows.append((scale, -fastest if own and term.shape.op in ("min", "max") else -np.inf, np.inf))
             if own and term.shape.op == "clamp":

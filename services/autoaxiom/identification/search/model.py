@@ -87,6 +87,15 @@ class Model:
         )
         return len(self.params) + len(self.states) + charges + (self.substeps == 0) / 2
 
+    @property
+    def extras(self) -> int:
+        """The bends and the slow stores."""
+        return sum(is_bent(term.shape) for term in self.terms) + sum("_store" in x for x in self.states)
+
+    def highest_rate(self, state: str) -> str:
+        """The state, or its speed and so on: where a force acts."""
+        return self.highest_rate(f"{state}_rate") if f"{state}_rate" in self.states else state
+
     def _variables_in(self, shape: Expr) -> int:
         return sum(name not in self.knots for name in symbols(shape))
 

@@ -44,6 +44,10 @@ _LAST_ITERATIONS, _LAST_TOLERANCE = 20, 1e-5
 _LONG_SHARE = 0.5
 # The best of the front that are tested on each fold, and how many between two looks at the budget.
 _FINALISTS, _TESTED_AT_ONCE = 5, 6
+# Errors within this ratio are alike. A bend or store that gains no more must lower the log of the error so.
+_AS_GOOD, _IDLE_EXTRA = 1.1, 0.2
+# The front's best at each of these multiples of the price is tested too.
+_DEARER = (2, 4, 8)
 # No sensor weighs more than this many times what its spread alone would give it, beside the worst one.
 _MOST_WEIGHT = 10.0
 
@@ -51,13 +55,14 @@ Saved = dict[str, Any]
 
 
 class Finalist(NamedTuple):
-    """`error` is held out, on both long and short runs."""
+    """`error` is held out, on both long and short runs. `disturbed` is `Judge.disturbed_error`."""
 
     model: Model
     shooting: Shooting
     point: Point
     held_out: HeldOut
     error: float
+    disturbed: float
 
 
 class _Carried(NamedTuple):
@@ -141,11 +146,16 @@ def _refine_on(pool: Pool, budget: float, _: object) -> Plan[Saved]:
 
 def _refined(pool: Pool, summits: list[Candidate]) -> Saved:
     price = pool.price
-    front = sorted(pool.front(), key=lambda each: pool.score(each.error, each.model, price))
+    front = sorted(pool.front(), key=partial(_score, pool, price))
     simpler = sorted(
         (c for c in front if c.model.complexity < front[0].model.complexity), key=lambda c: c.error
     )
-    return _saved(pool, [*front[:_FINALISTS], *summits, *_spaced(simpler, _CARRIED)])
+    thrifty = [min(front, key=partial(_score, pool, times * price)) for times in _DEARER]
+    return _saved(pool, [front[0], *thrifty, *front[:_FINALISTS], *summits, *_spaced(simpler, _CARRIED)])
+
+
+def _score(pool: Pool, price: float, candidate: Candidate) -> float:
+    return pool.score(candidate.error, candidate.model, price)
 
 
 def finalists(log: Log, saved: Saved) -> Plan[list[Finalist]]:
@@ -159,9 +169,23 @@ def _test(
 ) -> Plan[list[Finalist]]:
     tested = tested + latest
     if not waiting or judge.meter.work > _CHOOSING:
-        return sorted(tested, key=lambda each: Pool(judge).score(each.error, each.model, price))
+        return _in_order(tested, Pool(judge), price)
     batch = judge.side_by_side([partial(_finalist, fit=each) for each in waiting[:_TESTED_AT_ONCE]])
     return after(batch, partial(_test, judge, waiting[_TESTED_AT_ONCE:], price, tested))
+
+
+def _in_order(tested: list[Finalist], pool: Pool, price: float) -> list[Finalist]:
+    """Among hundreds of bends and stores, some will follow a slow disturbance by chance, in every fold.
+
+    Those gain nothing once each short run has a disturbance of its own, and so must gain much on long ones.
+    """
+    least = min(each.disturbed for each in tested)
+    needed = min(each.model.extras for each in tested if not each.disturbed > _AS_GOOD * least)
+
+    def score(each: Finalist) -> float:
+        return pool.score(each.error, each.model, price) + _IDLE_EXTRA * max(each.model.extras - needed, 0)
+
+    return sorted(tested, key=score)
 
 
 def _finalist(judge: Judge, fit: _Carried) -> Finalist:
@@ -171,10 +195,11 @@ def _finalist(judge: Judge, fit: _Carried) -> Finalist:
     shooting = shooter(judge.segments)
     point = shooting.fit(judge.point(guess), _LAST_ITERATIONS, _LAST_TOLERANCE)
     tested = held_out(shooter, shooting, point)
-    short, _ = judge.on(first_length(judge.log)).fitted(guess, math.inf)
-    error = tested.score**_LONG_SHARE * short.error ** (1 - _LONG_SHARE)
+    short = judge.on(first_length(judge.log))
+    error = tested.score**_LONG_SHARE * short.fitted(guess, math.inf)[0].error ** (1 - _LONG_SHARE)
     point = anchored(shooter, shooting, point)
-    return Finalist(fit.model.with_values(point.values), shooter(judge.segments), point, tested, error)
+    model, disturbed = fit.model.with_values(point.values), short.disturbed_error(guess)
+    return Finalist(model, shooter(judge.segments), point, tested, error, disturbed)
 
 
 def _saved(pool: Pool, candidates: Sequence[Candidate]) -> Saved:
