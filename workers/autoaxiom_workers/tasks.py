@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import faulthandler
+import gc
 import pickle
 import resource
 import sys
@@ -20,6 +21,9 @@ from autoaxiom_workers.errors import MemoryLimitError
 
 Job = TypeVar("Job")
 Answer = TypeVar("Answer")
+
+# At Python's 700, a search spends a tenth of its time looking for garbage among its expressions.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class Receipt(NamedTuple):
@@ -46,6 +50,7 @@ class Limits(NamedTuple):
 
 def perform(pickled: bytes, files: Mapping[str, bytes], limits: Limits) -> Receipt:
     """Run a pickled function on its job."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # This watchdog is a C thread, so it also ends a task that is stuck in C with the GIL held.
     faulthandler.dump_traceback_later(limits.seconds, exit=True, file=2)
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import signal
 import sys
@@ -40,6 +41,8 @@ COMMANDS = {
 }
 
 NO, BAD_INPUT, INTERRUPTED = 1, 2, 130
+# At Python's 700, a tenth of the start goes to looking for garbage among the modules.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _print_version(wanted: bool) -> None:
@@ -81,6 +84,7 @@ def _build(wanted: str | None) -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and give its exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     wanted = next((word for word in arguments if not word.startswith("-")), None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a narrow encoding must not cost the result

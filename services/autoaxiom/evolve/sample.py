@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -32,6 +33,10 @@ class States:
     now: dict[str, Floats]
     before: dict[str, Floats]
     first: dict[str, float]
+
+    def digest(self) -> bytes:
+        columns = [*self.now.values(), *self.before.values(), np.array([*self.first.values()])]
+        return hashlib.blake2b(np.concatenate(columns).tobytes()).digest()
 
     @classmethod
     def visited(cls, examiner: Examiner, law: Law, seeds: Sequence[int]) -> States:

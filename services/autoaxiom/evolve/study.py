@@ -149,7 +149,7 @@ class Study:
         state, domain = ledger.state, self._system.domain
         members = self._selection.parents(state, self._options)
         dispatcher = self._dispatcher(state, ledger.work, fallback=members[0].law)
-        visited = dispatcher.spread(_visited, [member.law for member in members])
+        visited = dispatcher.spread(_visited, [(member.law, member.round) for member in members])
         parents = [
             Parent(m, Sample(domain, m.law, states)) for m, states in zip(members, visited, strict=True)
         ]
@@ -178,11 +178,10 @@ class Study:
         return self.best._repr_html_() if self.state.round else None
 
 
-def _visited(task: Task, law: Law) -> States:
-    seeds = task.assignment.seeds
-    return States.visited(
-        task.examiner, law, batch(seeds, min(_OBSERVED_SEEDS, len(seeds)), task.assignment.number)
-    )
+def _visited(task: Task, parent: tuple[Law, int]) -> States:
+    """On seeds that the round of its birth picks, so that what a worker has made of them stays true."""
+    (law, born), seeds = parent, task.assignment.seeds
+    return States.visited(task.examiner, law, batch(seeds, min(_OBSERVED_SEEDS, len(seeds)), born))
 
 
 def _checked(**given: Any) -> LoopOptions:

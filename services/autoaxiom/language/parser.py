@@ -105,7 +105,9 @@ class Brackets(PostLex):
 @cache
 def _lark() -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["file", "expression"], postlex=Brackets())
+    # Building the tables takes a tenth of a second, so they are kept beside the bytecode.
+    tables = str(Path(__file__).with_name("__pycache__") / "grammar.tables")
+    return Lark(grammar, parser="lalr", start=["file", "expression"], postlex=Brackets(), cache=tables)
 
 
 def clean(text: str, file: str) -> str:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -44,6 +45,13 @@ def _compiled(function: Function, *, counting: bool) -> Function:
 
 
 class _KernelCache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first load its whole compiler and SciPy, which takes half a second. Code that is
+        already compiled needs only the runtime that counts references."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """On a full disk the kernel still runs, and the next process compiles it again."""
         with suppress(OSError):

@@ -134,8 +134,13 @@ def execute(code: Code, r: Floats, lanes: int) -> None:
             for i in range(n):
                 r[o, i] = np.rint(r[a, i])
         else:
+            # Neighbouring lanes often ask the same, as for a wave of the time.
+            x = y = result = math.nan
             for i in range(n):
-                r[o, i] = _finite(_transcendental(op, r[a, i], r[b, i]))
+                if r[a, i] != x or r[b, i] != y:
+                    x, y = r[a, i], r[b, i]
+                    result = _finite(_transcendental(op, x, y))
+                r[o, i] = result
 
 
 @borrowing_kernel

@@ -13,10 +13,8 @@ class Native:
 
     def __init__(self, source: str, name: str) -> None:
         target, processor, features = _host()
-        # The text is already in its final form, so no optimiser runs: code generation is the whole cost.
-        machine = target.create_target_machine(
-            cpu=processor, features=features, opt=int(__import__("os").environ.get("OPT", 1)), jit=True
-        )
+        # The text is already in its final form. Optimising doubles the wait, for code a tenth faster.
+        machine = target.create_target_machine(cpu=processor, features=features, opt=0, jit=True)
         # A context keeps every constant that it has seen, so each function has its own.
         context = llvm.create_context()
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source, context=context), machine)

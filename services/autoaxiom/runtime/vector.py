@@ -38,11 +38,14 @@ def is_vectorised(opcode: int) -> bool:
     return 0 <= opcode < op.EXP
 
 
-def constant(number: float) -> Value:
+def literal(number: float) -> str:
     """In hexadecimal, so that LLVM reads the very same double."""
-    bits = struct.pack(">d", number).hex()
+    return f"0x{struct.pack('>d', number).hex()}"
+
+
+def constant(number: float) -> Value:
     finite = math.isfinite(number)
-    return Value(f"splat (double 0x{bits})", finite, span=(number, number) if finite else _ANYWHERE)
+    return Value(f"splat (double {literal(number)})", finite, span=(number, number) if finite else _ANYWHERE)
 
 
 ZERO, ONE, NAN = constant(0.0), constant(1.0), constant(math.nan)

@@ -13,7 +13,7 @@ from autoaxiom.simulate.program import Program
 _PASS, _CALL, _FEED = 6e-10, 2e-8, 3e-9
 _TICK = 8e-9
 # What is left of those prices in fused code, but for the calls; and what it costs to compile.
-FUSED_SHARE, _FUSING, _FUSING_A_ROW = 0.25, 2e-2, 1e-3
+FUSED_SHARE, _FUSING, _FUSING_A_ROW = 0.25, 1.6e-2, 4e-4
 # Setting a run up and scoring it.
 SEED_SECONDS = 4e-6
 

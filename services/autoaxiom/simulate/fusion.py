@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,37 +28,55 @@ from autoaxiom.runtime.vector import (
     Writer,
     constant,
     is_vectorised,
+    literal,
 )
 from autoaxiom.simulate.assembler import sources_of
+from autoaxiom.simulate.equations import WINDOW
 from autoaxiom.simulate.program import Program
-from autoaxiom.simulate.stepping import FUSED, FUSED_ROW, LAST, SUM
+from autoaxiom.simulate.stepping import FUSED, FUSED_ROW, LAST, SUM, TIME, Table
 
 # Between two calls, fewer instructions than these are not worth a loop of their own.
 _SHORTEST_STRETCH = 4
+_NO_ALARM = "zeroinitializer"
 _FLAGS = f"<{WIDTH} x i64>"
 # As `stepping._call_fused` passes them. `world` is this step's, and has a row of `seeds` for each column.
 _SIGNATURE = (
-    "i64 @step(i64 %part, ptr noalias %registers, i64 %lanes, ptr noalias %live, ptr noalias %breaches, "
-    "ptr noalias %totals, ptr noalias %world, i64 %seeds)"
+    "i64 @step(i64 %part, i64 %step, ptr noalias %registers, i64 %lanes, ptr noalias %live, "
+    "ptr noalias %breaches, ptr noalias %totals, ptr noalias %world, i64 %seeds)"
 )
 
 
-def fused(program: Program) -> Program:
-    """The same program, for any multiple of `WIDTH` seeds in at most `FUSED_LANES` lanes."""
+def fused(program: Program, dt: float) -> Program:
+    """The same program, for at most `FUSED_LANES` lanes that fill whole vectors."""
+    known = _Known(_constants(program), {*_sound_states(program), program.rows[WINDOW]}, dt)
+    program = _without_idle_checks(program, known.sound)
+    # A state that the kernel looks at after the code must not have moved by then.
+    seen = {*program.checked[program.first_only :].tolist(), *program.outputs.tolist()}
+    waits = np.isin(program.moves[:, 1], list(seen))
+    needed = seen | {*program.endings.tolist(), *program.moves[waits, 0].tolist()}
     stretches = list(_stretches(program.code))
     loops, code = [], list[list[int]]()
-    needed, constants, sound = _read_after_the_code(program), _constants(program), _sound_states(program)
     for place, (rows, is_fused) in reversed(list(enumerate(stretches))):
         if is_fused:
-            loop = _Loop(program, place, constants, sound)
-            loops.append(loop.source(rows, needed, is_last=place == len(stretches) - 1))
+            loop = _Loop(program, place, known)
+            loop.compute(rows, needed, is_last=(is_last := place == len(stretches) - 1))
+            loops.append(loop.framed(loop.conclude(program.moves[~waits]) if is_last else _NO_ALARM))
         code = ([[FUSED, place, 0, 0, 0]] if is_fused else rows) + code
+        if place == len(stretches) - 1:
+            needed |= {*program.moves[:, 0].tolist(), *program.tallies[:, 1].tolist()}
         for row in reversed(rows):
-            needed = needed - {row[1]} | set(sources_of(row))
+            needed.discard(row[1])
+            needed.update(sources_of(row))
     cases = " ".join(f"i64 {part}, label %loop{part}" for op, part, *_ in code if op == FUSED and part)
     lines = [f"define {_SIGNATURE} nounwind {{", "start:", f"switch i64 %part, label %loop0 [{cases}]"]
     native = Native("\n".join([*DECLARATIONS, *lines, *loops, "}"]), "step")
-    return replace(program, code=np.array(code, dtype=np.int32), native=native)
+    return replace(program, code=np.array(code, dtype=np.int32), moves=program.moves[waits], native=native)
+
+
+class _Known(NamedTuple):
+    constants: dict[int, float]
+    sound: set[int]  # the registers that hold no fault in a live lane
+    dt: float
 
 
 def _stretches(code: Code) -> Iterator[tuple[list[list[int]], bool]]:
@@ -71,9 +90,13 @@ def _stretches(code: Code) -> Iterator[tuple[list[list[int]], bool]]:
         yield rows, fits and (len(rows) >= _SHORTEST_STRETCH or place in (0, len(runs) - 1))
 
 
-def _read_after_the_code(program: Program) -> set[int]:
-    tables = program.checked, program.outputs, program.endings, program.moves[:, 0], program.tallies[:, 1]
-    return set(np.concatenate(tables).tolist())
+def _without_idle_checks(program: Program, sound: set[int]) -> Program:
+    """A check that only asks whether a sound state is defined looks at the window, which always is."""
+    checked = program.checked.copy()
+    for row in range(program.first_only, len(checked)):
+        if program.checks[row].kind == "fault" and checked[row] in sound:
+            checked[row] = program.rows[WINDOW]
+    return replace(program, checked=checked)
 
 
 def _sound_states(program: Program) -> set[int]:
@@ -93,35 +116,50 @@ def _constants(program: Program) -> dict[int, float]:
 class _Loop:
     """One pass over the lanes. It returns whether a check needs the kernel's attention."""
 
-    def __init__(self, program: Program, part: int, constants: dict[int, float], sound: set[int]) -> None:
-        self._program, self._part, self._code = program, part, Writer(f"v{part}.")
+    def __init__(self, program: Program, part: int, known: _Known) -> None:
+        self._program, self._part, self._known, self._code = program, part, known, Writer(f"v{part}.")
         self._lane, self._seed = f"%lane{part}", f"%seed{part}"
-        self._constants, self._sound = constants, sound
+        self._checked = set(program.checked[program.first_only :].tolist())
         self._values: dict[int, Value] = {}
 
-    def source(self, rows: list[list[int]], needed: set[int], *, is_last: bool) -> str:
-        program, code, part = self._program, self._code, self._part
-        feeds = program.feeds.tolist() if part == 0 else []
-        for column, register in feeds:
-            self._values[register] = Value(self._load(self._in_table("%world", column, "%seeds", self._seed)))
+    def compute(self, rows: list[list[int]], needed: set[int], *, is_last: bool) -> None:
+        """The instructions, with a store of each result that is `needed` afterwards."""
+        if self._part == 0:
+            self._feed()
         for opcode, target, *arguments in rows:
-            self._values[target] = code.apply(opcode, *map(self._value, arguments))
-        written = {register for _, register in feeds} | {row[1] for row in rows}
-        checked = set(program.checked[program.first_only :].tolist()) if is_last else set()
-        for register in sorted(written & needed):
-            # A check takes an infinity for a fault, and ends the lane before anything else reads it.
-            value = self._values[register]
-            self._store(value.name if register in checked else code.settled(value), self._register(register))
-        alarms = "zeroinitializer"
-        if is_last:
-            flags = code.write(f"load <{WIDTH} x i8>, ptr {self._at('%live', self._lane, 'i8')}, align 1")
-            live = code.write(f"icmp ne <{WIDTH} x i8> {flags}, zeroinitializer")
-            alarm = code.write(f"sext {MASK} {self._logic('and', live, self._alarm())} to {_FLAGS}")
-            alarms = code.write(f"or {_FLAGS} %alarms{part}, {alarm}")
-            self._tally(live)
-        return self._framed(alarms)
+            self._values[target] = self._code.apply(opcode, *map(self._value, arguments))
+        for register in sorted(self._values.keys() & needed):
+            value = self._final(register) if is_last else self._code.settled(self._values[register])
+            self._store(value, self._register(register))
 
-    def _framed(self, alarms: str) -> str:
+    def conclude(self, moves: Table) -> str:
+        """Screen the checks, tally and move the states. Gives the alarms of the lanes so far."""
+        code = self._code
+        flags = code.write(f"load <{WIDTH} x i8>, ptr {self._at('%live', self._lane, 'i8')}, align 1")
+        live = code.write(f"icmp ne <{WIDTH} x i8> {flags}, zeroinitializer")
+        alarm = code.write(f"sext {MASK} {self._logic('and', live, self._alarm())} to {_FLAGS}")
+        self._tally(live)
+        for update, state in moves.tolist():
+            self._store(self._final(update), self._register(state))
+        return code.write(f"or {_FLAGS} %alarms{self._part}, {alarm}")
+
+    def _feed(self) -> None:
+        code = self._code
+        time = code.write(
+            f"fmul double {code.write('sitofp i64 %step to double')}, {literal(self._known.dt)}"
+        )
+        first = code.write(f"insertelement {REAL} poison, double {time}, i64 0")
+        every = code.write(f"shufflevector {REAL} {first}, {REAL} poison, <{WIDTH} x i32> zeroinitializer")
+        self._values[TIME] = Value(every, finite=True)
+        for column, register in self._program.feeds.tolist():
+            self._values[register] = Value(self._load(self._in_table("%world", column, "%seeds", self._seed)))
+
+    def _final(self, register: int) -> str:
+        """A check takes an infinity for a fault, and ends the lane before anything else reads it."""
+        value = self._value(register)
+        return value.name if register in self._checked else self._code.settled(value)
+
+    def framed(self, alarms: str) -> str:
         part, body = self._part, "\n".join(self._code.lines)
         return f"""loop{part}:
             %lane{part} = phi i64 [0, %start], [%next_lane{part}, %loop{part}]
@@ -176,9 +214,9 @@ class _Loop:
     def _value(self, register: int) -> Value:
         if register in self._values:
             return self._values[register]
-        if register in self._constants:
-            return constant(self._constants[register])
-        return Value(self._load(self._register(register)), finite=register in self._sound)
+        if register in self._known.constants:
+            return constant(self._known.constants[register])
+        return Value(self._load(self._register(register)), finite=register in self._known.sound)
 
     def _register(self, register: int) -> str:
         return self._at(self._at("%registers", self._lane), str(register * FUSED_ROW))

@@ -156,10 +156,12 @@ class Simulator:
 
     def _link(self, law: Law, tunable: tuple[str, ...], replayed: bool) -> Tiered:
         if not replayed:
-            return Tiered(self._whole.link(self._own(law), tunable), self._steps)
+            return Tiered(self._whole.link(self._own(law), tunable), self._scenario.horizon)
         program = self._worlds.rest.link(self._own(law), tunable)
         # A plant may look at any column.
-        return Tiered(program.fed(self._worlds.columns, every=self._plant is not None), self._steps)
+        return Tiered(
+            program.fed(self._worlds.columns, every=self._plant is not None), self._scenario.horizon
+        )
 
     def _blocks(self, seeds: Table) -> list[Table]:
         return [seeds[first : first + self._block] for first in range(0, len(seeds), self._block)]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+_NODES, _NEWTON_STEPS = 20, 10
 
 
 class Estimate(NamedTuple):
@@ -16,13 +19,27 @@ class Estimate(NamedTuple):
 
 def mean_ci(values: ArrayLike) -> Estimate:
     """The mean and Student's 95% interval. One value shows no spread, and is given a width of 0."""
-    from scipy.special import stdtrit
-
     sample = np.asarray(values, dtype=np.float64)
     if sample.size == 1 or (sample == sample[0]).all():
         return Estimate(float(sample[0]), 0.0 if math.isfinite(sample[0]) else math.nan)
     error = sample.std(ddof=1) / math.sqrt(sample.size)
-    return Estimate(float(sample.mean()), float(stdtrit(sample.size - 1, 0.975) * error))
+    return Estimate(float(sample.mean()), float(_student_95(sample.size - 1) * error))
+
+
+@lru_cache
+def _student_95(freedom: int) -> float:
+    """The t within which 95% lies. SciPy has it too, but takes longer to load than a simulation to run.
+
+    With t = sqrt(freedom) tan(a), the density is in proportion to cos(a)^(freedom - 1). Newton's method
+    climbs its integral, which is concave, from below.
+    """
+    total = math.sqrt(math.pi) / 2 * math.exp(math.lgamma(freedom / 2) - math.lgamma((freedom + 1) / 2))
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES)
+    angle = 0.0
+    for _ in range(_NEWTON_STEPS):
+        area = angle / 2 * float(weights @ np.cos(angle / 2 * (nodes + 1)) ** (freedom - 1))
+        angle += (0.95 * total - area) / math.cos(angle) ** (freedom - 1)
+    return math.sqrt(freedom) * math.tan(angle)
 
 
 def sra(

@@ -51,7 +51,7 @@ class Machine(NamedTuple):
     stride: int
     moves: Table  # rows of (register of a next value, register of its state)
     endings: Table  # the registers of the conditions that end a run
-    fused: int = 0  # the address of the fused code, which also feeds the world in and keeps the tallies
+    fused: int = 0  # the address of the fused code, which also feeds the registers and keeps the tallies
 
 
 @borrowing_kernel
@@ -63,17 +63,10 @@ def tick(machine: Machine, step: int) -> bool:
     r, live, code = machine.registers, machine.live, machine.code
     # Unsigned indices spare Numba's check for negative ones, which would stop vectorisation.
     lanes = np.uint64(len(live))
-    time = step * machine.dt
-    for i in range(lanes):
-        r[TIME, i] = time
-
-    world, feeds = machine.world, machine.feeds
-    seeds = np.uint64(world.shape[2])
-    for row in range(0 if machine.fused else len(feeds)):
-        now, column, target = np.uint64(step), np.uint64(feeds[row, 0]), np.uint64(feeds[row, 1])
-        for first in range(np.uint64(0), lanes, seeds):  # a sweep repeats its seeds
-            for i in range(seeds):
-                r[target, first + i] = world[now, column, i]
+    if not machine.fused:
+        _feed(machine, step)
+    if step == 0:
+        _check(machine, 0, machine.first_only, step)
 
     start, alarm = 0, True
     for row in range(len(code) + 1):
@@ -86,15 +79,8 @@ def tick(machine: Machine, step: int) -> bool:
                 _draw(code, row, r, machine.seeds, machine.streams, machine.series, step)
             start = row + 1
 
-    checks, bounds = machine.checks, machine.bounds
-    for row in range(machine.first_only if step else 0, len(checks) if alarm or not step else 0):
-        source, low, high = np.uint64(checks[row]), bounds[row, 0], bounds[row, 1]
-        # A count vectorises at the width of a double, where a flag would be packed down to bytes.
-        inside = np.int64(0)
-        for i in range(lanes):
-            inside += np.int64(((r[source, i] >= low) & (r[source, i] <= high)) | (not live[i]))
-        if inside < len(live):
-            _note_breaches(r[source], low, high, row, step, live, machine.breaches)
+    if alarm:
+        _check(machine, machine.first_only, len(machine.checks), step)
 
     tallies, totals = machine.tallies, machine.totals
     for row in range(0 if machine.fused else len(tallies)):
@@ -153,6 +139,33 @@ def run_steps(machine: Machine, steps: int) -> None:
             break
 
 
+@borrowing_kernel
+def _feed(machine: Machine, step: int) -> None:
+    r, world, feeds = machine.registers, machine.world, machine.feeds
+    lanes, seeds, time = np.uint64(len(machine.live)), np.uint64(world.shape[2]), step * machine.dt
+    for i in range(lanes):
+        r[TIME, i] = time
+    for row in range(len(feeds)):
+        now, column, target = np.uint64(step), np.uint64(feeds[row, 0]), np.uint64(feeds[row, 1])
+        for first in range(np.uint64(0), lanes, seeds):  # a sweep repeats its seeds
+            for i in range(seeds):
+                r[target, first + i] = world[now, column, i]
+
+
+@borrowing_kernel
+def _check(machine: Machine, first: int, last: int, step: int) -> None:
+    r, live, bounds = machine.registers, machine.live, machine.bounds
+    lanes = np.uint64(len(live))
+    for row in range(first, last):
+        source, low, high = np.uint64(machine.checks[row]), bounds[row, 0], bounds[row, 1]
+        # A count vectorises at the width of a double, where a flag would be packed down to bytes.
+        inside = np.int64(0)
+        for i in range(lanes):
+            inside += np.int64(((r[source, i] >= low) & (r[source, i] <= high)) | (not live[i]))
+        if inside < len(live):
+            _note_breaches(r[source], low, high, row, step, live, machine.breaches)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _call_fused(_: Any, address: Any, arguments: Any) -> Any:
     """Call machine code with whole numbers, which is also how an address is passed."""
@@ -171,6 +184,7 @@ def _run_fused(machine: Machine, part: int, step: int) -> bool:
     world = machine.world
     arguments = (
         np.int64(part),
+        step,
         machine.registers.ctypes.data,
         len(machine.live),
         machine.live.ctypes.data,
@@ -204,6 +218,12 @@ def _note_breaches(
     values: Floats, low: float, high: float, check: int, step: int, live: NDArray[np.bool_], breaches: Floats
 ) -> None:
     """A lane keeps its first breach, unless a fault follows. A fault ends its run."""
+    news = np.int64(0)
+    for i in range(np.uint64(len(live))):
+        x = values[i]
+        news += np.int64(live[i] & (((breaches[0, i] < 0) & ((x < low) | (x > high))) | (x - x != 0)))
+    if not news:
+        return
     for i in range(len(live)):
         if live[i] and not low <= values[i] <= high:
             live[i] = math.isfinite(values[i])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from autoaxiom.language.domain import Horizon
 from autoaxiom.runtime.vector import WIDTH
 from autoaxiom.simulate.cost import FUSED_SHARE, fusing_seconds, step_seconds
 from autoaxiom.simulate.fusion import fused
@@ -16,22 +17,26 @@ _MOST_INSTRUCTIONS = 3000
 class Tiered:
     """A program is interpreted until compiling it would have paid, or is about to."""
 
-    def __init__(self, program: Program, steps: int) -> None:
+    def __init__(self, program: Program, horizon: Horizon) -> None:
         self.program = program
         self._fused: Program | None = None
-        self._steps, self._runs = steps, 0
+        self._horizon, self._runs = horizon, 0
 
     def fused_for(self, runs: int, runs_ahead: int) -> Program | None:
         """Count so many more `runs`, and give the fused program if it has been earned."""
         self._runs += runs
         if self._fused is None and can_fuse(self.program):
             saving = self._saving_of_a_run * (self._runs + runs_ahead)
-            self._fused = fused(self.program) if saving > fusing_seconds(self.program) else None
+            self._fused = (
+                fused(self.program, float(self._horizon.dt))
+                if saving > fusing_seconds(self.program)
+                else None
+            )
         return self._fused
 
     @cached_property
     def _saving_of_a_run(self) -> float:
-        return self._steps * (step_seconds(self.program) - step_seconds(self.program, FUSED_SHARE))
+        return self._horizon.steps * (step_seconds(self.program) - step_seconds(self.program, FUSED_SHARE))
 
 
 def can_fuse(program: Program) -> bool:

@@ -44,7 +44,7 @@ ARITHMETIC = (
 def compiled(monkeypatch):
     """The programs that were fused."""
     programs, fused = [], tiers.fused
-    monkeypatch.setattr(tiers, "fused", lambda program: programs.append(program) or fused(program))
+    monkeypatch.setattr(tiers, "fused", lambda program, dt: programs.append(program) or fused(program, dt))
     return programs
 
 

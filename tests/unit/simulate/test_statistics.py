@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -34,3 +35,9 @@ def test_s_score_is_the_sigmoid_of_the_gain():
 def test_scores_without_a_scale_or_a_figure_are_none():
     assert sra([1], [2], [2]) is sra([math.nan], [1], [2]) is sra([1], [math.nan], [2]) is None
     assert s_score([1], [0]) is s_score([math.nan], [1]) is None
+
+
+@pytest.mark.parametrize("size", [2, 3, 5, 30, 100, 1000, 10**6])
+def test_the_interval_is_scipys(size):
+    values = np.random.default_rng(size).normal(size=size)
+    assert mean_ci(values).ci95 == pytest.approx(stats.t.ppf(0.975, size - 1) * stats.sem(values), rel=1e-8)
