@@ -1,6 +1,6 @@
 """The service's speed: workers, overhead, and a server under load. Run it on an otherwise idle machine.
 
-python -m benchmarks.service workers    # one and two workers, beside the same work in-process
+python -m benchmarks.service workers    # one and two cores, beside the same work in-process
 python -m benchmarks.service load       # many clients on a full database
 python -m benchmarks.service load --hostile    # the same, while one more sends the worst that it can
 """
@@ -74,7 +74,7 @@ def through(controller, spec):
 
 
 def one_pass(arguments, seed):
-    """Each job's seconds in-process, on one worker and on two; and the speed-up of two plain processes."""
+    """Each job's seconds in-process, on one core and on two; and the speed-up of two plain processes."""
     jobs = [
         RecoverySpec(suite="nguyen", runs=arguments.runs, seed=seed),
         EvolutionSpec(source=SOURCE, rounds=arguments.rounds, seed=seed),
@@ -88,11 +88,14 @@ def one_pass(arguments, seed):
         in_process(spec)
     plain = in_two_processes(jobs[0])
     seconds = [[in_process(spec) for spec in jobs]]
+    cores = sorted(os.sched_getaffinity(0))
     for count in (1, 2):
+        os.sched_setaffinity(0, cores[:count])  # the controller's threads and Ray's processes inherit it
         with tempfile.TemporaryDirectory() as home:
             settings = load_settings(home=home, workers=count, database_url=None, RAY_ADDRESS=None)
             with Controller(settings) as controller, controller.running():
                 seconds.append([through(controller, spec) for spec in warm_ups + jobs][2:])
+    os.sched_setaffinity(0, cores)
     return np.transpose(seconds), seconds[0][0] / plain
 
 
@@ -105,7 +108,7 @@ def workers(arguments):
     names = f"nguyen, {12 * arguments.runs} runs", f"autoscaler, {arguments.rounds} rounds"
     for name, (alone, one, two) in zip(names, np.transpose(passes, (1, 2, 0)), strict=True):
         print(name)
-        for label, values in (("in-process", alone), ("1 worker", one), ("2 workers", two)):
+        for label, values in (("in-process", alone), ("1 core", one), ("2 cores", two)):
             print(f"  {label:<12}{_spread(values, '.1f')} s")
         print(f"  {'overhead':<12}{_spread(one / alone - 1, '.1%')}")
         print(f"  {'speed-up':<12}{_spread(one / two, '.2f')}")

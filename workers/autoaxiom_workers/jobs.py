@@ -53,6 +53,14 @@ class Comparison:
     seed: int
 
 
+def warm_up(_: None) -> None:
+    """Load what an evolution's tasks will need."""
+    from autoaxiom.evolve.presets import study_for  # noqa: F401
+    from autoaxiom.system import parse
+
+    parse("domain idle\ncontrol u\nu = 0\nsimulate 1 steps of 1").simulator().run(parse_law("u = 0"), [0])
+
+
 def priced(job: tuple[DomainInput, bool]) -> tuple[Domain, float]:
     """What a study's loop needs: the domain, and the cost of a seed, `robust` or not."""
     from autoaxiom.system import System

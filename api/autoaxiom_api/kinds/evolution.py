@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from pydantic import Field
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 _PAID = {"llm_seconds", "tokens", "usd"}
+_MOST_WARMED = 8
 
 
 class EvolutionSpec(EvolutionOptions, DomainSpec):
@@ -69,9 +72,18 @@ def _replayed(store: Reader, spec: EvolutionSpec, original_id: str) -> Evolution
 
 
 def _execute(execution: Execution, spec: EvolutionSpec) -> None:
+    if not execution.share.workers:
+        _warm_up(execution)
     job = domain_input(execution.store, spec, execution.settings), options_of(spec, EvolutionOptions), False
     with execution.holding(examined(execution, examination.evolution, job).held_bytes):
         _evolve(execution, spec)
+
+
+def _warm_up(execution: Execution) -> None:
+    """While Ray is still starting, so that this process and the workers load their modules side by side."""
+    for _ in range(min(execution.settings.workers or os.cpu_count() or 1, _MOST_WARMED)):
+        execution.share.submit(jobs.warm_up, None)
+    import_module("autoaxiom.evolve.presets")
 
 
 def _study(execution: Execution, spec: EvolutionSpec) -> Study:

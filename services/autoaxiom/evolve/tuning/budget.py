@@ -53,7 +53,11 @@ def plan(cost: float, options: LoopOptions, *, noise: float, stalled: int = 0) -
     screened, deepened, polished = _SLOW_FIELD if cost * options.seeds > _SLOW_SHARE * seconds else _FIELD
     # Effort widens a round as well as deepening it.
     widening = options.effort**0.5
-    counts = max(6, round(screened * widening)), max(3, round(deepened * widening)), polished
+    counts = (
+        max(6, round(screened * widening)),
+        max(3, round(deepened * widening)),
+        round(polished * max(widening, 1)),
+    )
     times = [share * seconds / count for share, count in zip(_SHARES, counts, strict=True)]
     if stalled >= _PATIENCE:
         counts = max(6, round(_STALLED_SHARE * counts[0])), *counts[1:]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.conventions import Conventions, conventions_of
@@ -25,6 +25,8 @@ from autoaxiom.language.printer import show
 from autoaxiom.language.validate import analyse
 
 _MOST_CONVERSIONS = 4  # factors of 1 that are put in to convert units
+# A draft shares most of its formulas with its parent, and is tidied at each stage.
+_shortened = lru_cache(1024)(shortened)
 
 
 def tidied(domain: Domain, candidate: Candidate) -> Candidate | None:
@@ -56,7 +58,7 @@ def short(expr: Expr, conventions: Conventions) -> Expr:
         atoms[name := f"({show(node)})"] = node
         return sym(name)
 
-    return substitute(shortened(sealed(expr)), atoms)
+    return substitute(_shortened(sealed(expr)), atoms)
 
 
 def unused_name(domain: Domain, law: Law, wanted: str) -> str:
