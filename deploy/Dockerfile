@@ -6,6 +6,7 @@ FROM base AS build
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY api api
+COPY examples examples
 COPY migrations migrations
 COPY services services
 COPY workers workers

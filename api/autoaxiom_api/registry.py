@@ -18,9 +18,15 @@ class Entry(NamedTuple):
     headline: Callable[[Mapping[str, Any]], str]  # its result in a few words
 
 
+def _simulated(result: Mapping[str, Any]) -> str:
+    """A simulation succeeds in reporting that its law broke down."""
+    is_broken = result.get("failure") and result["objective"] is None
+    return "undefined" if is_broken else estimate(result["objective"])
+
+
 KINDS = {
     "evolution": Entry("round", lambda result: estimate(result["objective"])),
-    "simulation": Entry("simulation", lambda result: estimate(result["objective"])),
+    "simulation": Entry("simulation", _simulated),
     "recovery": Entry("run", lambda result: f"{result['recovered']} of {result['runs']} recovered"),
     "regression": Entry("leg", lambda result: f"R² {r_squared(result['r2'])}"),
     "identification": Entry(

@@ -17,7 +17,12 @@ def plain(text: object) -> str:
 def number(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "-"
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e9 else f"{value:.{digits}g}"
+    short = f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10**digits <= abs(float(short)) < 1e9 else short
+
+
+def nodes(count: int) -> str:
+    return f"{count:,} node{'s' * (count != 1)}"
 
 
 def estimate(value: Mapping[str, Any] | None) -> str:

@@ -155,6 +155,23 @@ class Upload(Dataset):
     created_at: datetime = Field(description="When it was last sent under this name.")
 
 
+class Column(BaseModel):
+    name: str
+    holds: Literal["numbers", "text", "index"] = Field(description="A log's times or runs are an `index`.")
+    first: list[float | str | None] = Field(description="Its first values. A gap is null.")
+    range: tuple[float, float] | None = None
+    gaps: int = 0
+    fault: str | None = Field(None, description="Why a column of mostly numbers could not be read.")
+
+
+class Preview(BaseModel):
+    """A data set as an experiment would read it."""
+
+    rows: int
+    columns: list[Column]
+    notes: list[str] = Field(description="What was skipped or assumed.")
+
+
 class DomainCost(BaseModel):
     """The cost of one round in a domain, with one proposer."""
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from autoaxiom.errors import InputError
+from autoaxiom.errors import InputError, SourceError
 from autoaxiom.language.check import check_law, law_scope
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.parser import parse_law
@@ -57,6 +57,19 @@ def outline(source: DomainInput) -> Domain:
     """As much of a domain as a page shows, which is all but its recorded values."""
     domain = _load(source, brief=True).domain
     return replace(domain, series={name: replace(each, values=()) for name, each in domain.series.items()})
+
+
+def draft(job: tuple[DomainInput, str | None]) -> Domain:
+    """The outline of a domain that is being written. A law that Tier I rejects is a mistake at its place."""
+    domain = outline(job[0])
+    law = domain.law if job[1] is None else domain.law.updated(parse_law(job[1]), domain.controls)
+    for fault in check_law(domain, law):
+        raise (
+            SourceError(fault.message, *fault.position, fault.hint)
+            if fault.position
+            else InputError(str(fault))
+        )
+    return domain
 
 
 def verification(job: tuple[DomainInput, str | None]) -> None:

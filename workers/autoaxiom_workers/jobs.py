@@ -15,6 +15,7 @@ from autoaxiom_workers.inputs import DomainInput, TableInput
 if TYPE_CHECKING:
     from autoaxiom.regress.fit import FitOptions
     from autoaxiom.simulate.simulator import Simulator
+    from autoaxiom.system.regions import Region
     from autoaxiom.system.traces import Traces
 
 MAX_TRACED_BASELINES = 3
@@ -70,6 +71,14 @@ def verification(job: tuple[DomainInput, str | None, bool, int]) -> dict[str, An
     return verify(domain, law, strict=strict, effort=effort, monitors=True).to_json()
 
 
+def invariant_region(job: tuple[DomainInput, str | None, list[str]]) -> Region | None:
+    from autoaxiom.system.regions import region_of
+
+    source, text, invariant = job
+    domain = source.load()
+    return region_of(domain, domain.law if text is None else parse_law(text), invariant)
+
+
 def law_source(job: tuple[DomainInput, str, dict[str, Any]]) -> str:
     """The options are the arguments of `System.export`."""
     from autoaxiom.system import System
@@ -78,10 +87,10 @@ def law_source(job: tuple[DomainInput, str, dict[str, Any]]) -> str:
     return System(source.load()).export(to, **options)
 
 
-def formula_source(job: tuple[dict[str, Any], str]) -> str:
+def formula_source(job: tuple[dict[str, Any], str, int | None]) -> str:
     from autoaxiom.regress.fit import Fit
 
-    return Fit.model_validate(job[0]).export(job[1])
+    return Fit.model_validate(job[0]).export(*job[1:])
 
 
 def simulation(job: Simulation) -> dict[str, Any]:

@@ -20,17 +20,19 @@ from autoaxiom_api.controller.admission import (
     continued,
     is_large,
 )
-from autoaxiom_api.controller.inputs import domain_input
+from autoaxiom_api.controller.exports import Export, source_of
+from autoaxiom_api.controller.inputs import domain_input, file_input
 from autoaxiom_api.controller.retention import Retention
 from autoaxiom_api.controller.scheduler import Scheduler
-from autoaxiom_api.controller.specs import Spec, VerifySpec
+from autoaxiom_api.controller.specs import PreviewSpec, Spec, VerifySpec
 from autoaxiom_api.controller.workloads import head_start
-from autoaxiom_api.errors import ConflictError, NotFoundError, TooLargeError, UnavailableError
+from autoaxiom_api.errors import NotFoundError, TooLargeError, UnavailableError
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.store.store import Idempotency, Store
-from autoaxiom_api.views import FINISHED, Dataset, Event, Experiment
-from autoaxiom_workers import examination, jobs
+from autoaxiom_api.views import FINISHED, Dataset, Event, Experiment, Preview
+from autoaxiom_workers import examination, jobs, previews
 from autoaxiom_workers.errors import DeadlineError
+from autoaxiom_workers.inputs import TableInput
 from autoaxiom_workers.pool import Pool
 from autoaxiom_workers.sandbox import Sandbox
 from autoaxiom_workers.share import Share
@@ -169,35 +171,35 @@ class Controller:
         if self._scheduler and not self._scheduler.is_alive():
             raise UnavailableError("the scheduler has stopped: its error is in the log")
 
-    def verify(self, spec: VerifySpec) -> dict[str, Any]:
+    def checked(self, spec: VerifySpec) -> VerifySpec:
+        """Complete, and naming only what a request may."""
         check_plant(spec, self.settings)
         spec = continued(self.store, spec)
         check_datasets(self.store, spec)
+        return spec
+
+    def verify(self, spec: VerifySpec) -> dict[str, Any]:
+        spec = self.checked(spec)
         job, large = (domain_input(self.store, spec), spec.law), is_large(spec)
         with suppress(DeadlineError):  # a mistake should not have to wait for a worker
             self.read(examination.verification, job, large=large)
         return self.compute(jobs.verification, (*job, spec.strict, spec.effort), seconds=120, small=not large)
 
-    def export(self, experiment_id: str, to: str, **options: Any) -> str:
-        """A finished evolution's law, or a regression's formula. `options` are those of `System.export`."""
-        from autoaxiom.export.targets import check_target
+    def export(self, experiment_id: str, export: Export) -> str:
+        """A finished experiment's law, formula or model, as source text."""
+        return source_of(self.store, self.store.experiment(experiment_id), export, self.compute)
 
-        experiment = self.store.experiment(experiment_id)
-        if experiment.result is None or experiment.kind not in ("evolution", "simulation", "regression"):
-            raise ConflictError(
-                f"this {experiment.kind} has no law or formula: its status is {experiment.status}"
-            )
-        is_fit = experiment.kind == "regression"
-        check_target(to, formula=is_fit, single=options["single"], has_queries=bool(options["queries"]))
-        if is_fit and options["baseline"]:
-            raise InputError("a regression has no baselines")
-        if is_fit:
-            return self.compute(jobs.formula_source, (experiment.result, to))
-        chosen = options["baseline"] or experiment.result.get("baseline")
-        options |= {"baseline": chosen, "law": None if chosen else experiment.result["law"]}
-        return self.compute(
-            jobs.law_source, (domain_input(self.store, experiment.spec), to, options), seconds=120
+    def preview(self, dataset_id: str, reading: PreviewSpec) -> Preview:
+        """An upload as an experiment would read it. One too long for the door waits for a worker."""
+        dataset = self.store.dataset(dataset_id)
+        source = TableInput(
+            file_input(self.store, dataset_id), dataset.filename, reading.decimal, reading.sheet
         )
+        task = previews.log if reading.read_as == "log" else previews.table
+        try:
+            return Preview(**self.read(task, source, large=True))
+        except DeadlineError:
+            return Preview(**self.compute(task, source, seconds=120, small=False))
 
     def compute(
         self, task: Callable[[Job], Answer], job: Job, *, seconds: float = 60, small: bool = True

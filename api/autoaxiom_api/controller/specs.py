@@ -6,7 +6,7 @@ import builtins
 import operator
 from collections.abc import Mapping
 from functools import cache, reduce
-from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -73,6 +73,14 @@ class VerifySpec(DomainSpec):
     effort: int = Field(
         1, ge=0, le=MAX_EFFORT, description="Allow the prover this many times its usual work."
     )
+
+
+class PreviewSpec(BaseModel):
+    """How to read an upload."""
+
+    read_as: Literal["table", "log"] = "table"
+    decimal: Literal["point", "comma"] | None = None
+    sheet: Name | None = None
 
 
 def any_spec() -> Any:

@@ -12,9 +12,10 @@ from fastapi_offline import FastAPIOffline
 from autoaxiom_api.controller.controller import Controller
 from autoaxiom_api.http import failures, login, metrics
 from autoaxiom_api.http.gate import Gate, allowed_hosts
-from autoaxiom_api.http.routes import datasets, domains, events, experiments, pages, service
+from autoaxiom_api.http.routes import datasets, domains, events, experiments, pages, service, workbench
 from autoaxiom_api.http.routes.shared import known_query
 from autoaxiom_api.http.turns import Turns
+from autoaxiom_api.store.sessions import Sessions
 
 ABOUT = """Evolve control laws with a proof that they keep your red lines, and recover formulas from data.
 
@@ -29,7 +30,7 @@ def create_app(
     The caller keeps the controller running.
     """
     settings = controller.settings
-    token = settings.token
+    lock = login.Lock(settings.token, Sessions(controller.store.database)) if settings.token else None
     app = FastAPIOffline(
         title="AutoAxiom",
         description=ABOUT,
@@ -43,7 +44,7 @@ def create_app(
     failures.install(app)
 
     # The guards check the token. This only declares it, for /docs and generated clients.
-    bearer = [Depends(HTTPBearer(auto_error=False))] if token else []
+    bearer = [Depends(HTTPBearer(auto_error=False))] if lock else []
     v1 = APIRouter(
         dependencies=[*bearer, Depends(known_query)],
         responses=failures.documented(401, 403, 422, 503),
@@ -52,14 +53,14 @@ def create_app(
         v1.include_router(routes)
     v1.include_router(pages.reports)
     app.include_router(v1)
-    app.include_router(pages.router)
+    for routes in (pages.router, workbench.router, workbench.parts):
+        app.include_router(routes)
     app.include_router(service.health)
-    if token:
-        app.include_router(login.router(token))
+    app.include_router(login.router(lock))
 
     app.add_middleware(
         Gate,
-        token=token,
+        lock=lock,
         hosts=allowed_hosts(settings, host),
         max_upload_bytes=settings.max_dataset_mb * 2**20,
     )

@@ -13,8 +13,10 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from autoaxiom.errors import InputError
+from autoaxiom_api.errors import UnavailableError
 from autoaxiom_api.http import login
 from autoaxiom_api.http.failures import failure
+from autoaxiom_api.http.rendering import wants_a_page
 from autoaxiom_api.settings import Settings
 
 HEALTH_CHECKS = ("/healthz", "/readyz")
@@ -56,7 +58,7 @@ class Gate:
     """ASGI middleware. `hosts` are the names allowed beside loopback; None allows any."""
 
     app: ASGIApp
-    token: str | None
+    lock: login.Lock | None
     hosts: Collection[str] | None
     max_upload_bytes: int
 
@@ -79,10 +81,10 @@ class Gate:
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
 
-        answer = self._refusal(Request(scope), limit) or self.app
+        answer = await self._refusal(Request(scope), limit) or self.app
         return await answer(scope, receive_within_limit, send_with_headers)
 
-    def _refusal(self, request: Request, limit: int) -> Response | None:
+    async def _refusal(self, request: Request, limit: int) -> Response | None:
         path, headers = request.scope["path"], request.headers
         if path in HEALTH_CHECKS:
             return None
@@ -90,18 +92,29 @@ class Gate:
         authority = headers.get("host", "").lower()
         host = _hostname(authority)
         if self.hosts is not None and not is_loopback(host) and host not in self.hosts:
-            return failure(403, "this server does not answer to that Host: add it to AUTOAXIOM_ALLOWED_HOSTS")
+            message = "this server does not answer to that Host: add it to AUTOAXIOM_ALLOWED_HOSTS"
+            return failure(request, 403, message)
         if request.method not in _READS and _is_foreign(request, authority):
-            return failure(403, "a page from another origin may not change anything here")
-        if self.token and path != "/login" and not login.is_authorized(request, self.token):
-            if request.method == "GET" and "text/html" in headers.get("accept", ""):
-                return login.form(path)
-            message = "send the server's AUTOAXIOM_API_TOKEN as 'Authorization: Bearer TOKEN'"
-            return failure(401, message, headers={"WWW-Authenticate": "Bearer"})
+            message = "a page from another origin may not change anything here (a proxy must pass Host on)"
+            return failure(request, 403, message)
+        if self.lock and path not in login.PATHS and (refusal := await _locked_out(request, self.lock)):
+            return refusal
         length = headers.get("content-length", "")
         if length.isdecimal() and int(length) > limit:
-            return failure(413, _too_large(limit))
+            return failure(request, 413, _too_large(limit))
         return None
+
+
+async def _locked_out(request: Request, lock: login.Lock) -> Response | None:
+    try:
+        if await lock.admits(request):
+            return None
+    except UnavailableError:  # its message names the database, and this may be a stranger
+        return failure(request, 503, "the database is unavailable, so the session cannot be checked")
+    if request.method == "GET" and wants_a_page(request):
+        return login.form(request, login.address_of(request))
+    message = "send the server's AUTOAXIOM_API_TOKEN as 'Authorization: Bearer TOKEN'"
+    return failure(request, 401, message, headers={"WWW-Authenticate": "Bearer"})
 
 
 def _is_foreign(request: Request, authority: str) -> bool:

@@ -1,76 +1,98 @@
-"""The API token, and the cookie that a browser gets in exchange for it."""
+"""The API token, and the session that a browser gets in exchange for it."""
 
 from __future__ import annotations
 
-import hashlib
 import hmac
 import re
-import time
+import secrets
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
-from starlette.requests import HTTPConnection
+from fastapi.responses import RedirectResponse
 
-from autoaxiom_api.pages.layout import SERVED_HEADERS, render
+from autoaxiom_api.http.rendering import page
+from autoaxiom_api.pages.layout import View
+from autoaxiom_api.store.sessions import Sessions
 
 COOKIE = "autoaxiom_session"
 SESSION_SECONDS = 14 * 86_400
+PATHS = ("/login", "/logout")
 
-# Browsers read `//host` and `/\host` as another site.
-_LOCAL_PATH = re.compile(r"/(?!/)[\w\-./?=&%]*", re.ASCII)
-
-
-def _same(given: str, expected: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+# Printable ASCII. Browsers read `//host` and `/\host` as another site.
+_LOCAL_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 
 
-def session(token: str, expires: int) -> str:
-    """A cookie that does not reveal the token, works on every controller, and dies when the token changes."""
-    signature = hmac.new(token.encode(), f"session until {expires}".encode(), hashlib.sha256)
-    return f"{expires}.{signature.hexdigest()}"
+@dataclass(frozen=True)
+class Lock:
+    token: str
+    sessions: Sessions
+
+    def fits(self, given: str) -> bool:
+        return hmac.compare_digest(given.strip().encode(errors="replace"), self.token.encode())
+
+    def key(self, cookie: str) -> str:
+        """What is stored of a cookie. It is of no use to a reader of the database, and dies with the token."""
+        return hmac.new(self.token.encode(), cookie.encode(errors="replace"), "sha256").hexdigest()
+
+    async def admits(self, request: Request) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self.fits(given)
+        cookie = request.cookies.get(COOKIE)
+        return cookie is not None and await request.app.state.turns.read(
+            self.sessions.is_live, self.key(cookie)
+        )
 
 
-def is_authorized(connection: HTTPConnection, token: str) -> bool:
-    scheme, _, given = connection.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return _same(given.strip(), token)
-    cookie = connection.cookies.get(COOKIE, "")
-    expires = re.match(r"[0-9]{1,12}", cookie)
-    if expires is None or int(expires[0]) < time.time():
-        return False
-    return _same(cookie, session(token, int(expires[0])))
+def form(request: Request, destination: str, *, is_retry: bool = False) -> Response:
+    view = View("login.html", {"destination": destination, "is_retry": is_retry})
+    return page(request, view, 401, {"WWW-Authenticate": "Bearer"})
 
 
-def form(destination: str, prompt: str = "Enter this server's API token.") -> HTMLResponse:
-    page = render("login.html", served=True, prompt=prompt, destination=destination)
-    return HTMLResponse(page, status_code=401, headers={**SERVED_HEADERS, "WWW-Authenticate": "Bearer"})
+def address_of(request: Request) -> str:
+    """The path and the query as they were sent, still escaped."""
+    address: bytes = request.scope["raw_path"] + b"?" + request.scope["query_string"]
+    return address.decode("latin-1").removesuffix("?")
 
 
-def router(expected: str) -> APIRouter:
+def _is_encrypted(request: Request) -> bool:
+    """Behind a TLS proxy the request itself is plain, and only the browser's Origin says otherwise."""
+    return request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+
+
+def router(lock: Lock | None) -> APIRouter:
+    """Without a lock there is nothing to log in to or out of, and each route leads to the list."""
     routes = APIRouter(include_in_schema=False)
 
     @routes.get("/login")
-    async def ask() -> Response:
-        return form("/")
+    async def ask(request: Request) -> Response:
+        return form(request, "/") if lock else RedirectResponse("/", 303)
 
     @routes.post("/login")
-    async def log_in(
+    def log_in(
         request: Request,
         token: Annotated[str, Form()] = "",
         destination: Annotated[str, Form(alias="next")] = "/",
     ) -> Response:
-        if not _same(token.strip(), expected):
-            return form(destination, "That is not the token. Try again.")
-        response = RedirectResponse(destination if _LOCAL_PATH.fullmatch(destination) else "/", 303)
+        response = RedirectResponse(destination if _LOCAL_ADDRESS.fullmatch(destination) else "/", 303)
+        if lock is None:
+            return response
+        if not lock.fits(token):
+            return form(request, destination, is_retry=True)
+        cookie = secrets.token_urlsafe()
+        lock.sessions.begin(lock.key(cookie), SESSION_SECONDS)
         response.set_cookie(
-            COOKIE,
-            session(expected, int(time.time()) + SESSION_SECONDS),
-            max_age=SESSION_SECONDS,
-            httponly=True,
-            samesite="lax",
-            secure=request.url.scheme == "https",
+            COOKIE, cookie, SESSION_SECONDS, httponly=True, samesite="lax", secure=_is_encrypted(request)
         )
+        return response
+
+    @routes.post("/logout")
+    def log_out(request: Request) -> Response:
+        if lock and COOKIE in request.cookies:
+            lock.sessions.end(lock.key(request.cookies[COOKIE]))
+        response = RedirectResponse("/", 303)
+        response.delete_cookie(COOKIE, httponly=True, secure=_is_encrypted(request))
         return response
 
     return routes

@@ -33,11 +33,10 @@ def regression(_: Reader, experiment: Experiment) -> dict[str, Any]:
 
 
 def _shown(fit: Fit) -> dict[str, Any]:
-    used = fit.columns()
     return {
         "fit": fit,
         "typeset": typeset_formula(fit.target, fit.formula),
-        "renamed": {s: column for s, column in fit.variables.items() if s != column and column in used},
+        "renamed": {s: column for s, column in fit.variables.items() if s != column},
         "findings": list(findings(fit)),
         "listings": list(listings(fit)),
         "fit_charts": _fit_charts(fit),

@@ -64,17 +64,18 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
 
 
 def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict[str, Any]:
-    core = (experiment.result or {}).get("core")
-    guard = experiment.result["guard"] if experiment.result and core else None
-    shown = {
-        "law": law,
-        "typeset": law and typeset(core or law),
-        "guard": guard,
-        "domain": None,
-        "trace_charts": _trace_charts,
-    }
+    shown, result = law_in(domain, law), experiment.result or {}
+    if result.get("core"):
+        shown |= {"typeset": typeset(result["core"]), "guard": result["guard"]}
+    source = experiment.spec.get("source") or (domain and show_domain(domain))
+    return shown | ({"source": source} if source else {})
+
+
+def law_in(domain: Domain | None, law: str | None) -> dict[str, Any]:
+    """The values for `law.html` and `proof.html`."""
+    shown = {"law": law, "typeset": law and typeset(law), "guard": None, "trace_charts": _trace_charts}
     if domain is None:
-        return shown | ({"source": experiment.spec["source"]} if experiment.spec.get("source") else {})
+        return shown | {"domain": None}
     read = symbols(*parse_law(law).formulas) if law else []
     params = [symbol for symbol in domain.with_role("param") if symbol.name in read and symbol.value]
     return shown | {
@@ -82,7 +83,6 @@ def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict
         "objective": domain.objective and f"{domain.objective.sense} {show(domain.objective.expr)}",
         "params": [f"{symbol.name} = {show(symbol.value)}" for symbol in params if symbol.value],
         "red_lines": [expression(line) for line in _red_lines(domain)],
-        "source": experiment.spec["source"] or show_domain(domain),
     }
 
 

@@ -6,15 +6,29 @@ import base64
 import hashlib
 from functools import cache
 from importlib.resources import files
+from typing import Any, NamedTuple
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from autoaxiom_api.pages.terms import terms_in
 from autoaxiom_api.registry import KINDS
-from autoaxiom_api.text import baseline_sra, duration, estimate, number, plain, r_squared
+from autoaxiom_api.text import baseline_sra, duration, estimate, nodes, number, plain, r_squared
 
 _PACKAGE = "autoaxiom_api.pages"
-_STYLE, _SCRIPT = (files(_PACKAGE).joinpath(name).read_text("utf-8") for name in ("style.css", "live.js"))
+_STYLE = files(_PACKAGE).joinpath("style.css").read_text("utf-8")
+# One module, in this order: a file uses what those before it define.
+_SCRIPT = "\n".join(
+    files(_PACKAGE).joinpath("scripts", f"{name}.js").read_text("utf-8")
+    for name in ("requests", "live", "forms", "editor", "export")
+)
+
+
+class View(NamedTuple):
+    """A page that is ready to be drawn."""
+
+    template: str
+    values: dict[str, Any]
 
 
 def _allow(source: str) -> str:
@@ -30,7 +44,8 @@ SERVED_HEADERS = {"Content-Security-Policy": _SERVED_POLICY, "Cache-Control": "n
 def _shown(value: object) -> object:
     if value is None:
         return "–"
-    return value if isinstance(value, Markup) else plain(value)
+    # A file from Windows keeps its line breaks.
+    return value if isinstance(value, Markup) else plain(str(value).replace("\r\n", "\n"))
 
 
 @cache
@@ -49,6 +64,7 @@ def templates(package: str = _PACKAGE) -> Environment:
         "estimate": estimate,
         "r_squared": r_squared,
         "duration": duration,
+        "nodes": nodes,
         "baseline_sra": baseline_sra,
         "count": "{:,}".format,
         "percent": lambda share: None if share is None else f"{share:.0%}",
@@ -59,6 +75,7 @@ def templates(package: str = _PACKAGE) -> Environment:
         "file_policy": FILE_POLICY,
         "served": False,
         "kinds": KINDS,
+        "terms_in": terms_in,
     }
     return environment
 

@@ -23,6 +23,7 @@ _GREEK = {
 _BREAK = "<wbr/>"
 # A call this small stays in one piece, and its brackets grow with what they hold.
 _UNBROKEN_NODES = 8
+_SHOWN_DIGITS = 6
 _OPEN, _CLOSE = '<mo stretchy="false" form="prefix">(</mo>', '<mo stretchy="false" form="postfix">)</mo>'
 
 
@@ -67,9 +68,18 @@ def _name(name: str) -> str:
     return f"<msub>{_word(parts[1])}{_word(parts[2] or parts[3])}</msub>" if parts else _word(name)
 
 
+def _shortened(digits: str) -> str:
+    """Cut, and not rounded, so that what is shown is true. The text beside a formula has every digit."""
+    significant = [match.end() for match in re.finditer("[0-9]", digits.lstrip("-0."))]
+    if "." not in digits or len(significant) <= _SHOWN_DIGITS + 2:
+        return digits
+    end = len(digits) - len(digits.lstrip("-0.")) + significant[_SHOWN_DIGITS - 1]
+    return digits[: max(end, digits.index(".") + 2)] + "…"
+
+
 def _number(value: float) -> Form:
     digits, _, exponent = show_number(value).replace("e-", "e−").partition("e")
-    text = f"<mn>{digits.replace('-', '−')}</mn>"
+    text = f"<mn>{_shortened(digits).replace('-', '−')}</mn>"
     if exponent:
         power = re.sub(r"\+|(?<![0-9])0", "", exponent)
         return Form(f"{text}<mo>×</mo><msup><mn>10</mn><mn>{power}</mn></msup>", PRODUCT, ())

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, TypeVar, get_args
 
-from sqlalchemy import Connection, Select, Table, Text, and_, bindparam, cast, func, select
+from sqlalchemy import Connection, Select, Table, Text, and_, bindparam, cast, func, or_, select
 
 from autoaxiom.errors import InputError
 from autoaxiom_api import views
@@ -54,6 +54,10 @@ _LENGTHS = select(
     _COLUMNS.position,
     func.length(cast(_COLUMNS.spec, Text)) + func.coalesce(func.length(cast(_COLUMNS.result, Text)), 0),
 ).order_by(_COLUMNS.position.desc())
+_SEARCHED = (
+    *(_COLUMNS.subject, _COLUMNS.id, _COLUMNS.error),
+    *(_COLUMNS.result[name].as_string() for name in ("law", "formula")),
+)
 
 
 class Reader:
@@ -88,14 +92,17 @@ class Reader:
         status: views.Status | None = None,
         kind: views.Kind | None = None,
         subject: str | None = None,
+        search: str | None = None,
         after: str | None = None,
         limit: int = 50,
     ) -> views.Page[views.Experiment]:
-        """Newest first."""
+        """Newest first. Each word of `search` must be in the subject, the id, the law or the error."""
         filters = {"status": status, "kind": kind, "subject": subject}
         query = _LENGTHS.where(
             *(_COLUMNS[name] == value for name, value in filters.items() if value is not None)
         )
+        for word in (search or "").split():
+            query = query.where(or_(*(text.icontains(word, autoescape=True) for text in _SEARCHED)))
         if after is not None:
             query = query.where(_COLUMNS.position < _cursor(after))
         with self.database.reading() as connection:

@@ -245,6 +245,11 @@ uses = Table(
     Column("dataset_id", Words, ForeignKey("contents.id"), primary_key=True, index=True),
 )
 
+# A browser that has logged in, by a keyed hash of its cookie.
+sessions = Table(
+    "sessions", metadata, Column("key", Words, primary_key=True), Column("expires_at", Moment, nullable=False)
+)
+
 # Running totals, kept in the transaction of what they count.
 tallies = Table(
     "tallies",

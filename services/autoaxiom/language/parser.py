@@ -178,7 +178,7 @@ def parse_statements(text: str, file: str) -> list[Statement]:
     return cast(list[Statement], _parse(text, file, "file"))
 
 
-def parse_law(text: str, file: str = "--law") -> Law:
+def parse_law(text: str, file: str = "law") -> Law:
     """Statements such as `u = 1 + x`, separated by line breaks or ';', and perhaps inside `law { }`."""
     statements = parse_statements(text, file)
     match statements:

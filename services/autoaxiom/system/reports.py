@@ -23,7 +23,7 @@ class Estimate(BaseModel):
     ci95: float
 
     def __str__(self) -> str:
-        return f"{self.mean:.5g} ± {self.ci95:.2g}"
+        return f"{self.mean:.5g} ± {float(f'{self.ci95:.2g}'):g}"
 
 
 class Repaired(BaseModel):

@@ -93,7 +93,8 @@ def test_the_image_gets_all_of_the_wheel_and_is_not_root():
     copied = {
         name for line in re.findall(r"^COPY (.*) \S+$", dockerfile, re.MULTILINE) for name in line.split()
     }
-    packages = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    wheel = PROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]
+    packages = [*wheel["packages"], *wheel["force-include"]]
     assert copied == {
         "pyproject.toml",
         "README.md",

@@ -89,7 +89,7 @@ def test_every_misspelling_comes_with_its_correction():
     faults = check_law(load(PLANT), law)
     assert [fault.suggestion for fault in faults] == ["speed", "tanh"]
     assert node_at(law.rules["u"], faults[0].path) == sym("sped")
-    assert faults[0].position == ("--law", 1, 5)
+    assert faults[0].position == ("law", 1, 5)
 
 
 def test_a_law_sets_every_control():

@@ -125,5 +125,5 @@ def test_elements_gather_into_a_vector():
 def test_a_mistake_has_a_place_and_a_hint(text, place, words):
     with pytest.raises(SourceError) as caught:
         parse_law(text)
-    assert str(caught.value).startswith(f"--law:{place}: ")
+    assert str(caught.value).startswith(f"law:{place}: ")
     assert words in str(caught.value)

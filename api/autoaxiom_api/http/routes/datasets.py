@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from tempfile import SpooledTemporaryFile
 from threading import BoundedSemaphore
-from typing import IO, Annotated
+from typing import IO, Annotated, Literal
 
 from anyio import fail_after
 from fastapi import APIRouter, Query, Request, Response
@@ -15,10 +15,12 @@ from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 
 from autoaxiom.errors import InputError
+from autoaxiom_api.controller.specs import PreviewSpec
 from autoaxiom_api.errors import QueueFullError, UnavailableError
 from autoaxiom_api.http.failures import documented
+from autoaxiom_api.http.routes.domains import proving
 from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit
-from autoaxiom_api.views import Dataset, Page, Upload
+from autoaxiom_api.views import Dataset, Page, Preview, Upload
 
 # An upload waits in a temporary file until it is whole, so these bound the disk that uploads take.
 MAX_UPLOADS, UPLOAD_SECONDS = 32, 900
@@ -108,6 +110,19 @@ def download_dataset(controller: Control, id: Id) -> Response:
         media_type="application/octet-stream",
         headers={"Content-Disposition": "attachment", "Content-Length": str(size)},
     )
+
+
+@router.get("/{id}/preview", responses=documented(404, 429))
+def preview_dataset(
+    controller: Control,
+    id: Id,
+    read_as: Annotated[Literal["table", "log"], Query(alias="as")] = "table",
+    decimal: Literal["point", "comma"] | None = None,
+    sheet: Annotated[str | None, Query(min_length=1, max_length=255, pattern=TEXT)] = None,
+) -> Preview:
+    """Its columns, as a regression would read a table, or an identification a log."""
+    with proving():
+        return controller.preview(id, PreviewSpec(read_as=read_as, decimal=decimal, sheet=sheet))
 
 
 @router.delete("/{id}", status_code=204, responses=documented(404, 409))

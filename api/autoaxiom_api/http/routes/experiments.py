@@ -11,10 +11,11 @@ from fastapi.responses import PlainTextResponse
 
 from autoaxiom.export.targets import TARGETS, queries_in
 from autoaxiom_api.controller.admission import is_large
+from autoaxiom_api.controller.exports import Export
 from autoaxiom_api.controller.specs import Spec, any_spec
 from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.domains import proving
-from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit
+from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit, Search, Size, Subject
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
@@ -96,15 +97,20 @@ async def list_experiments(
     turns: InTurn,
     status: Status | None = None,
     kind: Kind | None = None,
-    subject: Annotated[
-        str | None, Query(max_length=255, pattern=TEXT, description="A domain, a suite or a data set's name.")
-    ] = None,
+    subject: Subject = None,
+    search: Search = None,
     after: After = None,
     limit: Limit = 50,
 ) -> Page[Experiment]:
     """Experiments, newest first."""
     return await turns.read(
-        controller.store.experiments, status=status, kind=kind, subject=subject, after=after, limit=limit
+        controller.store.experiments,
+        status=status,
+        kind=kind,
+        subject=subject,
+        search=search,
+        after=after,
+        limit=limit,
     )
 
 
@@ -135,18 +141,20 @@ def export_result(
     controller: Control,
     id: Id,
     to: Annotated[str, Query(json_schema_extra={"enum": [*TARGETS]})],
+    size: Size = None,
+    target: Annotated[str | None, Query(max_length=255, description="One of a regression's targets.")] = None,
     baseline: Annotated[
         str | None, Query(max_length=255, description="In place of the experiment's law.")
     ] = None,
     single: Annotated[bool, Query(alias="float", description="C in single precision.")] = False,
     query: Annotated[list[str] | None, Query(description="For PromQL, `SENSOR=QUERY`. Repeat it.")] = None,
 ) -> PlainTextResponse:
-    """The law or the formula as source text.
+    """The law, the formula or the model as source text.
 
     A law is verified first, and its text says if it is not proved.
     """
     with proving():
-        source = controller.export(id, to, baseline=baseline, single=single, queries=queries_in(query or ()))
+        source = controller.export(id, Export(to, size, target, baseline, single, queries_in(query or ())))
     return PlainTextResponse(
         source, headers={"Content-Disposition": f'inline; filename="result{TARGETS[to].suffix}"'}
     )

@@ -38,4 +38,12 @@ Control = Annotated[Controller, Depends(_controller)]
 InTurn = Annotated[Turns, Depends(_turns)]
 Id = Annotated[str, Path(max_length=255, pattern=TEXT)]
 After = Annotated[str | None, Query(max_length=255, pattern=TEXT, description="The last page's `next`.")]
+Subject = Annotated[
+    str | None, Query(max_length=255, pattern=TEXT, description="A domain, a suite or a data set's name.")
+]
+Search = Annotated[
+    str | None,
+    Query(max_length=255, pattern=TEXT, description="Words in the subject, id, law, formula or error."),
+]
+Size = Annotated[int | None, Query(ge=1, description="The front's law or formula with this many nodes.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE, description="The most items in the page.")]
