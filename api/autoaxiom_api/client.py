@@ -58,7 +58,7 @@ class Client:
         return self._call(Experiment, "GET", _path(id))
 
     def experiments(self, **query: str | int | None) -> Page[Experiment]:
-        """One page, newest first. Takes `status`, `kind`, `subject`, `limit` and `after`."""
+        """One page, newest first. Takes `status`, `kind`, `subject`, `search`, `limit` and `after`."""
         return self._call(Page[Experiment], "GET", "/v1/experiments", params=_given(**query))
 
     def rounds(self, id: str, *, after: str | None = None, limit: int = 100) -> Page[Round]:

@@ -19,7 +19,7 @@ class Entry(NamedTuple):
 
 
 def _simulated(result: Mapping[str, Any]) -> str:
-    """A simulation succeeds in reporting that its law broke down."""
+    """A simulation succeeds in reporting that a run broke down."""
     is_broken = result.get("failure") and result["objective"] is None
     return "undefined" if is_broken else estimate(result["objective"])
 

@@ -32,7 +32,7 @@ class Lock:
         return hmac.compare_digest(given.strip().encode(errors="replace"), self.token.encode())
 
     def key(self, cookie: str) -> str:
-        """What is stored of a cookie. It is of no use to a reader of the database, and dies with the token."""
+        """What is stored of a cookie. It is useless to a reader of the database, and dies with the token."""
         return hmac.new(self.token.encode(), cookie.encode(errors="replace"), "sha256").hexdigest()
 
     async def admits(self, request: Request) -> bool:

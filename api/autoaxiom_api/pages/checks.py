@@ -37,7 +37,7 @@ def _region_chart(region: Region) -> Markup:
     across = [value for x, _, _ in region.stretches for value in (x, x, None)]
     up = [value for _, low, high in region.stretches for value in (low, high, None)]
     series = [
-        Series("the start", *([value] for value in region.start), "dots", colour=1),  # type: ignore[arg-type]
+        Series("the start", region.start[:1], region.start[1:], "dots", colour=1),
         Series("the invariant holds", across, up, colour=2),
         Series(
             "", [left, right, right, left, left], [bottom, bottom, top, top, bottom], "dashes", colour="grey"

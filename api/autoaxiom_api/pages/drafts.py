@@ -96,7 +96,7 @@ def form_page(draft: Draft, preview: Previewer, origin: Experiment | None = None
 
 
 def _editor(draft: Draft) -> dict[str, Any]:
-    """One form makes three requests. A field goes into each whose spec has it, but `effort` means two things."""
+    """One form makes three requests. A field goes into each that has it, but `effort` means two things."""
     own = {*DomainSpec.model_fields, *_PROVENANCE, "law", "trace"} - {"set"}
     evolution = fields_of(handler("evolution").spec, draft, without=own)
     simulation = fields_of(handler("simulation").spec, draft, without=own)
@@ -168,7 +168,5 @@ def _chosen(draft: Mapping[str, Any], columns: list[Column]) -> dict[str, str]:
         chosen |= dict.fromkeys([name for name in numeric if name not in inputs][-1:], explained)
     if kind == "regression":
         unread = [c.name for c in columns if c.name not in numeric or (inputs and c.name not in inputs)]
-        chosen = (
-            dict.fromkeys(unread if not draft.get("model") else set(unread) - set(numeric), "ignore") | chosen
-        )
+        chosen = dict.fromkeys(unread, "ignore") | chosen
     return chosen

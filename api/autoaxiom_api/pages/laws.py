@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from autoaxiom.evolve.founders import GIVEN, START
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.ir import Expr, call, sym, symbols
 from autoaxiom.language.parser import parse_law
@@ -44,6 +45,7 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
     return {
         **_law(experiment, domain, law or None),
         "rounds": rounds,
+        "unproved_starts": [a for a in refuted if a.role == "start" and a.operator in (START, GIVEN)],
         "sensitivity": sensitivity_rows(result) if result else [],
         "best": axioms.get(key or ""),
         "ancestry": ancestry,

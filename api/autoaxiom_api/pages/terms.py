@@ -41,8 +41,8 @@ _TERMS = {
     ),
     "Verdict": (
         r"verdicts?",
-        "Proved: no run can cross a red line. Refuted: a case that does was found. Unknown: neither was "
-        "shown. Rejected: the law has a mistake in its names, types or units.",
+        "Proved: under the proof's assumptions, no run crosses a red line. Refuted: a case that does was "
+        "found. Unknown: neither was shown. Rejected: the law has a mistake in its names, types or units.",
     ),
 }
 

@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -93,6 +93,7 @@ class Examiner:
         assert self.domain.objective is not None
         self.sign = 1.0 if self.domain.objective.sense == "minimize" else -1.0
         self.work = Work()
+        self._explained = partial(system.explained, robust=options.robust)
         self._verifier, self._full_seeds = verifier, options.seeds
 
     def verify(self, law: Law, effort: int = THOROUGH) -> Verdict | None:
@@ -116,6 +117,10 @@ class Examiner:
 
     def run(self, law: Law, seeds: Sequence[int]) -> Trial:
         return self._trial(self.simulator.run(law, seeds))
+
+    def run_explained(self, law: Law, seeds: Sequence[int]) -> Trial:
+        """For a law whose failure a user will read: finding the expression at fault takes more runs."""
+        return self._trial(self._explained(law, self.simulator.run(law, seeds)))
 
     def sweep(self, law: Law, constants: Mapping[str, Floats], seeds: Sequence[int]) -> list[Trial]:
         return [self._trial(outcome) for outcome in self.simulator.sweep(law, constants, seeds)]

@@ -206,7 +206,7 @@ class _Finishing:
 
     def _score(self, candidate: Candidate) -> Scored:
         examiner = self._examiner
-        trial = examiner.run(candidate.law, self._seeds)
+        trial = examiner.run_explained(candidate.law, self._seeds)
         if not trial.eligible or not self._assignment.scale.best:
             return Scored(candidate, trial)
         fragility = self._sturdiness(candidate).fragility(self._assignment.scale)

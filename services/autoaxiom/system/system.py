@@ -132,7 +132,7 @@ class System:
         notes = self.robust_notes() if robust else []
         if trace is None:
             run = partial(self._run, self.simulator(engine, robust=robust), seeds_of(seed_set, seeds))
-            outcome, step = run(chosen), None
+            outcome, step = self.explained(chosen, run(chosen), engine=engine, robust=robust), None
             notes += self.cautions(chosen, seeds_of(seed_set, seeds), engine=engine, robust=robust)
             sra, s_score = anchors_of(domain, outcome, run) if anchors else (None, None)
         elif robust or anchors or engine != "compiled":
@@ -235,12 +235,18 @@ class System:
         """What to say beside this law's score. Internal."""
         from autoaxiom.system.cautions import cautions
 
-        def simulator_of(domain: Domain) -> Simulator:
-            return (self if domain is self.domain else System(domain, self._plant)).simulator(
-                engine, robust=robust
-            )
+        return cautions(partial(self._simulator_of, engine, robust), self.domain, law, seeds)
 
-        return cautions(simulator_of, self.domain, law, seeds)
+    def explained(self, law: Law, outcome: Outcome, *, robust: bool, engine: str = "compiled") -> Outcome:
+        """With the expression at fault named in its failure. Internal."""
+        from autoaxiom.system.faults import with_cause
+
+        return with_cause(partial(self._simulator_of, engine, robust), self.domain, law, outcome)
+
+    def _simulator_of(self, engine: str, robust: bool, domain: Domain) -> Simulator:
+        return (self if domain is self.domain else System(domain, self._plant)).simulator(
+            engine, robust=robust
+        )
 
     def robust_notes(self) -> list[str]:
         """What to say when `robust` is asked for. Internal."""

@@ -1,4 +1,4 @@
-"""The pages that start an experiment, and the parts that the editor asks for. None of them stores anything."""
+"""The pages that start an experiment, and the parts that the editor asks for. They store nothing."""
 
 from __future__ import annotations
 

@@ -216,7 +216,8 @@ def _mark_rival(task: Task, rival: tuple[Law, bool]) -> _Mark:
     verdict = verify(task.examiner.domain, law, baseline=is_baseline, strict=task.assignment.options.strict)
     task.examiner.work.smt_seconds += verdict.seconds
     return _Mark(
-        None if verdict.status == "rejected" else task.examiner.run(law, _seeds(task, "test")), verdict
+        None if verdict.status == "rejected" else task.examiner.run_explained(law, _seeds(task, "test")),
+        verdict,
     )
 
 
