@@ -238,6 +238,7 @@ def test_a_page_and_its_report_show_the_same(stack, done, page, kind, tmp_path, 
     for selector, text in SHOWN[kind].items():
         expect(page.locator(selector).first).to_contain_text(text)
     assert_sound(page)
+    page.evaluate("document.querySelectorAll('.control').forEach((each) => each.remove())")
     served = page.locator("main").inner_text()
 
     monkeypatch.setenv("AUTOAXIOM_URL", stack.api)

@@ -8,6 +8,7 @@ from autoaxiom.export.targets import TARGETS
 from autoaxiom.papers import recovery
 from autoaxiom.system import System
 from autoaxiom_api.controller.controller import Controller
+from autoaxiom_api.controller.exports import Export
 from autoaxiom_api.controller.scheduler import MAX_TAKEOVERS
 from autoaxiom_api.controller.specs import VerifySpec, parse_spec
 from autoaxiom_api.kinds import simulation
@@ -253,10 +254,7 @@ def test_a_request_runs_an_outside_plant_only_if_the_settings_list_it(controller
 
 
 def test_a_result_is_exported_to_each_target(controller, evolution):
-    options = {"baseline": None, "single": False, "queries": {}}
     system = System(tank())
     for to in TARGETS:
-        assert controller.export(evolution.id, to, **options) == system.export(to, evolution.result["law"])
-    assert "level / 2" in controller.export(
-        evolution.id, "c", **options | {"baseline": "half", "single": True}
-    )
+        assert controller.export(evolution.id, Export(to)) == system.export(to, evolution.result["law"])
+    assert "level / 2" in controller.export(evolution.id, Export("c", baseline="half", single=True))

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from markupsafe import Markup
@@ -16,7 +17,7 @@ from autoaxiom_api.pages.experiments import report_page
 from autoaxiom_api.views import Cost, Round
 from autoaxiom_workers import examination, jobs
 from tests.support.asking import GOOD, asked
-from tests.support.browser import HOSTILE, assert_sound, chromium, watched_page
+from tests.support.browser import HOSTILE, assert_sound, chromium, selected, watched_page
 from tests.support.commands import TANK, command
 from tests.support.evolving import TANK as DRAIN
 from tests.support.fitting import fit_of
@@ -77,9 +78,89 @@ def test_pages_follow_an_experiment_and_its_text_stays_text(http, store, browser
         assert page.inner_text("#repairs").count(HOSTILE) == 4  # so it has stayed open
 
         lease.fail(HOSTILE)
-        expect(page.locator(".notice.bad")).to_have_text(HOSTILE)
-        assert page.url.endswith(id) and page.locator("[data-version]").count() == 0
+        expect(page.locator("#error")).to_have_text(HOSTILE)
+        assert page.url.endswith(id)
         assert_sound(page)
+
+
+def test_a_page_tells_the_true_status_or_that_it_cannot(http, store, browser):
+    id = submit(store, "evolution")
+    store.cancel(id)
+    with watched_page(browser) as page:
+        with listening(http.app) as url:
+            page.goto(f"{url}/experiments/{id}")
+            store.resume(id)
+            store.claim("test", 3600)
+            expect(page.locator("#standing")).to_contain_text("running")
+        expect(page.locator("#contact")).to_contain_text("Contact with the server is lost")
+        page.click("#switch")
+        expect(page.locator("#actions .refusal")).to_contain_text("did not answer")
+        with listening(http.app, urlsplit(url).port):
+            expect(page.locator("#contact")).to_be_empty()
+            for status in ("cancelled", "queued", "cancelled"):
+                page.keyboard.press("Enter")
+                expect(page.locator("#standing")).to_contain_text(status)
+                expect(page.locator("#switch:not([aria-busy])")).to_be_focused()
+            store.delete(id)
+            expect(page.locator("h1")).to_have_text("Error 404: not found")
+
+
+def test_an_update_keeps_what_is_typed_ticked_and_selected(http, store, browser):
+    id, lease = submit(store, "evolution"), store.claim("test", 3600)
+    lease.add_round(make_round(1, best_law="valve = 0.25"), {})
+    with listening(http.app) as url, watched_page(browser) as page:
+        page.goto(url)
+        page.check(f"#row-{id} input")
+        page.type("[name=search]", "ta")
+        submit(store, "recovery")
+        expect(page.locator(".subject")).to_have_count(2)
+        page.keyboard.type("nk")
+        assert page.input_value("[name=search]") == "tank" and page.is_checked(f"#row-{id} input")
+
+        page.goto(f"{url}/experiments/{id}")
+        page.locator("#law code").select_text()
+        lease.add_round(make_round(2, best_law="valve = 0.75"), {})
+        expect(page.locator("#standing")).to_contain_text("2 of 4 rounds")
+        assert selected(page) == "valve = 0.25"
+        page.evaluate("getSelection().removeAllRanges()")
+        expect(page.locator("#law code")).to_have_text("valve = 0.75")
+
+
+def test_score_margin_and_verdict_are_in_view_at_both_widths(http, store, browser):
+    result = autoaxiom.Study(autoaxiom.load("queueing-priced"), seeds=4, effort=0.01).run(1).best
+    id = submit(store, "evolution")
+    store.claim("test", 3600).succeed(result.model_dump(), Cost())
+    with watched_page(browser) as page:
+        page.set_content(report_page(store, store.experiment(id), examination.outline, Markup()))
+        assert "Scaled relative advantage" in page.inner_text("#terms") and "tier" not in page.inner_text(
+            "main"
+        )
+        for width in (360, 1280):
+            page.set_viewport_size({"width": width, "height": 740})
+            boxes = [cell.bounding_box() for cell in page.locator(".scores td").all()]
+            assert len(boxes) == 4 * 5 and max(box["x"] + box["width"] for box in boxes) <= width
+
+
+def test_rows_can_be_told_apart_filtered_and_searched(http, store):
+    broken = submit(store, "simulation")
+    result = autoaxiom.parse(TANK).simulate("valve = 1 / (level - 5)", seeds=2)
+    store.claim("test", 3600).succeed(result.model_dump(mode="json"), Cost())
+    other = submit(store, "recovery", "nguyen-1")
+    text = http.get("/").text
+    assert "badge succeeded" not in text and "run failed" in text and "divides by zero" in text
+    for query, shown in (("subject=tank", broken), ("search=LEVEL+tan", broken), ("search=guy", other)):
+        assert [id for id in (broken, other) if id in http.get(f"/?{query}").text] == [shown]
+        assert [each["id"] for each in http.get(f"/v1/experiments?{query}").json()["items"]] == [shown]
+
+
+def test_every_symbol_of_the_front_has_its_column(http, store):
+    columns = {"T (K)": [280, 290, 300, 310], "T (F)": [3, 1, 4, 1], "y": [560, 580, 600, 620]}
+    id = submit(store, "regression")
+    store.claim("test", 3600).succeed(
+        fit_of(columns, model="k*T").model_dump(mode="json") | {"variables": {"T": "T (K)", "T_2": "T (F)"}},
+        Cost(),
+    )
+    assert "<code>T_2</code> is the column “T (F)”" in http.get(f"/experiments/{id}").text
 
 
 @pytest.mark.parametrize("kind", SPECS)
@@ -168,10 +249,16 @@ def test_the_list_is_paged_within_its_filter(http, store):
 
 
 @pytest.mark.parametrize(
-    ("path", "status"), [("/experiments/<b>", 404), ("/?kind=<b>", 422), ("/?after=<b>", 422)]
+    ("path", "status"),
+    [
+        *((path, 404) for path in ("/<b>", "/experiments/<b>", "/new?example=../<b>", "/new?again=<b>")),
+        *((path, 404) for path in ("/new?domain=<b>", "/new?dataset=<b>", "/compare?id=<b>")),
+        *((path, 422) for path in ("/?kind=<b>", "/?after=<b>", "/compare", "/new?kind=<b>")),
+        ("/logout", 405),
+    ],
 )
 def test_a_mistake_gets_a_page(http, path, status):
-    answer = http.get(path)
+    answer = http.get(path, headers={"Accept": "text/html"})
     assert answer.status_code == status and f"<h1>Error {status}" in answer.text and "<b>" not in answer.text
 
 

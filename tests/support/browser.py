@@ -23,10 +23,10 @@ def chromium():
 
 
 @contextmanager
-def watched_page(browser):
+def watched_page(browser, **options):
     """A phone's tab. A script error, a breach of the policy or a request elsewhere fails the test."""
     troubles = []
-    with browser.new_context(viewport=PHONE) as context:
+    with browser.new_context(viewport=PHONE, **options) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.on("pageerror", lambda error: troubles.append(error))
@@ -37,6 +37,25 @@ def watched_page(browser):
         )
         yield page
     assert not troubles
+
+
+def selected(page):
+    return page.evaluate("String(getSelection())")
+
+
+def tab_to(page, selector):
+    """Reach a control as someone without a mouse does."""
+    expect(page.locator(selector)).to_be_attached()
+    for _ in range(100):
+        page.keyboard.press("Tab")
+        if page.evaluate("(selector) => document.activeElement.matches(selector)", selector):
+            return
+    raise AssertionError(f"the keyboard does not reach {selector}")
+
+
+def press(page, selector):
+    tab_to(page, selector)
+    page.keyboard.press("Enter")
 
 
 def assert_sound(page):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from difflib import unified_diff
-from itertools import islice
 from typing import Any
 
 from markupsafe import Markup
@@ -82,14 +81,13 @@ def _figures(experiment: Experiment) -> dict[str, Any]:
 
 
 def _changes(first: str, second: str) -> list[str]:
-    texts = [text.splitlines() for text in (first, second)]
     if not (first and second) or first == second:
         return []
-    lines = list(
-        islice(unified_diff(*(text[:MAX_COMPARED_LINES] for text in texts), n=1, lineterm=""), 2, None)
-    )
-    is_cut = max(map(len, texts)) > MAX_COMPARED_LINES
-    return lines + [f"Only the first {MAX_COMPARED_LINES:,} lines were compared."] * is_cut
+    old, new = first.splitlines(), second.splitlines()
+    lines = list(unified_diff(old[:MAX_COMPARED_LINES], new[:MAX_COMPARED_LINES], n=1, lineterm=""))
+    is_cut = max(len(old), len(new)) > MAX_COMPARED_LINES
+    # The first two lines name the files.
+    return lines[2:] + [f"Only the first {MAX_COMPARED_LINES:,} lines were compared."] * is_cut
 
 
 def _rounds_chart(store: Reader, pair: Sequence[Experiment]) -> Markup:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from autoaxiom.errors import InputError
+from autoaxiom.identification.options import MAX_DRIVERS
 from autoaxiom.regress.fit import Fit
 from autoaxiom_api import catalog
 from autoaxiom_api.controller.admission import describe
@@ -149,8 +150,7 @@ def _columns(draft: Draft, preview: Previewer) -> dict[str, Any]:
 
 
 def _chosen(draft: Mapping[str, Any], columns: list[Column]) -> dict[str, str]:
-    """Each column's role: as the draft has it, or else the last column of numbers is what to explain."""
-    kind, chosen = draft["kind"], {}
+    """Each column's role: as the draft has it, or else as tables and logs are usually laid out."""
     # A spec may name a column in another case.
     names = {column.name.lower(): column.name for column in columns} | {c.name: c.name for c in columns}
 
@@ -159,14 +159,13 @@ def _chosen(draft: Mapping[str, Any], columns: list[Column]) -> dict[str, str]:
         given = [value] if isinstance(value, str) else value if isinstance(value, list | tuple) else ()
         return [found for name in given if (found := names.get(name) or names.get(name.lower()))]
 
-    for role in _ROLES[kind]:
-        chosen |= dict.fromkeys(named(role), role)
-    explained, inputs = "target" if kind == "regression" else "sensors", named("inputs")
-    numeric = [c.name for c in columns if (c.holds == "numbers" or c.fault) and c.name not in chosen]
+    chosen = {name: role for role in _ROLES[draft["kind"]] for name in named(role)}
+    free = [c.name for c in columns if (c.holds == "numbers" or c.fault) and c.name not in chosen]
+    if draft["kind"] == "identification":
+        inputs = dict.fromkeys(free[1:MAX_DRIVERS], "inputs")
+        return chosen or inputs | dict.fromkeys(free[:1], "controls") | dict.fromkeys(free[-1:], "sensors")
+    inputs_given = named("inputs")
     # A model of the user's own says which column it explains.
-    if explained not in chosen.values() and not draft.get("model"):
-        chosen |= dict.fromkeys([name for name in numeric if name not in inputs][-1:], explained)
-    if kind == "regression":
-        unread = [c.name for c in columns if c.name not in numeric or (inputs and c.name not in inputs)]
-        chosen = dict.fromkeys(unread, "ignore") | chosen
-    return chosen
+    if not named("target") and not draft.get("model"):
+        chosen |= dict.fromkeys([name for name in free if name not in inputs_given][-1:], "target")
+    return {c.name: "ignore" for c in columns if c.name not in (inputs_given or free)} | chosen

@@ -1,5 +1,4 @@
 import re
-import time
 
 import pytest
 
@@ -72,12 +71,36 @@ def test_logging_in_never_leads_to_another_site(locked, destination):
     assert locked.post("/login", data={"token": TOKEN, "next": destination}).headers["Location"] == "/"
 
 
-def test_a_cookie_expires_and_cannot_be_extended(locked):
-    now = int(time.time())
-    expired = login.session(TOKEN, now - 1)
-    extended = f"{now + 100}.{expired.split('.')[1]}"
-    for cookie in (expired, extended, login.session("old token", now + 100), TOKEN, "9" * 5000):
-        refusal(locked.get("/v1/experiments", headers={"Cookie": f"{login.COOKIE}={cookie}"}), 401)
+def log_in(http, **request):
+    http.post("/login", data={"token": TOKEN}, **request)
+    cookie = {"Cookie": f"{login.COOKIE}={http.cookies[login.COOKIE]}"}
+    http.cookies.clear()
+    return cookie
+
+
+def test_logging_out_ends_that_session_on_every_controller(locked):
+    mine, other = log_in(locked), log_in(locked)
+    with idle_app(home=locked.app.state.controller.settings.home, api_token=TOKEN) as second:
+        refusal(locked.post("/logout", headers=mine | {"Origin": "http://other.example"}), 403)
+        assert second.get("/v1/experiments", headers=mine).status_code == 200
+        for _ in range(2):
+            assert "Max-Age=0" in locked.post("/logout", headers=mine).headers["Set-Cookie"]
+        refusal(second.get("/v1/experiments", headers=mine), 401)
+        assert second.get("/v1/experiments", headers=other).status_code == 200
+
+
+def test_a_cookie_expires_and_dies_with_the_token(locked, monkeypatch):
+    with idle_app(home=locked.app.state.controller.settings.home, api_token="new token") as changed:
+        refusal(changed.get("/v1/experiments", headers=log_in(locked)), 401)
+    monkeypatch.setattr(login, "SESSION_SECONDS", 0)
+    expired = locked.post("/login", data={"token": TOKEN}).headers["Set-Cookie"].partition(";")[0]
+    for cookie in (expired, f"{login.COOKIE}={TOKEN}", f"{login.COOKIE}={'9' * 5000}"):
+        refusal(locked.get("/v1/experiments", headers={"Cookie": cookie}), 401)
+
+
+def test_without_a_token_there_is_nothing_to_log_out_of(http):
+    assert "Log out" not in http.get("/").text
+    assert http.post("/logout").headers["Location"] == http.get("/login").headers["Location"] == "/"
 
 
 @pytest.mark.parametrize(

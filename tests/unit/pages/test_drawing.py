@@ -14,6 +14,7 @@ from autoaxiom.language.parser import parse_expr, parse_law
 from autoaxiom.system.traces import compare
 from autoaxiom_api.pages.charts import Axis, Series, chart
 from autoaxiom_api.pages.mathml import expression, typeset, typeset_formula
+from autoaxiom_api.text import estimate, nodes, number
 from tests.support.commands import TANK
 
 
@@ -39,6 +40,8 @@ def test_every_operator_shows_all_its_arguments(op):
         ("a - (b + c)", "a−(b+c)"),
         ("(a + b) * -c", "(a+b)⋅(−c)"),
         ("(-2)^x", "(−2)x"),
+        ("-0.0012345678901234 * 1234567.891234 + 2.9999999999e-20", "−0.00123456…⋅1234567.8…+2.99999…×10−20"),
+        ("1234567890 + 1.2345678", "1234567890+1.2345678"),
         ("(a / b)^2", "(ab)2"),
         ("-1.5e-07 * mu_p + queue_length", "−1.5×10−7⋅μp+queue_length"),
         ("1e+100 * log(x1)", "1×10100⋅ln(x1)"),
@@ -54,6 +57,11 @@ def test_brackets_signs_and_names(text, shown):
 def test_a_long_law_can_wrap_but_never_inside_a_fraction():
     pieces = tree(typeset("u = clamp((a + b) / (c + d) + e, 0, 1)")).iter("math")
     assert ["".join(piece.itertext()) for piece in pieces] == ["u=", "clamp(a+bc+d+", "e,", "0,", "1)"]
+
+
+def test_figures_read_as_a_person_writes_them():
+    assert estimate({"mean": 31.24, "ci95": 99.7}) == "31.24 ± 100"
+    assert (number(9999.7), nodes(1), nodes(1200)) == ("10,000", "1 node", "1,200 nodes")
 
 
 def test_text_that_is_no_formula_stays_text():

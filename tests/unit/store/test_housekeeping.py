@@ -9,6 +9,7 @@ from autoaxiom_api.errors import ConflictError, NotFoundError
 from autoaxiom_api.store import reader, tables
 from autoaxiom_api.store.columns import now
 from autoaxiom_api.store.datasets import PART_BYTES
+from autoaxiom_api.store.sessions import Sessions
 from autoaxiom_api.views import Cost, every
 from tests.support.records import make_round
 
@@ -145,3 +146,19 @@ def test_a_page_of_long_specs_ends_early_and_loses_none(store, monkeypatch):
     ids = [submit(store, {"source": "#" * 1000}) for _ in range(7)]
     assert len(store.experiments().items) == 3
     assert [each.id for each in every(store.experiments)] == ids[::-1]
+
+
+def test_a_session_lasts_until_it_ends_or_expires(store):
+    sessions = Sessions(store.database)
+    for key, seconds in (("kept", 60), ("ended", 60), ("expired", 0)):
+        sessions.begin(key, seconds)
+    sessions.end("ended")
+    assert [key for key in ("kept", "ended", "expired", "other") if sessions.is_live(key)] == ["kept"]
+
+
+def test_a_search_finds_words_in_laws_and_errors_and_has_no_wildcards(store):
+    found, failed = submit(store), submit(store)
+    claim(store, found).succeed({"law": "u = Q_len / 2"}, Cost())
+    claim(store, failed).fail("100% lost")
+    for search, ids in (("q_LEN queue", [found]), ("%", [failed]), (failed[2:], [failed]), ("q_eue", [])):
+        assert [each.id for each in store.experiments(search=search).items] == ids

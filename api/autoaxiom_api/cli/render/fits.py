@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from autoaxiom.regress.fit import Fit
 from autoaxiom.regress.fit.reporting.summary import findings, listings
 from autoaxiom_api.cli.output import number, say, table
@@ -10,9 +12,9 @@ from autoaxiom_api.text import r_squared
 
 def show_fit(result: Fit) -> None:
     say(f"{result.target} = {result.formula}", style="bold")
-    used = result.columns()
+    used = re.findall(r"\w+", " ".join([result.formula, *(entry.formula for entry in result.front)]))
     for symbol, column in result.variables.items():
-        if symbol != column and column in used:
+        if symbol != column and symbol in used:
             say(f"  {symbol} is the column '{column}'")
     say()
     say(f"R² {r_squared(result.r2)}, RMSE {number(result.rmse)} on {result.rows:,} rows")

@@ -1,8 +1,6 @@
 """What real endpoints answer, and what a call costs."""
 
 import os
-import ssl
-import subprocess
 import sys
 
 import pytest
@@ -13,9 +11,9 @@ from autoaxiom.evolve.proposers.llm.prices import PRICES, Prices
 from autoaxiom.evolve.proposers.llm.settings import DEFAULT_MODEL, ModelSettings
 from autoaxiom.evolve.runner import RepliesInMemory
 from tests.support.asking import GOOD, KEY, asked, one_question, settings
-from tests.support.commands import installed
 from tests.support.evolving import evolved, tank
 from tests.support.scripted_model import HANG, Answer, fails, prompt_of, proposes, says, scripted_model
+from tests.support.tls import self_signed
 
 EXHAUSTED = fails(400, "Could not finish the message because max_tokens or model output limit was reached.")
 
@@ -134,12 +132,7 @@ def test_lasting_trouble_fails_the_run_and_never_quotes_the_key(answer, message,
 
 
 def test_an_untrusted_certificate_is_named_and_can_be_trusted(tmp_path, monkeypatch):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    files = "-out", certificate, "-keyout", key
-    subprocess.run([installed("openssl"), *request.split(), *files], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+    tls, certificate = self_signed(tmp_path)
     with scripted_model(proposes(GOOD), tls=tls) as server:
         with pytest.raises(ModelError, match=r"certificate is not trusted \(self.signed.*SSL_CERT_FILE"):
             one_question(server)
