@@ -52,15 +52,9 @@ def visitor(site):
 
 @pytest.fixture
 def page(visitor):
-    log_in(visitor, "/new")
+    visitor.request.post("/login", form={"token": TOKEN}, max_redirects=0)
+    visitor.goto("/new")
     return visitor
-
-
-def log_in(page, address):
-    assert page.goto(address).status == 401
-    page.fill("#token", TOKEN)
-    page.keyboard.press("Enter")
-    expect(page.locator("nav")).to_contain_text("Log out")
 
 
 def file(name, text):
@@ -90,7 +84,10 @@ def downloaded(page):
 
 def test_a_link_survives_the_login_and_logging_out_ends_the_session(visitor, site):
     address = "/?kind=evolution&search=a+b%26c#main"
-    log_in(visitor, address)
+    assert visitor.goto(address).status == 401
+    visitor.fill("#token", TOKEN)
+    visitor.keyboard.press("Enter")
+    expect(visitor.locator("nav")).to_contain_text("Log out")
     assert visitor.url == site[0] + address and visitor.input_value("[name=search]") == "a b&c"
     (cookie,) = visitor.context.cookies()
     assert cookie["secure"] and cookie["httpOnly"]
@@ -141,7 +138,7 @@ def test_a_law_is_checked_and_simulated_beside_its_domain(page):
 
     page.fill("#field-source", TANK + 'series rain = "logs/rain.csv" column "mm"\nmetric wet = peak(rain)')
     expect(page.locator("#source-fault")).to_contain_text("logs/rain.csv")
-    page.set_input_files("#attach", file("rain.csv", "mm\n" + "7\n" * 60))
+    page.set_input_files("#attach", file("rain.csv", "mm\n" + "7\n" * 100))
     expect(page.locator("#outline")).to_contain_text("rain")
     fill(page, {"seeds": "4", "set": "target = 4"})
     page.fill("#field-law", "valve = target / 10")
@@ -165,8 +162,8 @@ def test_a_built_in_domain_keeps_its_name_until_it_is_edited(page, client):
 
 
 def test_an_example_is_evolved_exported_continued_compared_and_deleted_by_keyboard(page, client):
-    press(page, "#examples a[href$=kiln]")
-    expect(page.locator("#outline")).to_contain_text("power")
+    press(page, "#examples a[href$=restocking]")
+    expect(page.locator("#outline")).to_contain_text("A law sets")
     fill(page, TINY)
     press(page, "[value=evolution]")
     first = finished(page, client)
@@ -181,11 +178,11 @@ def test_an_example_is_evolved_exported_continued_compared_and_deleted_by_keyboa
     assert page.evaluate("navigator.clipboard.readText()") == shortest["law"] + "\n"
     page.select_option("#export-format", "promql")
     expect(page.locator("#export-queries")).to_be_visible()
-    page.fill("#export-queries", "temp=kiln_kelvin")
+    page.fill("#export-queries", "stock=shelf_units")
     for to, target in TARGETS.items():
         page.select_option("#export-format", to)
         name, text = downloaded(page)
-        assert name == f"kiln{target.suffix}" and text.strip()
+        assert name == f"restocking{target.suffix}" and text.strip()
         assert to != "axiom" or shortest["law"] in text
     assert_sound(page)
 
@@ -197,7 +194,7 @@ def test_an_example_is_evolved_exported_continued_compared_and_deleted_by_keyboa
     second = finished(page, client)
     assert second.spec == first.spec | {"law": first.result["law"], "from_experiment": first.id, "seed": 7}
 
-    page.goto("/?subject=kiln")
+    page.goto("/?subject=restocking")
     for each in (second, first):
         tab_to(page, f"#row-{each.id} input")
         page.keyboard.press("Space")
@@ -210,7 +207,7 @@ def test_an_example_is_evolved_exported_continued_compared_and_deleted_by_keyboa
     press(page, "#delete summary")
     press(page, "#delete button")
     expect(page.locator("h1")).to_have_text("Experiments")
-    assert [each.id for each in client.experiments(subject="kiln").items] == [first.id]
+    assert [each.id for each in client.experiments(subject="restocking").items] == [first.id]
 
 
 def test_a_models_evolution_shows_its_reasons_and_is_replayed(page, client):

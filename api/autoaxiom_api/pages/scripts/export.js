@@ -2,6 +2,16 @@
 const part = (name) => document.getElementById(`export-${name}`);
 
 let exports = 0;
+// Each export is a proof on a worker, and a browser lets a page copy only just after a click.
+const answers = new Map();
+
+function answerAt(address) {
+  if (!answers.has(address)) {
+    answers.set(address, call(address).then((response) => response.text()));
+    answers.get(address).catch(() => answers.delete(address));
+  }
+  return answers.get(address);
+}
 
 async function exported() {
   const turn = ++exports;
@@ -17,7 +27,7 @@ async function exported() {
   }
   part("text").textContent = part("done").textContent = "";
   const address = `${document.getElementById("export").dataset.route}?${query}`;
-  const text = format ? await (await call(address)).text() : `${pick.dataset.text}\n`;
+  const text = format ? await answerAt(address) : `${pick.dataset.text}\n`;
   if (turn === exports) part("text").textContent = text;
   return text;
 }
