@@ -22,7 +22,7 @@ from autoaxiom_api.views import Experiment, every
 MAX_COMPARED_LINES = 1000
 _LETTERS = "AB"
 # What must be the same for two scores to measure the same thing.
-_PROBLEM = ("domain", "source", "series", "set", "robust", "dataset", "target", "sensors", "suite", "study")
+_PROBLEM = ("domain", "source", "series", "set", "dataset", "target", "sensors", "suite", "study")
 
 
 def choice_page(store: Reader, experiment: Experiment) -> View:
@@ -33,21 +33,29 @@ def choice_page(store: Reader, experiment: Experiment) -> View:
 
 
 def comparison_page(store: Reader, pair: Sequence[Experiment]) -> View:
-    figures, (first, second) = [_figures(each) for each in pair], (each.spec for each in pair)
-    differing = [name for name in first | second if first.get(name) != second.get(name) and name != "source"]
-    if pair[0].kind != pair[1].kind:
-        differing = [name for name in differing if name in first and name in second]
+    figures, (first, second) = [_figures(each) for each in pair], map(_inputs, pair)
+    # Another kind, or an earlier release, has other options.
+    differing = [
+        name for name in first if name in second and first[name] != second[name] and name != "source"
+    ]
     values = {
         "pair": dict(zip(_LETTERS, pair, strict=True)),
         "typeset": dict(zip(_LETTERS, map(_typeset, pair), strict=True)),
         "figures": {label: [each.get(label) for each in figures] for label in figures[0] | figures[1]},
-        "options": {name: [typed(spec.get(name)) or None for spec in (first, second)] for name in differing},
-        "changes": _changes(*(each.spec.get("source") or "" for each in pair)),
-        "is_one_problem": all(first.get(name) == second.get(name) for name in _PROBLEM),
+        "options": {name: [first[name] or None, second[name] or None] for name in differing},
+        "changes": _changes(first.get("source", ""), second.get("source", "")),
+        "is_one_problem": all(first.get(name, "") == second.get(name, "") for name in _PROBLEM),
         "charts": [_rounds_chart(store, pair), _front_chart(pair)],
         "version": version(*pair),
     }
     return View("compare.html", values)
+
+
+def _inputs(experiment: Experiment) -> dict[str, str]:
+    """As they are typed. A target that was left to its default is named."""
+    spec, result = experiment.spec, experiment.result or {}
+    target = {"target": spec.get("target") or result["target"]} if "target" in result else {}
+    return {name: typed(value) for name, value in (spec | target).items()}
 
 
 def _typeset(experiment: Experiment) -> Markup | None:
@@ -65,6 +73,7 @@ def _figures(experiment: Experiment) -> dict[str, Any]:
         return figures
     if "law" in result:
         seeds = f"{experiment.spec['seeds']:,} {experiment.spec.get('seed_set', 'test')} seeds"
+        seeds += ", with drawn params" * experiment.spec.get("robust", False)
         figures |= {"Objective": estimate(result["objective"]), "Goal": result["sense"], "Scored on": seeds}
         figures |= {"Verdict": result["verdict"]}
         figures |= {f"Metric {name}": estimate(value) for name, value in result["metrics"].items()}

@@ -6,11 +6,17 @@ import re
 
 # Each word's pattern, and its meaning.
 _TERMS = {
+    "Agents": (
+        r"radical|guardian|consensus",
+        "The paper's roles: the radical proposes bold changes, the guardian careful ones, and the consensus "
+        "merges laws.",
+    ),
     "Baseline": (r"baselines?", "A hand-written law in the domain's file, to compare with."),
     "Choice seeds": (
         r"choice seeds",
         "A second set of seeds, used only to choose among the best laws of the search.",
     ),
+    "CMA-ES": (r"CMA-ES", "The method that tunes a law's constants in simulation."),
     "Held out": (r"held.out", "Rows that the search never saw, kept to score it fairly."),
     "Invariant": (
         r"invariant",

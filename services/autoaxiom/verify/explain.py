@@ -146,6 +146,8 @@ def explain(failure: Failure, domain: Domain, law: Law, proved: Verdict) -> Verd
     fault = faulty_node(failure)
     site = blame(failure, domain, law, fault)
     culprit = site and _quoted(node_at(formula(law, site.control), site.path))
+    if site and fault and node_at(formula(law, site.control), site.path).op == "sym":
+        culprit = f"{_quoted(fault)}, in {culprit},"  # a sensor's name does not show what is wrong with it
     if isinstance(outcome, str):
         message = f"'{title}' could not be proved {_DOUBTS[outcome]}. No counter-example was found."
         if fault:

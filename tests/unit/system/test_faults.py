@@ -26,9 +26,16 @@ def test_a_simulation_names_it(lines, cause):
 
 
 def test_an_evolution_names_it_in_a_sensor_and_in_a_rival():
-    sensed = autoaxiom.parse(TANK.replace("valve = 0.3", "aux gap\ngap = 1 / (level - 5)\nvalve = clamp(gap, 0, 1)"))
+    sensed = autoaxiom.parse(
+        TANK.replace("valve = 0.3", "aux gap\ngap = 1 / (level - 5)\nvalve = clamp(gap, 0, 1)")
+    )
     with pytest.raises(AutoAxiomError, match=r"'1 / \(level - 5\)' divides by zero"):
         autoaxiom.Study(sensed, seeds=4, effort=0.01).run(1).conclude()
     rivalled = autoaxiom.parse(TANK + "baseline wild { valve = 1 / (level - 5) }")
     result = autoaxiom.Study(rivalled, seeds=4, effort=0.01).run(1).best
     assert result.baselines["wild"].failure.endswith("'1 / (level - 5)' divides by zero")
+
+
+def test_a_verdict_looks_inside_the_sensor():
+    verdict = autoaxiom.parse(TANK + "aux gap\ngap = 1 / level").verify("valve = clamp(gap, 0, 1)")
+    assert verdict.message.endswith("'1 / level', in 'gap', divides by zero.")
