@@ -108,7 +108,7 @@ def _editor(draft: Draft) -> dict[str, Any]:
     return {
         "source": catalog.describe(draft["domain"]).source
         if draft.get("domain")
-        else draft.get("source") or "",
+        else draft.get("source") or examples.FIRST_DOMAIN,
         "fields": fields,
         "requests": {name: [key for key, taken in requests.items() if name in taken] for name in fields},
         "check_effort": effort,

@@ -8,6 +8,18 @@ from itertools import takewhile
 
 from autoaxiom_api.errors import NotFoundError
 
+# What an empty editor starts with.
+FIRST_DOMAIN = """domain tank
+state level = 5 in 0..10
+control valve in 0..1
+valve = 0.5
+inflow ~ uniform(0, 1)
+next level = clamp(level + inflow - valve, 0, 10)
+simulate 200 steps of 1
+metric miss = average(abs(level - 5))
+minimize miss
+"""
+
 
 @cache
 def _contents() -> dict[str, bytes]:

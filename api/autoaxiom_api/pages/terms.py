@@ -8,8 +8,8 @@ import re
 _TERMS = {
     "Agents": (
         r"radical|guardian|consensus",
-        "The paper's roles: the radical proposes bold changes, the guardian careful ones, and the consensus "
-        "merges laws.",
+        "The roles in which laws are proposed. The radical makes bold changes, the guardian makes a law "
+        "safe, and the consensus decides between two.",
     ),
     "Baseline": (r"baselines?", "A hand-written law in the domain's file, to compare with."),
     "Choice seeds": (

@@ -16,6 +16,7 @@ from autoaxiom_api.controller.specs import Spec, any_spec
 from autoaxiom_api.http.failures import documented
 from autoaxiom_api.http.routes.domains import proving
 from autoaxiom_api.http.routes.shared import TEXT, After, Control, Id, InTurn, Limit, Search, Size, Subject
+from autoaxiom_api.pages.examples import FIRST_DOMAIN
 from autoaxiom_api.views import Experiment, Kind, Page, Round, Run, Status
 
 router = APIRouter(prefix="/v1/experiments", tags=["experiments"])
@@ -25,23 +26,14 @@ if TYPE_CHECKING:
 else:
     AnySpec = any_spec()
 
-_TANK = """domain tank
-state level = 5 in 0..10
-control valve in 0..1
-valve = 0.5
-inflow ~ uniform(0, 1)
-next level = clamp(level + inflow - valve, 0, 10)
-simulate 200 steps of 1
-metric miss = average(abs(level - 5))
-minimize miss
-"""
 EXAMPLES = {
     "evolution": Example(
         summary="Evolve a law for a built-in domain",
         value={"kind": "evolution", "domain": "queueing", "rounds": 15, "seed": 0},
     ),
     "source": Example(
-        summary="Evolve a law for your own domain", value={"kind": "evolution", "source": _TANK, "rounds": 5}
+        summary="Evolve a law for your own domain",
+        value={"kind": "evolution", "source": FIRST_DOMAIN, "rounds": 5},
     ),
     "simulation": Example(
         summary="Score one law", value={"kind": "simulation", "domain": "queueing", "law": "u = 1.5"}
