@@ -156,8 +156,7 @@ def test_a_built_in_domain_keeps_its_name_until_it_is_edited(page, client):
         page.fill("#field-source", page.input_value("#field-source") + addition)
         page.fill("#field-seeds", "2")
         page.click("[value=simulation]")
-        page.click("#permalink a")
-        spec = finished(page, client).spec
+        spec = client.experiment(page.get_attribute("#permalink a", "href").rpartition("/")[2]).spec
         assert (spec["domain"], spec["source"] is None) == ((None, False) if addition else ("queueing", True))
 
 

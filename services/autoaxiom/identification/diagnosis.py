@@ -39,9 +39,7 @@ def _hardly_moves(values: Floats) -> bool:
     crossings = np.count_nonzero(np.diff(values > values.min() + span / 2))
     # One step shows a gain and a lag, but not when nearly all the rows lie on one side of it.
     is_lopsided = not 0.02 < np.mean(values > values.min() + span / 2) < 0.98
-    return span <= _SMALL_MOVE * float(np.abs(values).max()) or (
-        crossings <= _FEW_MOVES and bool(is_lopsided)
-    )
+    return bool(span <= _SMALL_MOVE * np.abs(values).max() or (crossings <= _FEW_MOVES and is_lopsided))
 
 
 def _follows_the_sensors(values: Floats, log: Log) -> bool:

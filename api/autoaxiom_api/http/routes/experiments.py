@@ -128,7 +128,11 @@ async def list_runs(
     return await turns.read(controller.store.runs, id, after=after, limit=limit)
 
 
-@router.get("/{id}/export", response_class=PlainTextResponse, responses=documented(404, 409, 429))
+@router.get(
+    "/{id}/export",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}, **documented(404, 409, 429)},
+)
 def export_result(
     controller: Control,
     id: Id,
