@@ -9,6 +9,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from autoaxiom.evolve.founders import GIVEN, START
 from autoaxiom.language.domain import Domain
 from autoaxiom.language.ir import Expr, call, sym, symbols
 from autoaxiom.language.parser import parse_law
@@ -44,6 +45,7 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
     return {
         **_law(experiment, domain, law or None),
         "rounds": rounds,
+        "unproved_starts": [a for a in refuted if a.role == "start" and a.operator in (START, GIVEN)],
         "sensitivity": sensitivity_rows(result) if result else [],
         "best": axioms.get(key or ""),
         "ancestry": ancestry,
@@ -64,17 +66,18 @@ def evolution(store: Reader, experiment: Experiment, domain: Domain | None) -> d
 
 
 def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict[str, Any]:
-    core = (experiment.result or {}).get("core")
-    guard = experiment.result["guard"] if experiment.result and core else None
-    shown = {
-        "law": law,
-        "typeset": law and typeset(core or law),
-        "guard": guard,
-        "domain": None,
-        "trace_charts": _trace_charts,
-    }
+    shown, result = law_in(domain, law), experiment.result or {}
+    if result.get("core"):
+        shown |= {"typeset": typeset(result["core"]), "guard": result["guard"]}
+    source = experiment.spec.get("source") or (domain and show_domain(domain))
+    return shown | ({"source": source} if source else {})
+
+
+def law_in(domain: Domain | None, law: str | None) -> dict[str, Any]:
+    """The values for `law.html` and `proof.html`."""
+    shown = {"law": law, "typeset": law and typeset(law), "guard": None, "trace_charts": _trace_charts}
     if domain is None:
-        return shown | ({"source": experiment.spec["source"]} if experiment.spec.get("source") else {})
+        return shown | {"domain": None}
     read = symbols(*parse_law(law).formulas) if law else []
     params = [symbol for symbol in domain.with_role("param") if symbol.name in read and symbol.value]
     return shown | {
@@ -82,7 +85,6 @@ def _law(experiment: Experiment, domain: Domain | None, law: str | None) -> dict
         "objective": domain.objective and f"{domain.objective.sense} {show(domain.objective.expr)}",
         "params": [f"{symbol.name} = {show(symbol.value)}" for symbol in params if symbol.value],
         "red_lines": [expression(line) for line in _red_lines(domain)],
-        "source": experiment.spec["source"] or show_domain(domain),
     }
 
 

@@ -17,6 +17,7 @@ from autoaxiom.evolve.verifier import Verifier
 from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
 from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.outcome import Outcome
 from autoaxiom.simulate.scoring import Scorer, Scores, end_to_end, side_by_side
 from autoaxiom.simulate.simulator import Simulator
 from autoaxiom.system import System
@@ -38,6 +39,8 @@ class Bench(Protocol):
     ) -> Scores: ...
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]: ...
+
+    def explained(self, law: Law, outcome: Outcome) -> Outcome: ...
 
     def verify(self, law: Law, effort: int) -> Verdict | None: ...
 
@@ -68,6 +71,9 @@ class OwnBench:
 
     def trace(self, law: Law, seeds: Sequence[int]) -> dict[str, Floats]:
         return self._simulator.trace(law, seeds)
+
+    def explained(self, law: Law, outcome: Outcome) -> Outcome:
+        return self.system.explained(law, outcome, robust=self.robust)
 
     def verify(self, law: Law, effort: int) -> Verdict | None:
         return self.verifier.verify(self.system.domain, law, effort)
@@ -115,6 +121,10 @@ class SpreadBench:
             "trace", *((law, seeds[block]) for block in _cuts(len(seeds), self._pieces(len(seeds))))
         )
         return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+
+    def explained(self, law: Law, outcome: Outcome) -> Outcome:
+        named: Outcome = self._ask("explained", (law, outcome))[0]
+        return named
 
     def verify(self, law: Law, effort: int) -> Verdict | None:
         verdict: Verdict | None = self._ask("verify", (law, effort))[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -117,6 +117,11 @@ class Examiner:
 
     def run(self, law: Law, seeds: Sequence[int]) -> Trial:
         return self.sweep(law, {}, seeds)[0]
+
+    def run_explained(self, law: Law, seeds: Sequence[int]) -> Trial:
+        """For a law whose failure a user will read: finding the expression at fault takes more runs."""
+        trial = self.run(law, seeds)
+        return trial if trial.scored else replace(trial, outcome=self._bench.explained(law, trial.outcome))
 
     def sweep(self, law: Law, constants: Mapping[str, Floats], seeds: Sequence[int]) -> list[Trial]:
         scores = self._scores(law, constants, seeds, 0)

@@ -223,7 +223,8 @@ def _rival_verdict(task: Task, rival: tuple[Law, bool]) -> Verdict:
 def _mark_rival(task: Task, rival: tuple[Law, Verdict]) -> _Mark:
     law, verdict = rival
     return _Mark(
-        None if verdict.status == "rejected" else task.examiner.run(law, _seeds(task, "test")), verdict
+        None if verdict.status == "rejected" else task.examiner.run_explained(law, _seeds(task, "test")),
+        verdict,
     )
 
 
