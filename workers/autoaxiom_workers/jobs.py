@@ -14,6 +14,7 @@ from autoaxiom_workers.inputs import DomainInput, TableInput
 
 if TYPE_CHECKING:
     from autoaxiom.simulate.simulator import Simulator
+    from autoaxiom.system.regions import Region
     from autoaxiom.system.traces import Traces
 
 MAX_TRACED_BASELINES = 3
@@ -52,6 +53,14 @@ class Comparison:
     seed: int
 
 
+def warm_up(_: None) -> None:
+    """Load what an evolution's tasks will need."""
+    from autoaxiom.evolve.presets import study_for  # noqa: F401
+    from autoaxiom.system import parse
+
+    parse("domain idle\ncontrol u\nu = 0\nsimulate 1 steps of 1").simulator().run(parse_law("u = 0"), [0])
+
+
 def priced(job: tuple[DomainInput, bool]) -> tuple[Domain, float]:
     """What a study's loop needs: the domain, and the cost of a seed, `robust` or not."""
     from autoaxiom.system import System
@@ -69,6 +78,14 @@ def verification(job: tuple[DomainInput, str | None, bool, int]) -> dict[str, An
     return verify(domain, law, strict=strict, effort=effort, monitors=True).to_json()
 
 
+def invariant_region(job: tuple[DomainInput, str | None, list[str]]) -> Region | None:
+    from autoaxiom.system.regions import region_of
+
+    source, text, invariant = job
+    domain = source.load()
+    return region_of(domain, domain.law if text is None else parse_law(text), invariant)
+
+
 def law_source(job: tuple[DomainInput, str, dict[str, Any]]) -> str:
     """The options are the arguments of `System.export`."""
     from autoaxiom.system import System
@@ -77,10 +94,10 @@ def law_source(job: tuple[DomainInput, str, dict[str, Any]]) -> str:
     return System(source.load()).export(to, **options)
 
 
-def formula_source(job: tuple[dict[str, Any], str]) -> str:
+def formula_source(job: tuple[dict[str, Any], str, int | None]) -> str:
     from autoaxiom.regress.fit import Fit
 
-    return Fit.model_validate(job[0]).export(job[1])
+    return Fit.model_validate(job[0]).export(*job[1:])
 
 
 def simulation(job: Simulation) -> dict[str, Any]:

@@ -105,7 +105,9 @@ class Brackets(PostLex):
 @cache
 def _lark() -> Lark:
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["file", "expression"], postlex=Brackets())
+    # Building the tables takes a tenth of a second, so they are kept beside the bytecode.
+    tables = str(Path(__file__).with_name("__pycache__") / "grammar.tables")
+    return Lark(grammar, parser="lalr", start=["file", "expression"], postlex=Brackets(), cache=tables)
 
 
 def clean(text: str, file: str) -> str:
@@ -178,7 +180,7 @@ def parse_statements(text: str, file: str) -> list[Statement]:
     return cast(list[Statement], _parse(text, file, "file"))
 
 
-def parse_law(text: str, file: str = "--law") -> Law:
+def parse_law(text: str, file: str = "law") -> Law:
     """Statements such as `u = 1 + x`, separated by line breaks or ';', and perhaps inside `law { }`."""
     statements = parse_statements(text, file)
     match statements:
