@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from autoaxiom.language.integrate import INTERNAL
-from autoaxiom.language.ir import Expr, sym
+from autoaxiom.language.ir import Expr, distinct, sym
 from autoaxiom.verify.arithmetic import DOUBLES, REALS, Arithmetic
 from autoaxiom.verify.bisection import Bisection, doubt
 from autoaxiom.verify.closed_loop import ClosedLoop, Input
@@ -31,6 +31,8 @@ _MOST_DOUBTS = 3
 _MANY = 8
 # From this depth, a claim about integrated rates gets so many nodes of bisection before Z3 is asked.
 _NESTED_DEPTH, _NESTED_WORK = 40, 150_000
+# Four stages of a square times a param reach degree 31, and those of a cube 121.
+_MOST_DEGREE = 30
 
 
 class Scopes:
@@ -91,7 +93,9 @@ class Scopes:
             if outcome := Decision(obligation, self, [REALS]).by_bisection(_NESTED_WORK * self.effort):
                 hard.remove(obligation)
                 unsettled |= {obligation: outcome.point} if isinstance(outcome, Witness) else {}
-        if hard:
+        # Z3 spends its whole clock on such a claim, and settles none.
+        unsettled |= {o: None for o in hard if self._is_integrated(o) and _degree(o.claim) > _MOST_DEGREE}
+        if hard := [obligation for obligation in hard if obligation not in unsettled]:
             answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort)
             for obligation, (status, point) in zip(hard, answers, strict=True):
                 self.overran |= status == "overran"
@@ -102,9 +106,19 @@ class Scopes:
         """The stages of a `der` nest its rate many times over, which intervals bear far better than Z3
         does.
         """
-        return obligation.claim.depth > _NESTED_DEPTH and any(
-            name.startswith(INTERNAL) for name in self.flat.rules
+        return any(name.startswith(INTERNAL) for name in self.flat.rules) and (
+            obligation.claim.depth > _NESTED_DEPTH or _degree(obligation.claim) > _MOST_DEGREE
         )
+
+
+def _degree(claim: Expr) -> float:
+    """As a polynomial, with any other function taken as a straight line."""
+    degrees: dict[Expr, float] = {}
+    for node in distinct(claim):
+        own = [degrees[arg] for arg in node.args] or [float(node.op == "sym")]
+        times = abs(node.args[1].value) if node.op == "^" and node.args[1].op == "const" else 1
+        degrees[node] = sum(own) if node.op in ("*", "/") else max(own) * times
+    return degrees[claim]
 
 
 class Decision:

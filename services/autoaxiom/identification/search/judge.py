@@ -14,10 +14,10 @@ from autoaxiom.identification.fitting.shooting import Linear, Point, Segments, S
 from autoaxiom.identification.fitting.validation import forecast_error, magnification
 from autoaxiom.identification.logs.log import Log, correlation_rows, spread
 from autoaxiom.identification.search.guesses import Guess
-from autoaxiom.identification.search.model import Model, Term
+from autoaxiom.identification.search.model import ONE, Model, Term
 from autoaxiom.identification.search.terms import Path, Shape, along, jacobians
 from autoaxiom.language.integrate import integrate
-from autoaxiom.language.ir import Expr, call, sym, symbols
+from autoaxiom.language.ir import Expr, call, const, sym, symbols
 from autoaxiom.plans import Batch
 from autoaxiom.runtime.machine import Floats
 
@@ -78,16 +78,35 @@ def _compiled(
 
 
 class Judge:
-    def __init__(self, segments: Segments, meter: Meter) -> None:
-        self.segments, self.log, self.meter = segments, segments.log, meter
+    """If `disturbed`, each segment has a steady disturbance of its own on each sensor, as a further state.
 
-    def on(self, length: int) -> Judge:
+    What moves slowly then neither hides the quick dynamics, nor rewards a term that follows it by chance.
+    """
+
+    def __init__(self, segments: Segments, meter: Meter, disturbed: bool = False) -> None:
+        self.segments, self.log, self.meter, self.disturbed = segments, segments.log, meter, disturbed
+
+    def on(self, length: int, *, disturbed: bool = False) -> Judge:
         """With the same rows in segments of another length."""
-        return Judge(Segments(self.log, self.segments.spans, length, self.segments.weights), self.meter)
+        segments = Segments(self.log, self.segments.spans, length, self.segments.weights)
+        return Judge(segments, self.meter, disturbed)
+
+    def undisturbed(self, candidate: Candidate) -> Candidate:
+        """With the mean of each disturbance as a constant term."""
+        model, count = candidate.model, len(candidate.model.states)
+        terms = dict(model.terms)
+        for x, load in zip(self._loaded(model), candidate.starts[:, count:].T, strict=True):
+            terms[Term(x, ONE)] = terms.get(Term(x, ONE), 0.0) + float(load.mean())
+        return replace(candidate, model=replace(model, terms=terms), starts=candidate.starts[:, :count])
+
+    def _loaded(self, model: Model) -> list[str]:
+        """The states on which a disturbance acts."""
+        return [model.highest_rate(x) for x in model.states[: len(self.log.sensors) * self.disturbed]]
 
     def side_by_side(self, works: Sequence[Callable[[Judge], Any]]) -> Batch[list[Any]]:
         """Each as a task with these segments. Their work is counted."""
-        return Batch([partial(_metered, work, self.segments) for work in works], self.meter.counted)
+        tasks = [partial(_metered, work, self.segments, self.disturbed) for work in works]
+        return Batch(tasks, self.meter.counted)
 
     def guess(self, model: Model, starts: Floats) -> Guess:
         """With the path that it runs from these starts."""
@@ -96,12 +115,16 @@ class Judge:
         return Guess(model, self._path(model, _states(shooting, Point(model.values, starts))))
 
     def _path(self, model: Model, runs: Floats) -> Path:
-        return dict(zip(model.states, np.ascontiguousarray(self.segments.by_row(runs).T), strict=True))
+        return dict(zip(model.states, np.ascontiguousarray(self.segments.by_row(runs).T), strict=False))
 
     def _playback(self, model: Model, pushed: Collection[str] = ()) -> Playback:
-        rates = tuple((x, rate + sym(push(x)) if x in pushed else rate) for x, rate in model.rates.items())
+        rates = {x: rate + sym(push(x)) if x in pushed else rate for x, rate in model.rates.items()}
+        for x in self._loaded(model):
+            rates |= {x: rates[x] + sym(f"{x}_load"), f"{x}_load": const(0)}
         shown, params = tuple(readings(self.log)), tuple(model.params)
-        return _compiled(rates, model.substeps, self.log.dt, shown, params).metered_by(self.meter)
+        return _compiled(tuple(rates.items()), model.substeps, self.log.dt, shown, params).metered_by(
+            self.meter
+        )
 
     def shooter(self, guess: Guess, pushes: Mapping[str, Floats] = {}) -> Callable[[Segments], Shooting]:
         """The guess, compiled. `pushes` has a column to add to the rate of each state that it names."""
@@ -109,12 +132,15 @@ class Judge:
         columns = model.columns(log) | {push(x): column for x, column in pushes.items()}
         sizes = {x: spread(np.nan_to_num(guess.path[x][self.segments.rows])) for x in model.states}
         usual = [np.nanmean(guess.path[x]) if "_" in x else np.nan for x in model.states]
-        states = Unknowns(np.array(list(sizes.values())), usual=np.array(usual))
+        loads = [sizes[x] / (log.memory * log.dt) for x in self._loaded(model)]
+        states = Unknowns(np.array([*sizes.values(), *loads]), usual=np.array(usual + [np.nan] * len(loads)))
         return partial(Shooting, playback, columns=columns, params=self._params(guess, sizes), states=states)
 
     def point(self, guess: Guess) -> Point:
         starts = np.column_stack([guess.path[x][self.segments.first] for x in guess.model.states])
-        return Point(guess.model.values, np.nan_to_num(starts))
+        return Point(
+            guess.model.values, np.pad(np.nan_to_num(starts), [(0, 0), (0, len(self._loaded(guess.model)))])
+        )
 
     def fitted(self, guess: Guess, rival: float) -> tuple[Candidate, Path]:
         shooting = self.shooter(guess)(self.segments)
@@ -125,22 +151,6 @@ class Judge:
             linear = shooting.linearise(point)
         return self._assessed(guess.model, shooting, point, linear)
 
-    def disturbed_error(self, guess: Guess) -> float:
-        """The error that is left once each segment has a steady disturbance of its own on each sensor."""
-        model, path = guess
-        pushed = [model.highest_rate(x) for x in model.states[: len(self.log.sensors)]]
-        loads = {f"{x}_load": x for x in pushed}
-        terms = {**model.terms, **{Term(x, sym(load), "exact"): 1.0 for load, x in loads.items()}}
-        disturbed = Guess(
-            replace(model, states=(*model.states, *loads), terms=terms),
-            {**path, **dict.fromkeys(loads, np.zeros(self.log.rows))},
-        )
-        shooting = self.shooter(disturbed)(self.segments)
-        sizes = shooting.states.scale
-        sizes[-len(loads) :] = sizes[[*map(model.states.index, pushed)]] / (self.log.memory * self.log.dt)
-        point = shooting.fit(self.point(disturbed), _ITERATIONS, _TOLERANCE)
-        return forecast_error(self.segments, shooting.linearise(point), 0.0)
-
     def _assessed(
         self, model: Model, shooting: Shooting, point: Point, linear: Linear
     ) -> tuple[Candidate, Path]:
@@ -148,7 +158,10 @@ class Judge:
         runs = _states(shooting, point)
         # A sensor and its speed may jump where segments meet, since the plant is disturbed. Any other state
         # that does so is a knob for each segment, and what it gained is taken back.
-        is_knob = np.array([bool(x.partition("_")[2].removeprefix("rate")) for x in model.states])
+        is_knob = np.array(
+            [bool(x.partition("_")[2].removeprefix("rate")) for x in model.states]
+            + [False] * len(self._loaded(model))
+        )
         jumps = segments.jumps(runs) / shooting.states.scale
         residuals = linear.residuals.reshape(segments.seen.shape)[segments.inside]
         # Optimal brain surgery: what setting one coefficient to zero costs, once the others make up for it.
@@ -158,12 +171,15 @@ class Judge:
         # An unstable model can follow a stable plant, by what its starts hide. So it must win clearly.
         suspicion = np.sqrt(max(magnification(segments, linear) / _MOST_MAGNIFIED, 1))
         suspicion *= _UNSTABLE if self._is_unstable(model, path) else 1
+        weakness = np.abs(shares * scaled[:count]) / (np.square(residuals).sum() + 1e-300)
+        # A disturbance stands in for any constant, which long runs will need.
+        weakness[[self.disturbed and term.shape == ONE for term in model.fitted_terms]] = np.inf
         candidate = Candidate(
             model,
             point.starts,
             forecast_error(segments, linear, linear.cost_of(jumps, is_knob)) * suspicion,
             sum(len(each) / correlation_rows(each) for each in residuals.T),
-            np.abs(shares * scaled[:count]) / (np.square(residuals).sum() + 1e-300),
+            weakness,
             (scaled - shares[:, None] * inverse[:count]) * shooting.params.scale,
         )
         return candidate, path
@@ -215,8 +231,8 @@ def _states(shooting: Shooting, point: Point) -> Floats:
     return np.nan_to_num(shooting.trace(point)[1]).clip(-1e30, 1e30)
 
 
-def _metered(work: Callable[[Judge], Any], segments: Segments) -> tuple[Any, Meter]:
-    judge = Judge(segments, Meter())
+def _metered(work: Callable[[Judge], Any], segments: Segments, disturbed: bool) -> tuple[Any, Meter]:
+    judge = Judge(segments, Meter(), disturbed)
     return work(judge), judge.meter
 
 

@@ -59,7 +59,7 @@ def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
         pushes = np.nan_to_num(along(batch, model, path, log)[:, segments.rows])
         pushes /= np.abs(pushes).max(axis=(1, 2), keepdims=True) + 1e-300
         values, starts = np.tile(model.values, (len(batch), 1)), np.tile(parent.starts, (len(batch), 1, 1))
-        for state, size in zip(model.states, shooting.states.scale, strict=True):
+        for state, size in zip(model.states, shooting.states.scale, strict=False):
             feed = np.tile(shooting.feed, len(batch))
             strength = NUDGE * size / (log.memory * log.dt)
             feed[:, shooting.playback.driven.index(push(state))] = (
@@ -118,7 +118,7 @@ def removals(parent: Candidate, path: Path, log: Log) -> Iterator[tuple[float, G
         is_refined = any(
             _older(term) - {*symbols(*(o.shape for o in others if not _older(o)))} for term in others
         )
-        if dropped.role == "plain" and not is_refined:
+        if dropped.role == "plain" and not is_refined and parent.weakness[index] < np.inf:
             weakness = float(parent.weakness[index])
             # The linear remedy holds only near the fit.
             model = parent.model.with_values(parent.remedies[index]) if weakness < 1 else parent.model

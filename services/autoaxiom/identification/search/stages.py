@@ -37,6 +37,8 @@ SEARCH_ROWS = 6000
 _EXPLORING, _REFINING, _CHOOSING = 4e10, 6e10, 3e10
 # So many first guesses, and so many simpler models of the front, are carried to the next stage.
 _CARRIED = 3
+# The first stage searches again, with this share of its work, if disturbances leave this share of the error.
+_AGAIN_SHARE, _DISTURBED = 0.5, 0.85
 # On its own longest segments, a rival has at most this many times the error of the best.
 _RIVAL = 5.0
 _LAST_ITERATIONS, _LAST_TOLERANCE = 20, 1e-5
@@ -55,7 +57,7 @@ Saved = dict[str, Any]
 
 
 class Finalist(NamedTuple):
-    """`error` is held out, on both long and short runs. `disturbed` is `Judge.disturbed_error`."""
+    """`error` is held out, on long and short runs. `disturbed` is that of short runs with disturbances."""
 
     model: Model
     shooting: Shooting
@@ -87,21 +89,46 @@ def explore(log: Log, effort: float) -> Plan[Saved]:
 
 
 def _explore_on(pool: Pool, budget: float, _: object) -> Plan[Saved]:
-    return after(pool.grow(budget), partial(_explored, pool, pool.leaders(_CARRIED)))
+    return after(pool.grow(budget), partial(_explored, pool, _AGAIN_SHARE * budget, pool.leaders(_CARRIED)))
 
 
-def _explored(pool: Pool, plain: list[Candidate], summits: list[Candidate]) -> Saved:
+def _explored(pool: Pool, budget: float, plain: list[Candidate], summits: list[Candidate]) -> Plan[Saved]:
     best = pool.ranked()[0]
     simpler = [each for each in pool.front() if each.model.complexity < best.model.complexity]
     # What pays on short segments may only imitate slow dynamics, so the first guesses go on too.
-    return _saved(pool, [best, *summits, *plain, *_spaced(simpler, _CARRIED)])
+    carried = [best, *summits, *plain, *_spaced(simpler, _CARRIED)]
+    if not pool.log.drivers:
+        return _saved(pool, carried)
+    again = Pool(Judge(pool.judge.segments, Meter(), disturbed=True))
+    guesses = (pool.judge.guess(each.model, each.starts) for each in _different([best, *summits, *plain]))
+    return after(again.add(guesses, budget), partial(_explore_disturbed, pool, again, carried, budget))
+
+
+def _explore_disturbed(
+    pool: Pool, again: Pool, carried: list[Candidate], budget: float, _: object
+) -> Plan[Saved]:
+    """Where a slow disturbance makes much of the error, search once more, allowing for it."""
+    if min(each.error for each in again.candidates.values()) > _DISTURBED * carried[0].error:
+        return _saved(pool, carried)
+    return after(again.grow(budget), partial(_explored_disturbed, pool, again, carried))
+
+
+def _explored_disturbed(pool: Pool, again: Pool, carried: list[Candidate], _: object) -> Saved:
+    best = [again.judge.undisturbed(each) for each in _thrifty(again, (1, *_DEARER))]
+    keys = [each.model.key.hex() for each in best]
+    return _saved(pool, [carried[0], best[0], *carried, *best]) | {
+        "disturbed": {"price": again.price, "keys": keys}
+    }
 
 
 def refine(log: Log, effort: float, saved: Saved) -> Plan[Saved]:
     """On the longest segments that one of the first few models can bear."""
     short, models = _restored(log, saved)
     stretching = short.side_by_side([partial(_stretched, fit=each) for each in models[: FAMILIES + 1]])
-    return after(stretching, partial(_lengthen, short, models[FAMILIES + 1 :], effort * _REFINING))
+    return after(
+        stretching,
+        partial(_lengthen, short, models[FAMILIES + 1 :], effort * _REFINING, saved.get("disturbed")),
+    )
 
 
 def _stretched(short: Judge, fit: _Carried) -> _Stretched:
@@ -116,7 +143,9 @@ def _stretched(short: Judge, fit: _Carried) -> _Stretched:
     )
 
 
-def _lengthen(short: Judge, others: list[_Carried], budget: float, first: list[_Stretched]) -> Plan[Saved]:
+def _lengthen(
+    short: Judge, others: list[_Carried], budget: float, disturbed: Saved | None, first: list[_Stretched]
+) -> Plan[Saved]:
     # A poor model can bear any length, so only a rival of the best has a say.
     rivals = [each for each in first if each.error <= _RIVAL * first[0].error]
     longest, log = max(rivals, key=lambda each: (each.fit.length, -each.error)), short.log
@@ -129,7 +158,7 @@ def _lengthen(short: Judge, others: list[_Carried], budget: float, first: list[_
         [partial(_on_segments, fit=each, length=longest.fit.length) for each in fits]
     )
     fitted = after(guesses, partial(pool.add, budget=max(budget, _REFINING)))
-    return after(fitted, partial(_refine_on, pool, budget))
+    return after(fitted, partial(_refine_on, pool, budget, disturbed))
 
 
 def _on_segments(short: Judge, fit: _Carried, length: int) -> Guess:
@@ -140,18 +169,33 @@ def _on_segments(short: Judge, fit: _Carried, length: int) -> Guess:
     return Guess(fit.model.with_values(point.values), dict(zip(fit.model.states, path.T, strict=True)))
 
 
-def _refine_on(pool: Pool, budget: float, _: object) -> Plan[Saved]:
-    return after(pool.grow(budget), partial(_refined, pool))
+def _refine_on(pool: Pool, budget: float, disturbed: Saved | None, _: object) -> Plan[Saved]:
+    return after(pool.grow(budget), partial(_refined, pool, disturbed))
 
 
-def _refined(pool: Pool, summits: list[Candidate]) -> Saved:
-    price = pool.price
-    front = sorted(pool.front(), key=partial(_score, pool, price))
+def _refined(pool: Pool, disturbed: Saved | None, summits: list[Candidate]) -> Saved:
+    front = sorted(pool.front(), key=partial(_score, pool, pool.price))
     simpler = sorted(
         (c for c in front if c.model.complexity < front[0].model.complexity), key=lambda c: c.error
     )
-    thrifty = [min(front, key=partial(_score, pool, times * price)) for times in _DEARER]
-    return _saved(pool, [front[0], *thrifty, *front[:_FINALISTS], *summits, *_spaced(simpler, _CARRIED)])
+    # Those that were found beside a disturbance need not lead on long runs, which it dominates.
+    quick = filter(
+        None, (pool.candidates.get(bytes.fromhex(k)) for k in (disturbed["keys"] if disturbed else ()))
+    )
+    tested = [
+        front[0],
+        *quick,
+        *_thrifty(pool, _DEARER),
+        *front[:_FINALISTS],
+        *summits,
+        *_spaced(simpler, _CARRIED),
+    ]
+    return _saved(pool, tested) | {"disturbed": disturbed}
+
+
+def _thrifty(pool: Pool, multiples: Sequence[float]) -> list[Candidate]:
+    """The best at each multiple of the price."""
+    return [min(pool.front(), key=partial(_score, pool, times * pool.price)) for times in multiples]
 
 
 def _score(pool: Pool, price: float, candidate: Candidate) -> float:
@@ -161,20 +205,20 @@ def _score(pool: Pool, price: float, candidate: Candidate) -> float:
 def finalists(log: Log, saved: Saved) -> Plan[list[Finalist]]:
     """The best first, by complexity and by held-out error."""
     judge, models = _restored(log, saved)
-    return _test(judge, models, saved["price"], [], [])
+    return _test(judge, models, saved, [], [])
 
 
 def _test(
-    judge: Judge, waiting: list[_Carried], price: float, tested: list[Finalist], latest: list[Finalist]
+    judge: Judge, waiting: list[_Carried], saved: Saved, tested: list[Finalist], latest: list[Finalist]
 ) -> Plan[list[Finalist]]:
     tested = tested + latest
     if not waiting or judge.meter.work > _CHOOSING:
-        return _in_order(tested, Pool(judge), price)
+        return _in_order(tested, Pool(judge), saved)
     batch = judge.side_by_side([partial(_finalist, fit=each) for each in waiting[:_TESTED_AT_ONCE]])
-    return after(batch, partial(_test, judge, waiting[_TESTED_AT_ONCE:], price, tested))
+    return after(batch, partial(_test, judge, waiting[_TESTED_AT_ONCE:], saved, tested))
 
 
-def _in_order(tested: list[Finalist], pool: Pool, price: float) -> list[Finalist]:
+def _in_order(tested: list[Finalist], pool: Pool, saved: Saved) -> list[Finalist]:
     """Among hundreds of bends and stores, some will follow a slow disturbance by chance, in every fold.
 
     Those gain nothing once each short run has a disturbance of its own, and so must gain much on long ones.
@@ -183,7 +227,10 @@ def _in_order(tested: list[Finalist], pool: Pool, price: float) -> list[Finalist
     needed = min(each.model.extras for each in tested if not each.disturbed > _AS_GOOD * least)
 
     def score(each: Finalist) -> float:
-        return pool.score(each.error, each.model, price) + _IDLE_EXTRA * max(each.model.extras - needed, 0)
+        scores = [pool.score(each.error, each.model, saved["price"])]
+        if saved["disturbed"]:
+            scores.append(pool.score(each.disturbed, each.model, saved["disturbed"]["price"]))
+        return sum(scores) / len(scores) + _IDLE_EXTRA * max(each.model.extras - needed, 0)
 
     return sorted(tested, key=score)
 
@@ -198,12 +245,17 @@ def _finalist(judge: Judge, fit: _Carried) -> Finalist:
     short = judge.on(first_length(judge.log))
     error = tested.score**_LONG_SHARE * short.fitted(guess, math.inf)[0].error ** (1 - _LONG_SHARE)
     point = anchored(shooter, shooting, point)
-    model, disturbed = fit.model.with_values(point.values), short.disturbed_error(guess)
-    return Finalist(model, shooter(judge.segments), point, tested, error, disturbed)
+    disturbed, _ = judge.on(first_length(judge.log), disturbed=True).fitted(guess, math.inf)
+    model = fit.model.with_values(point.values)
+    return Finalist(model, shooter(judge.segments), point, tested, error, disturbed.error)
+
+
+def _different(candidates: Sequence[Candidate]) -> list[Candidate]:
+    return list({each.model.key: each for each in candidates}.values())
 
 
 def _saved(pool: Pool, candidates: Sequence[Candidate]) -> Saved:
-    segments, unique = pool.judge.segments, {each.model.key: each for each in candidates}.values()
+    segments, unique = pool.judge.segments, _different(candidates)
     return {
         "length": segments.length,
         "weights": segments.weights.tolist(),
