@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from autoaxiom.identification.fitting.replay import Replay
 from autoaxiom.identification.fitting.shooting import Point, Segments, Shooting
-from autoaxiom.identification.fitting.validation import first_length
+from autoaxiom.identification.fitting.validation import first_length, fitted_error
 from autoaxiom.identification.logs.log import Log, Span, autocorrelation, correlation_rows
 from autoaxiom.identification.names import Names
 from autoaxiom.identification.writing import MARGIN, outward, rounded
@@ -31,6 +32,8 @@ _NOISE_COVERED, _LOAD_COVERED, _SAFETY = 0.999, 0.98, 1.25
 _LEAST_LOAD, _LEAST_NOISE = 0.05, 1e-4
 # A disturbance lasts between so many windows.
 _LASTING = (4.0, 50.0)
+# Windows are halved while that leaves at most this share of the noise, and so many rows for each free state.
+_WHITER, _ROWS_FOR_A_STATE = 0.85, 4
 _ITERATIONS = 15
 
 
@@ -74,7 +77,7 @@ def with_residuals(
     """
     names, plain = Names([*domain.symbols, *domain.rules]), Replay(domain, log)
     chains = {s: _chain(domain, x) for x, index in plain.measured.items() for s in [list(log.sensors)[index]]}
-    pushed = {chain[-1]: sensor for sensor, chain in chains.items() if chain[-1] in domain.updates}
+    pushed = {each[-1]: sensor for sensor, each in chains.items() if each[-1] in domain.updates}
     loads = {x: names.fresh(f"{sensor}_disturbance") for x, sensor in pushed.items()}
     domain = replace(
         domain,
@@ -82,23 +85,20 @@ def with_residuals(
         rates={x: rate + sym(loads[x]) if x in loads else rate for x, rate in domain.rates.items()},
         nexts={x: rule + sym(loads[x]) if x in loads else rule for x, rule in domain.nexts.items()},
     )
-    replay, segments = Replay(domain, log), Segments(log, spans, first_length(log))
+    replay = Replay(domain, log)
     states = replay.playback.states
-    starts = replay.guess(segments, replay.values).starts
-    for index, x in enumerate(states):
-        starts[:, index] = np.nan_to_num(path[x][segments.first]) if x in path else starts[:, index]
-    free = (
-        {*loads.values(), *(x for chain in chains.values() for x in chain)}
-        if len(chains) == len(log.sensors)
-        else {*states}
-    )
-    shooting = replay.shooting(segments, {x: starts[:, i] for i, x in enumerate(states) if x not in free})
-    for x, load in loads.items():
-        per_step = domain.horizon.dt if x in domain.rates and domain.horizon else 1
-        shooting.states.scale[states.index(load)] = shooting.states.scale[states.index(x)] / (
-            log.memory * per_step
-        )
-    point = shooting.settle(Point(replay.values, starts), _ITERATIONS)
+    is_chained = len(chains) == len(log.sensors)
+    free = {*loads.values(), *chain(*chains.values())} if is_chained else {*states}
+    windows = partial(_windows, replay, spans, path, free, loads)
+    shooting, point, noise = windows(first_length(log))
+    # What a shorter window takes out of the noise was a disturbance, which moves that quickly.
+    while loads and (length := shooting.segments.length // 2) >= _ROWS_FOR_A_STATE * len(free) / len(
+        log.sensors
+    ):
+        if (shorter := windows(length))[2] > _WHITER * noise:
+            break
+        shooting, point, noise = shorter
+    segments = shooting.segments
     for load in loads.values():
         index = states.index(load)
         least = _LEAST_LOAD * _authority(shooting, point, index)
@@ -112,6 +112,30 @@ def with_residuals(
         errors = left[:, :, index][segments.seen[:, :, index]]
         domain, truths[sensor] = _with_noise(domain, sensor, errors, log, names)
     return domain, truths
+
+
+def _windows(
+    replay: Replay,
+    spans: Sequence[Span],
+    path: Mapping[str, Floats],
+    free: Collection[str],
+    loads: Mapping[str, str],
+    length: int,
+) -> tuple[Shooting, Point, float]:
+    """Windows whose `free` states are fitted, while the others follow the `path`, and the noise left."""
+    log, states, flat = replay.log, replay.playback.states, replay.flat
+    segments = Segments(log, spans, length)
+    starts = replay.guess(segments, replay.values).starts
+    for index, x in enumerate(states):
+        starts[:, index] = np.nan_to_num(path[x][segments.first]) if x in path else starts[:, index]
+    shooting = replay.shooting(segments, {x: starts[:, i] for i, x in enumerate(states) if x not in free})
+    sizes = shooting.states.scale
+    for x, load in loads.items():
+        per_step = flat.horizon.dt if x in replay.domain.rates and flat.horizon else 1
+        sizes[states.index(load)] = sizes[states.index(x)] / (log.memory * per_step)
+    point = shooting.settle(Point(replay.values, starts), _ITERATIONS)
+    freedom = max(1 - len(free) * len(starts) / segments.seen.sum(), 1e-9)
+    return shooting, point, fitted_error(shooting, point) / math.sqrt(freedom)
 
 
 def has_chance(domain: Domain) -> bool:
@@ -148,10 +172,10 @@ def with_the_logs_range(domain: Domain, log: Log) -> Domain:
 
 def _chain(domain: Domain, state: str) -> list[str]:
     """A state, its speed and so on. A disturbance is a force, and so acts on the last."""
-    chain = [state]
-    while (speed := _leading_symbol(domain.rates.get(chain[-1]))) in domain.rates and speed not in chain:
-        chain.append(speed)
-    return chain
+    found = [state]
+    while (speed := _leading_symbol(domain.rates.get(found[-1]))) in domain.rates and speed not in found:
+        found.append(speed)
+    return found
 
 
 def _leading_symbol(rate: Expr | None) -> str:
@@ -175,8 +199,10 @@ def _authority(shooting: Shooting, point: Point, load: int) -> float:
 
 
 def _with_drift(domain: Domain, load: str, found: Floats, least: float, window: int, names: Names) -> Domain:
-    bound = rounded(max(_SAFETY * float(np.quantile(np.abs(found), _LOAD_COVERED)), least, 1e-12), 2)
-    size = max(float(np.sqrt(np.mean(np.square(found.clip(-bound, bound))))), bound / 3)
+    # A log that holds few swings of a disturbance has not seen its largest.
+    unseen = 1 + math.sqrt(correlation_rows(found) / len(found))
+    bound = rounded(max(_SAFETY * unseen * float(np.quantile(np.abs(found), _LOAD_COVERED)), least, 1e-12), 2)
+    size = max(unseen * float(np.sqrt(np.mean(np.square(found.clip(-bound, bound))))), bound / 3)
     alike = float(np.clip(found[1:] @ found[:-1] / (found @ found + 1e-300), 1e-3, 0.999))
     fading = rounded(1 / (window * float(np.clip(-1 / math.log(alike), *_LASTING))), 2)
     step, stride, start = (

@@ -93,7 +93,8 @@ def written(model: Model, path: Floats, log: Log, controls: Sequence[str], name:
         )
     sensors = dict(zip(model.states, log.sensors, strict=False))
     for x, values in zip(model.states, path.T, strict=True):
-        values = np.concatenate([values, log.sensors[sensors[x]] if x in sensors else []])
+        # A sensor starts at its reading, since a long run's fitted start also makes up for disturbances.
+        values = np.concatenate([log.sensors[sensors[x]] if x in sensors else [], values])
         values = np.append(values[np.isfinite(values)], [] if np.isfinite(values).any() else [0.0])
         start = {"value": const(rounded(values[0])), "bounds": outward(values.min(), values.max(), MARGIN)}
         if x in sensors and not shown[sensors[x]].args:

@@ -94,7 +94,7 @@ class Scopes:
                 hard.remove(obligation)
                 unsettled |= {obligation: outcome.point} if isinstance(outcome, Witness) else {}
         # Z3 spends its whole clock on such a claim, and settles none.
-        unsettled |= {o: None for o in hard if self._is_integrated(o) and _degree(o.claim) > _MOST_DEGREE}
+        unsettled |= {o: None for o in hard if self._has_rates() and _degree(o.claim) > _MOST_DEGREE}
         if hard := [obligation for obligation in hard if obligation not in unsettled]:
             answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort)
             for obligation, (status, point) in zip(hard, answers, strict=True):
@@ -106,9 +106,10 @@ class Scopes:
         """The stages of a `der` nest its rate many times over, which intervals bear far better than Z3
         does.
         """
-        return any(name.startswith(INTERNAL) for name in self.flat.rules) and (
-            obligation.claim.depth > _NESTED_DEPTH or _degree(obligation.claim) > _MOST_DEGREE
-        )
+        return obligation.claim.depth > _NESTED_DEPTH and self._has_rates()
+
+    def _has_rates(self) -> bool:
+        return any(name.startswith(INTERNAL) for name in self.flat.rules)
 
 
 def _degree(claim: Expr) -> float:

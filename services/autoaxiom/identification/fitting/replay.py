@@ -65,7 +65,7 @@ class Replay:
     """Its params are those with ranges, and then one for each draw, which is at its mean unless told."""
 
     def __init__(self, domain: Domain, log: Log) -> None:
-        self.flat, self.log = flat_plant(domain), log
+        self.domain, self.flat, self.log = domain, flat_plant(domain), log
         flat, self.columns = self.flat, self._columns()
         needed = set().union(*(sources_of(flat, sensor, self.columns) for sensor in log.sensors)) - {
             *self.columns
