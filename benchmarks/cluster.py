@@ -112,9 +112,7 @@ def stage_seconds(tasks, workers, sending):
 def model(arguments):
     sending, system = sending_seconds(), autoaxiom.load(AUTOSCALER)
     autoaxiom.Study(system).run(1, progress=False)
-    print(
-        f"Sending a task takes {1e3 * sending:.1f} ms. Seconds for {arguments.rounds} rounds:"
-    )
+    print(f"Sending a task takes {1e3 * sending:.1f} ms. Seconds for {arguments.rounds} rounds:")
     names = "effort", "tasks", "work", "loop", "sending", "longest", "64 workers", "1,000"
     print("".join(f"{name:>11}" for name in names))
     for effort in (1, 16, 100):

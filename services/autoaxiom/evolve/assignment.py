@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import random
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, TypeVar
 
 from autoaxiom.evolve.benches import Bench, OwnBench, SpreadBench
@@ -27,9 +27,10 @@ Answer = TypeVar("Answer")
 _BUNDLES_A_WORKER = 4
 # A seed is slow from this many seconds, as measured over at least this many runs.
 _SLOW_SEED_SECONDS, _FEW_RUNS = 2e-3, 100
-# With this many tasks for each worker, a stage keeps them busy uncut.
-_TASKS_A_WORKER = 4
-_MOST_THREADS = 64
+# With this many tasks for each worker, a stage keeps them busy uncut. With fewer, this many pieces are kept
+# waiting, since a task sends none while it thinks.
+_TASKS_A_WORKER, _PIECES_A_WORKER = 8, 3
+_MOST_THREADS = 128
 
 
 @dataclass(frozen=True)
@@ -91,10 +92,20 @@ class Dispatcher:
         places, workers = list(enumerate(subjects)), workers_of(self.runner)
         if workers == 1 or not self._is_slow or not 0 < len(places) < _TASKS_A_WORKER * workers:
             return self.map(function, (subject for _, subject in places))
-        bench = SpreadBench(self.assignment.bench, self.runner, self._seconds_of_a_seed, workers)
+        unfinished = {place for place, _ in places}
+
+        def most_pieces() -> int:
+            return min(math.ceil(_PIECES_A_WORKER * workers / len(unfinished)), workers)
+
+        def perform_here(placed: tuple[int, Subject]) -> tuple[Answer, Work]:
+            done = _performed(function, self.assignment, bench, placed)
+            unfinished.remove(placed[0])
+            return done
+
+        bench = SpreadBench(self.assignment.bench, self.runner, self._seconds_of_a_seed, most_pieces)
         threads = ThreadPoolExecutor(min(len(places), _MOST_THREADS))
         try:
-            return self._counted(threads.map(partial(_performed, function, self.assignment, bench), places))
+            return self._counted(threads.map(perform_here, places))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 

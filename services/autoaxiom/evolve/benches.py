@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -91,7 +91,7 @@ class SpreadBench:
     bench: OwnBench
     runner: Runner
     seed_seconds: float
-    most_pieces: int
+    most_pieces: Callable[[], int]  # fewer while many tasks share the workers
 
     @property
     def scorer(self) -> Scorer:
@@ -135,7 +135,7 @@ class SpreadBench:
         return repaired, seconds
 
     def _pieces(self, runs: int) -> int:
-        return max(1, min(int(runs * self.seed_seconds / PIECE_SECONDS), self.most_pieces))
+        return max(1, min(int(runs * self.seed_seconds / PIECE_SECONDS), self.most_pieces()))
 
     def _ask(self, method: str, *requests: tuple[Any, ...]) -> list[Any]:
         return self.runner.map(serve, [(self.bench, method, arguments) for arguments in requests])

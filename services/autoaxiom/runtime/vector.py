@@ -20,7 +20,8 @@ _ARITHMETIC = {op.ADD: "fadd", op.SUB: "fsub", op.MUL: "fmul"}
 _COMPARISONS = {op.LT: "olt", op.LE: "ole", op.GT: "ogt", op.GE: "oge", op.EQ: "oeq", op.NE: "une"}
 _INTRINSICS = {op.ABS: "fabs", op.SQRT: "sqrt", op.FLOOR: "floor", op.CEIL: "ceil", op.ROUND: "rint"}
 DECLARATIONS = [f"declare {REAL} @llvm.{name}.v{WIDTH}f64({REAL})" for name in _INTRINSICS.values()]
-_ANYWHERE = (-math.inf, math.inf)
+Span = tuple[float, float]
+ANYWHERE = (-math.inf, math.inf)
 
 
 class Value(NamedTuple):
@@ -29,7 +30,7 @@ class Value(NamedTuple):
     name: str
     finite: bool = False
     overflows: bool = False  # it may hold an infinity that stands for a fault
-    span: tuple[float, float] = _ANYWHERE  # of what is not a fault
+    span: Span = ANYWHERE  # of what is not a fault
     holds: str | None = None  # for a comparison, the mask of where it is 1
 
 
@@ -45,7 +46,7 @@ def literal(number: float) -> str:
 
 def constant(number: float) -> Value:
     finite = math.isfinite(number)
-    return Value(f"splat (double {literal(number)})", finite, span=(number, number) if finite else _ANYWHERE)
+    return Value(f"splat (double {literal(number)})", finite, span=(number, number) if finite else ANYWHERE)
 
 
 ZERO, ONE, NAN = constant(0.0), constant(1.0), constant(math.nan)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from copy import copy
 
@@ -62,13 +63,13 @@ class Assembler(Tape):
                 self.instruct(node.op, target, *sources)
         return known[expr]
 
-    def registers(self, lanes: int) -> Floats:
-        """As a tape's, but each row starts on a cache line, so that no vector load straddles two."""
+    def registers(self, lanes: int, room: int = 0) -> Floats:
+        """As a tape's, but each row starts on a cache line, and may have `room` for more lanes."""
         padded = -(-lanes // _LINE) * _LINE
-        buffer = np.full(self.width * padded + _LINE, np.nan)
-        start = -buffer.ctypes.data // buffer.itemsize % _LINE
-        registers = buffer[start : start + self.width * padded].reshape(self.width, padded)
-        registers[list(self._constants)] = np.array(list(self._constants.values()))[:, None]
+        registers = aligned((self.width, max(padded, room)))
+        blank = np.full(self.width, np.nan)
+        blank[list(self._constants)] = list(self._constants.values())
+        registers[:, :padded] = blank[:, None]
         return registers
 
     def instruct(self, op: str, target: int, *sources: int) -> None:
@@ -128,6 +129,16 @@ class Assembler(Tape):
         return np.array([row for stage in stages for row in self.stages[stage]], dtype=np.int32).reshape(
             -1, 5
         )
+
+
+def aligned(shape: tuple[int, ...], value: float | None = None) -> Floats:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    buffer = np.empty(size + _LINE)
+    if value is not None:
+        buffer.fill(value)
+    start = -buffer.__array_interface__["data"][0] // buffer.itemsize % _LINE
+    return buffer[start : start + size].reshape(shape)
 
 
 def sources_of(row: list[int]) -> list[int]:

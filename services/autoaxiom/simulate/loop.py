@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from autoaxiom.errors import InputError, did_you_mean
 from autoaxiom.language.domain import Domain, Horizon
 from autoaxiom.runtime.machine import Floats
+from autoaxiom.simulate.assembler import aligned
 from autoaxiom.simulate.equations import WINDOW
 from autoaxiom.simulate.program import Program
 from autoaxiom.simulate.stepping import FUSED_ROW, PEAK, TIME, Machine, Table, set_up, tick
@@ -60,11 +61,11 @@ class Loop:
         self._rows: dict[str, int | Table] = {}
         self.seeds, self.steps, self.dt = seeds, scenario.horizon.steps, float(scenario.horizon.dt)
         self.live = np.ones(len(seeds), dtype=np.bool_)
-        registers = program.tape.registers(FUSED_ROW if program.native else len(seeds))
+        registers = program.tape.registers(len(seeds), FUSED_ROW if program.native else 0)
         registers[program.rows[WINDOW], : len(seeds)] = scenario.windows.starts(seeds)
         if constants is not None:
             registers[program.tunable, : len(seeds)] = constants
-        totals = np.zeros((len(program.tallies), len(seeds)))
+        totals = aligned((len(program.tallies), len(seeds)), 0.0)
         totals[program.tallies[:, 0] == PEAK] = -np.inf
         self.machine = Machine(
             registers=registers,
@@ -79,11 +80,11 @@ class Loop:
             checks=program.checked.copy(),
             bounds=program.bounds.copy(),
             first_only=program.first_only,
-            breaches=np.full((3, len(seeds)), -1.0),
+            breaches=aligned((3, len(seeds)), -1.0),
             tallies=program.tallies,
             totals=totals,
             recorded=recorded,
-            record=np.full((-(-self.steps // stride), len(recorded), len(seeds)), np.nan),
+            record=aligned((-(-self.steps // stride), len(recorded), len(seeds)), np.nan),
             stride=stride,
             moves=program.moves,
             endings=program.endings,

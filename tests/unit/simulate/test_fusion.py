@@ -72,19 +72,21 @@ def random_case(rng):
         param p = 2 in 1..3
         state x = 1 in -5..5
         state y = uniform(-1, 1) in -1e6..1e6
+        state z = 0 in {rng.choice(["-5..5", "-2..2", "-9..9"])}
         control u in -20..20
         u = 0
         w ~ normal(0, 1)
         k ~ poisson({rng.choice(["3", "min(abs(x), 20)"])})
         next x = {guarded.format(formula("x", "u", "w", "p"))}
+        next z = x
         next y = {formula("x", "y", "k", "t")}
         {perhaps(f"always({formula('x', 'u', gives='bool')})")}
         {perhaps(f"monitor({formula('y', 'w', gives='bool')})")}
         {perhaps("eventually(x > 2)")}
         {perhaps("until(x * w > 3)")}
         simulate 12 steps of 0.5
-        metric a = average({formula("x", "y", "u")})
-        metric b = {rng.choice(["peak(u)", "final(y)", "total(x)", "quantile(x, 0.7)"])}
+        metric a = average({formula("x", "y", "z", "u")})
+        metric b = {rng.choice(["peak(u)", "final(y)", "total(x)", "quantile(z, 0.7)"])}
         minimize a + b
     """)
     memory = f"state m = 0; next m = {formula('m', 'x')}; " if rng.random() < 0.5 else ""
