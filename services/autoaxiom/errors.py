@@ -46,4 +46,5 @@ def _could_be_meant(word: str, other: str) -> bool:
     """Letters in common are not enough: `mod` has all of its own in `sigmoid`."""
     begins_alike = other.startswith(word[:_STEM]) or word.startswith(other[:_STEM])
     is_mixed_up = sorted(word) == sorted(other)
-    return begins_alike or is_mixed_up or SequenceMatcher(None, word, other).ratio() >= _ALIKE
+    is_a_slip = len(word) == len(other) >= _STEM and sum(map(str.__ne__, word, other)) == 1
+    return begins_alike or is_mixed_up or is_a_slip or SequenceMatcher(None, word, other).ratio() >= _ALIKE

@@ -23,7 +23,7 @@ UNIFORM, NORMAL, EXPONENTIAL, POISSON, SERIES = range(-1, -6, -1)
 # A stretch of instructions that `fusion` has compiled. Its row holds the stretch's number as the target.
 FUSED = -6
 # Fused code knows the length of a register. The cache line to spare keeps registers out of each other's sets.
-FUSED_LANES = 512
+FUSED_LANES = 1024
 FUSED_ROW = FUSED_LANES + 8
 SUM, LAST, PEAK = range(3)
 

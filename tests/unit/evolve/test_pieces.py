@@ -14,7 +14,7 @@ from autoaxiom.evolve.options import LoopOptions
 from autoaxiom.evolve.proposers.search import memory
 from autoaxiom.evolve.proposers.search.draft import Draft
 from autoaxiom.evolve.proposers.search.forms import PLAIN_FORMS, REMEMBERING_FORMS
-from autoaxiom.evolve.proposers.search.mutations import PLAIN_MUTATIONS, REMEMBERING_MUTATIONS
+from autoaxiom.evolve.proposers.search.mutations import PLAIN_MUTATIONS, REMEMBERING_MUTATIONS, notch, reweigh
 from autoaxiom.evolve.proposers.search.shapes import Shapes
 from autoaxiom.evolve.proposers.search.signals import Signals
 from autoaxiom.evolve.sample import observe
@@ -46,6 +46,20 @@ next shift = if(shift == 3, 0, shift + 1)
 simulate 100 steps of 0.05
 metric miss = average(abs(angle - target))
 minimize miss
+"""
+
+
+OF_VECTORS = (reweigh, notch)
+RANKING = """
+aux size[12] in 1..9
+aux worth[12] in 1..9
+control priority[12] in -100..100
+priority = clamp(-size, -100, 100)
+size ~ uniform(1, 9)
+worth ~ uniform(1, 9)
+simulate 20 steps of 1
+metric gain = average(sum(if(priority == max(priority), worth / size, 0)))
+maximize gain
 """
 
 
@@ -88,12 +102,28 @@ def drawn():
 
 
 @pytest.mark.parametrize(
-    "mutation", PLAIN_MUTATIONS + REMEMBERING_MUTATIONS, ids=lambda m: m.rewrite.__name__
+    "mutation",
+    [mutation for mutation in PLAIN_MUTATIONS + REMEMBERING_MUTATIONS if mutation.rewrite not in OF_VECTORS],
+    ids=lambda m: m.rewrite.__name__,
 )
 def test_each_mutation_gives_new_laws_that_pass_tier_one(drawn, mutation):
     _, laws = drawn(mutation.rewrite)
     assert None not in laws
     assert len({candidate.law for candidate in laws}) >= 2
+
+
+@pytest.mark.parametrize("rewrite", OF_VECTORS)
+def test_each_mutation_of_a_ranking_gives_new_laws_that_pass_tier_one(rewrite):
+    examiner, rng, laws = examiner_of(RANKING), random.Random(1), set()
+    domain = examiner.domain
+    parent, sample = candidate_of(examiner, line(domain.law))
+    for _ in range(12):
+        draft = Draft(domain, parent.core, rng)
+        shapes = Shapes(sample, Signals(sample, 12, []), domain.symbols["priority"], None, draft, rng, [])
+        draft.rule("priority", rewrite(parent.core.rules["priority"], shapes))
+        core = filled(draft.core, draft.guesses.settings[0] if draft.guesses else [])
+        laws.add(tidied(domain, saturated(domain, Candidate(core))).law)
+    assert len(laws) >= 2
 
 
 @pytest.mark.parametrize("mutation", REMEMBERING_MUTATIONS, ids=lambda m: m.rewrite.__name__)
@@ -209,7 +239,7 @@ def test_a_law_on_the_edge_of_a_collapse_is_charged_and_steps_back():
     assert Sturdiness.measured(examiner, edge.retreated(), SEEDS).fragility(scale) == 0
 
 
-def test_a_noisy_domain_is_tuned_on_more_seeds_for_the_same_work():
+def test_a_noisy_domain_is_tuned_on_more_seeds_in_a_round_twice_as_long():
     quiet, noisy = (plan(1e-3, LoopOptions(), noise=noise).polishing for noise in (0, 0.5))
     assert noisy.seeds >= 2 * quiet.seeds
-    assert noisy.seeds * noisy.settings == pytest.approx(quiet.seeds * quiet.settings, rel=0.05)
+    assert noisy.seeds * noisy.settings == pytest.approx(2 * quiet.seeds * quiet.settings, rel=0.05)

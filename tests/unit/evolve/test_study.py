@@ -30,7 +30,11 @@ def run():
 
 def test_it_finds_the_known_optimum(run):
     optimum = on_test_seeds(tank(), "u = 2 * level / 3 + 1 / 3")["objective"]["mean"]
-    assert run[0].objective.mean == pytest.approx(optimum, rel=0.005)
+    assert on_test_seeds(tank(), run[0].front[-1].law)["objective"]["mean"] == pytest.approx(
+        optimum, rel=0.005
+    )
+    # The headline may give up the tolerance, to be shorter.
+    assert run[0].objective.mean == pytest.approx(optimum, rel=0.01)
     assert run[0].improved
     assert run[0].sra > 1
 

@@ -164,7 +164,9 @@ class Runs:
         for name, rule in flat.rules.items():
             if not late.isdisjoint(symbols(rule)):
                 late.add(name)
-        updates = {name: base_name(name) in law.nexts for name in flat.nexts}
+        # The law answers for its own states, and for what it alone remembers, as in `ewma(1 / x, 0.5)`.
+        defined = {o.symbol for o in self.dynamics.obligations if o.kind == "defined"}
+        updates = {name: f"next {name}" in defined for name in flat.nexts}
         groups = (
             [sym(name) for name in (*self.dynamics.states, *flat.rules) if name not in late],
             [
