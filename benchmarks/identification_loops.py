@@ -42,7 +42,7 @@ def evolved(system, rounds, **options):
 
 
 def compare(file, rounds):
-    text, started = file.read_text(), time.process_time()
+    text, started = file.read_text(), time.perf_counter()
     truth, (frame, columns) = autoaxiom.parse(text), logged(text)
     found = autoaxiom.identify(frame, **columns, workers=1)
     with tempfile.TemporaryDirectory() as folder:
@@ -58,7 +58,7 @@ def compare(file, rounds):
         "the truth"
     )
     print(
-        f"  failure: {ours.failure}; {time.process_time() - started:.0f} s",
+        f"  failure: {ours.failure}; {time.perf_counter() - started:.0f} s",
         *found.equations,
         law,
         sep="\n  ",

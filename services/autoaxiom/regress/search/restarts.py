@@ -36,7 +36,7 @@ _GAIN = 2.0  # nats; less is no progress
 _SWEEPS = (6, 6, 12, 6, 6, 24)  # of each restart, in turn
 _RESTART_EVALUATIONS = 150_000  # about what six sweeps take
 # Restarts that run side by side. A long search adds one for each that it could have run so far.
-_WIDTH, _OUTDONE_WIDTH, _MOST_WIDTH = 4, 2, 64
+_WIDTH, _MOST_WIDTH = 4, 64
 _FIRST_ENUMERATED, _ALL_ENUMERATED = 25_000, 250_000  # formulas, at the start and at the first restart
 _OPENING_SHARE = 0.3  # of the budget, so that even a small one leaves some for the caller's first pause
 _RESTARTS = ("afresh", "reduced", "from the best")
@@ -178,9 +178,11 @@ class Search:
 
     def _width(self, least_work: int) -> int:
         """It depends on the work alone, so that the result is the same on any number of workers."""
+        if self.outdone or _is_sharp(self.leader):  # one more leg will most likely be the last
+            return 1
         left, spent = self.meter.left, self.meter.evaluations - self._started
         width = max(self._least_width, min(min(spent, left) // _RESTART_EVALUATIONS, _MOST_WIDTH))
-        return max(1, min(_OUTDONE_WIDTH if self.outdone else width, width, left // least_work))
+        return max(1, min(width, left // least_work))
 
     def _apart(self, pool: Pool, tasks: int) -> Pool:
         return pool.copy(pool.sample.on(self.meter.part(tasks)))
