@@ -170,7 +170,7 @@ class Judge:
         model, path = model.with_values(point.values), self._path(model, runs)
         # An unstable model can follow a stable plant, by what its starts hide. So it must win clearly.
         suspicion = np.sqrt(max(magnification(segments, linear) / _MOST_MAGNIFIED, 1))
-        suspicion *= _UNSTABLE if self._is_unstable(model, path) else 1
+        suspicion *= _UNSTABLE if self._is_unstable(model, path) or model.differentiates_a_driver else 1
         weakness = np.abs(shares * scaled[:count]) / (np.square(residuals).sum() + 1e-300)
         # A disturbance stands in for any constant, which long runs will need.
         weakness[[self.disturbed and term.shape == ONE for term in model.fitted_terms]] = np.inf

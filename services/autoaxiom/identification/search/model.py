@@ -27,6 +27,8 @@ ONE = const(1)
 _shown = lru_cache(maxsize=1000)(show)
 # How many older values of a driver a term may read. They stand for a dead time that is not whole.
 TAPS = 3
+# They weigh about as much as the driver itself does, and never this many times more.
+_MOST_CHANGE = 20.0
 # What a nonlinear shape costs for each variable in it, in numbers. A wave can imitate any curve within the
 # log, and none beyond it.
 _BEND, _WAVE = 0.75, 2.0
@@ -91,6 +93,20 @@ class Model:
     def extras(self) -> int:
         """The bends and the slow stores."""
         return sum(is_bent(term.shape) for term in self.terms) + sum("_store" in x for x in self.states)
+
+    @property
+    def differentiates_a_driver(self) -> bool:
+        """Whether a driver's change outweighs its level by far. Such a model is the derivative of a simpler
+        one, whose disturbance it keeps in its start.
+        """
+        levels: dict[tuple[str, str], float] = {}
+        changes: dict[tuple[str, str], float] = {}
+        for term, value in self.terms.items():
+            for name in () if is_bent(term.shape) else symbols(term.shape):
+                sizes = changes if older_drivers(term) else levels
+                place = term.state, name.partition("_")[0] if sizes is changes else name
+                sizes[place] = max(sizes.get(place, 0), abs(value))
+        return any(size > _MOST_CHANGE * levels.get(place, np.inf) for place, size in changes.items())
 
     def highest_rate(self, state: str) -> str:
         """The state, or its speed and so on: where a force acts."""
@@ -161,6 +177,13 @@ class Model:
 
 def tap(driver: int, age: int = 0) -> str:
     return f"u{driver}_{age}" if age else f"u{driver}"
+
+
+def older_drivers(term: Term) -> set[str]:
+    """The drivers whose older values it reads."""
+    return {
+        driver for driver, _, age in (name.partition("_") for name in symbols(term.shape)) if age.isdigit()
+    }
 
 
 def lead(driver: int) -> str:

@@ -12,7 +12,7 @@ from autoaxiom.identification.fitting.shooting import NUDGE
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.guesses import MAX_DELAY, Guess, lagged, regressed, slope
 from autoaxiom.identification.search.judge import Candidate, Judge, push
-from autoaxiom.identification.search.model import ONE, TAPS, Model, Term, is_bent, lead, tap
+from autoaxiom.identification.search.model import ONE, TAPS, Model, Term, is_bent, lead, older_drivers, tap
 from autoaxiom.identification.search.terms import (
     Path,
     Shape,
@@ -90,9 +90,10 @@ def _may_add(term: Term, model: Model) -> bool:
     roles = {other.role: other for other in model.terms if other.state == term.state}
     if term in model.terms:
         return False
-    if older := _older(term):
+    if older := older_drivers(term):
         return any(
-            o.state == term.state and not _older(o) and older <= {*symbols(o.shape)} for o in model.terms
+            o.state == term.state and not older_drivers(o) and older <= {*symbols(o.shape)}
+            for o in model.terms
         )
     if "exact" in roles:
         return not is_bent(term.shape) and len(reads) == 1 and reads.isdisjoint(model.states)
@@ -102,13 +103,6 @@ def _may_add(term: Term, model: Model) -> bool:
     return True
 
 
-def _older(term: Term) -> set[str]:
-    """The drivers whose older values it reads."""
-    return {
-        driver for driver, _, age in (name.partition("_") for name in symbols(term.shape)) if age.isdigit()
-    }
-
-
 def removals(parent: Candidate, path: Path, log: Log) -> Iterator[tuple[float, Guess]]:
     """Without each term, the least missed first, and the share that the squared error should grow by."""
     for index in np.argsort(parent.weakness, kind="stable"):
@@ -116,7 +110,8 @@ def removals(parent: Candidate, path: Path, log: Log) -> Iterator[tuple[float, G
         others = [term for term in parent.model.terms if term.state == dropped.state and term != dropped]
         # An older value of a driver only refines its effect, and does not stand alone.
         is_refined = any(
-            _older(term) - {*symbols(*(o.shape for o in others if not _older(o)))} for term in others
+            older_drivers(term) - {*symbols(*(o.shape for o in others if not older_drivers(o)))}
+            for term in others
         )
         if dropped.role == "plain" and not is_refined and parent.weakness[index] < np.inf:
             weakness = float(parent.weakness[index])
