@@ -3,12 +3,13 @@
     python benchmarks/cores.py [--only rough] [--repeats 3]
 
 Each is the whole command, held to its cores by the processor affinity (Linux). The call is the part of that
-which follows the imports and the reading of the table. Run it on an idle machine.
+which follows the imports and the reading of the table. Run it on an idle machine: it says if it was not.
 """
 
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -36,8 +37,12 @@ def noisy(folder, name):
     return ["fit", file]
 
 
+def processor_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def timed(words, cores):
-    started = time.perf_counter()
+    started, before = time.perf_counter(), processor_seconds()
     done = subprocess.run(
         [sys.executable, "-m", "autoaxiom_api.cli", *words, "--json", "--workers", str(len(cores))],
         preexec_fn=partial(os.sched_setaffinity, 0, cores),
@@ -45,7 +50,10 @@ def timed(words, cores):
         check=True,
     )
     result = json.loads(done.stdout)
-    return time.perf_counter() - started, result.pop("seconds"), result
+    seconds = time.perf_counter() - started
+    if len(cores) == 1 and processor_seconds() - before < 0.95 * seconds:
+        print("something else used this core, so the next figure is too good")
+    return seconds, result.pop("seconds"), result
 
 
 def main():
