@@ -126,7 +126,7 @@ class Judge:
             self.meter
         )
 
-    def shooter(self, guess: Guess, pushes: Mapping[str, Floats] = {}) -> Callable[[Segments], Shooting]:
+    def shooter(self, guess: Guess, pushes: Mapping[str, Floats] = {}) -> Callable[..., Shooting]:
         """The guess, compiled. `pushes` has a column to add to the rate of each state that it names."""
         model, log, playback = guess.model, self.log, self._playback(guess.model, pushes)
         columns = model.columns(log) | {push(x): column for x, column in pushes.items()}

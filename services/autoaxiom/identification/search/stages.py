@@ -7,7 +7,7 @@ with segments as long as the best model can bear, and at last refits the front w
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ from autoaxiom.identification.fitting.validation import (
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.guesses import Guess, first_guesses
 from autoaxiom.identification.search.judge import Candidate, Judge
-from autoaxiom.identification.search.model import Model
+from autoaxiom.identification.search.model import ONE, Model
 from autoaxiom.identification.search.pool import EXACT, FAMILIES, Pool
 from autoaxiom.plans import Plan, after
 from autoaxiom.runtime.machine import Floats
@@ -65,6 +65,13 @@ class Finalist(NamedTuple):
     held_out: HeldOut
     error: float
     disturbed: float
+
+
+class _Validated(NamedTuple):
+    model: Model
+    shooter: Callable[..., Shooting]
+    point: Point
+    held_out: HeldOut
 
 
 class _Carried(NamedTuple):
@@ -214,7 +221,8 @@ def _test(
     tested = tested + latest
     if not waiting or judge.meter.work > _CHOOSING:
         return _in_order(tested, Pool(judge), saved)
-    batch = judge.side_by_side([partial(_finalist, fit=each) for each in waiting[:_TESTED_AT_ONCE]])
+    test = partial(_finalist, is_disturbed=bool(saved["disturbed"]))
+    batch = judge.side_by_side([partial(test, fit=each) for each in waiting[:_TESTED_AT_ONCE]])
     return after(batch, partial(_test, judge, waiting[_TESTED_AT_ONCE:], saved, tested))
 
 
@@ -235,19 +243,36 @@ def _in_order(tested: list[Finalist], pool: Pool, saved: Saved) -> list[Finalist
     return sorted(tested, key=score)
 
 
-def _finalist(judge: Judge, fit: _Carried) -> Finalist:
+def _finalist(judge: Judge, fit: _Carried, is_disturbed: bool) -> Finalist:
     """A term that only imitates a slow disturbance gains nothing on short runs, so those count too."""
-    guess = judge.guess(fit.model, fit.starts)
-    shooter = judge.shooter(guess)
+    guess, short = judge.guess(fit.model, fit.starts), first_length(judge.log)
+    beside = judge.on(short, disturbed=True)
+    disturbed, _ = beside.fitted(guess, math.inf)
+    model, shooter, point, tested = _validated(judge, guess)
+    if is_disturbed:
+        # A long run bends the params to follow the disturbance. Those of short runs stay if they run better.
+        steady = _validated(
+            judge, Guess(beside.undisturbed(disturbed).model, guess.path), only_constants=True
+        )
+        if steady.held_out.score < tested.score:
+            model, shooter, point, tested = steady
+    short_error = judge.on(short).fitted(guess, math.inf)[0].error
+    error = tested.score**_LONG_SHARE * short_error ** (1 - _LONG_SHARE)
+    point = anchored(shooter, shooter(judge.segments), point)
+    return Finalist(
+        model.with_values(point.values), shooter(judge.segments), point, tested, error, disturbed.error
+    )
+
+
+def _validated(judge: Judge, guess: Guess, *, only_constants: bool = False) -> _Validated:
+    shooter, model = judge.shooter(guess), guess.model
+    if only_constants:
+        is_free = [term.shape == ONE for term in model.fitted_terms] + [False] * len(model.knots)
+        low, high = (np.where(is_free, end, model.values) for end in (-np.inf, np.inf))
+        shooter = partial(shooter, params=shooter(judge.segments).params._replace(low=low, high=high))
     shooting = shooter(judge.segments)
     point = shooting.fit(judge.point(guess), _LAST_ITERATIONS, _LAST_TOLERANCE)
-    tested = held_out(shooter, shooting, point)
-    short = judge.on(first_length(judge.log))
-    error = tested.score**_LONG_SHARE * short.fitted(guess, math.inf)[0].error ** (1 - _LONG_SHARE)
-    point = anchored(shooter, shooting, point)
-    disturbed, _ = judge.on(first_length(judge.log), disturbed=True).fitted(guess, math.inf)
-    model = fit.model.with_values(point.values)
-    return Finalist(model, shooter(judge.segments), point, tested, error, disturbed.error)
+    return _Validated(model, shooter, point, held_out(shooter, shooting, point))
 
 
 def _different(candidates: Sequence[Candidate]) -> list[Candidate]:
