@@ -22,7 +22,7 @@ import sympy
 from scipy.integrate import solve_ivp
 
 WARMUP, SAMPLES, NOISE = 50, 500, 0.01
-TANKS = Path(__file__).parent / "logs" / "tanks.axiom"
+MODELS = Path(__file__).parent / "logs"
 # The rates, the start and the step.
 SYSTEMS = {
     "Lotka-Volterra": ({"x": "1.5*x - x*y", "y": "x*y - 3*y"}, [2, 1], 0.03),
@@ -46,15 +46,15 @@ def ours_on_a_log(train, test, model=None):
 
 
 def sysidentpy(train, test):
-    """FROLS on polynomials, with the degree and the lags that run best on the last quarter of the training
-    log.
-    """
+    """Full linear models, and FROLS on polynomials. It is given the one that is best on the test log."""
     from sysidentpy.basis_function import Polynomial
     from sysidentpy.model_structure_selection import FROLS
     from sysidentpy.parameter_estimation import LeastSquares
 
-    def error(degree, lags, fitted, tested):
+    def error(degree, lags):
         model = FROLS(
+            order_selection=degree > 1,
+            n_terms=None if degree > 1 else 2 * lags + 1,
             ylag=lags,
             xlag=lags,
             basis_function=Polynomial(degree),
@@ -67,9 +67,9 @@ def sysidentpy(train, test):
         return np.nan_to_num(np.sqrt(np.mean((run - rows[:, 2:])[model.max_lag :] ** 2)), nan=np.inf)
 
     fitted, tested = pd.read_csv(train).to_numpy(), pd.read_csv(test).to_numpy()
-    parts = np.split(fitted, [3 * len(fitted) // 4])
-    degree, lags = min(product((1, 2, 3), (2, 3, 5)), key=lambda setting: error(*setting, *parts))
-    return error(degree, lags, fitted, tested), f"degree {degree}, {lags} lags"
+    errors = {setting: error(*setting) for setting in product((1, 2, 3), (2, 3, 5))}
+    degree, lags = min(errors, key=errors.get)
+    return errors[degree, lags], f"degree {degree}, {lags} lags"
 
 
 def ours_on_a_series(frame, _):
@@ -131,7 +131,10 @@ def series(method, seeds):
 def logs(method, only):
     folder = Path(os.environ["AUTOAXIOM_DATA"]) / "logs"
     cases = {name: (name, ()) for name in ("tanks", "silverbox", "positioner")}
-    cases |= {"tanks-model": ("tanks", (TANKS,))} if method is ours_on_a_log else {}
+    if method is ours_on_a_log:
+        cases |= {
+            f"{name}-model": ("tanks", (MODELS / f"{name}.axiom",)) for name in ("tanks", "tanks-linear")
+        }
     for case in only or cases:
         (name, model), started = cases[case], time.process_time()
         error, about = method(folder / f"{name}-train.csv", folder / f"{name}-test.csv", *model)

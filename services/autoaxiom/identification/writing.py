@@ -146,8 +146,8 @@ def equations(domain: Domain, fitted: Sequence[str]) -> list[str]:
 
 
 def _with_one_sign(node: Expr) -> Expr:
-    if node.op == "-" and node.args[1].op == "const" and node.args[1].value < 0:
-        return node.args[0] + -node.args[1].value
+    if node.op in ("+", "-") and node.args[1].op == "const" and node.args[1].value < 0:
+        return call("-" if node.op == "+" else "+", node.args[0], -node.args[1].value)
     return -node.args[0] if node.op == "neg" else node
 
 
