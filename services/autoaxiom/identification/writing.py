@@ -145,9 +145,16 @@ def equations(domain: Domain, fitted: Sequence[str]) -> list[str]:
     return [f"{word}{x} = {shown(rule)}" for word, part in parts.items() for x, rule in part.items()]
 
 
+def _negated(term: Expr) -> Expr | None:
+    """Its negative, if it begins with a negative number."""
+    if term.op in ("*", "/") and (first := _negated(term.args[0])):
+        return term.with_args((first, term.args[1]))
+    return const(-term.value) if term.op == "const" and term.value < 0 else None
+
+
 def _with_one_sign(node: Expr) -> Expr:
-    if node.op in ("+", "-") and node.args[1].op == "const" and node.args[1].value < 0:
-        return call("-" if node.op == "+" else "+", node.args[0], -node.args[1].value)
+    if node.op in ("+", "-") and (term := _negated(node.args[1])):
+        return call("-" if node.op == "+" else "+", node.args[0], term)
     return -node.args[0] if node.op == "neg" else node
 
 
