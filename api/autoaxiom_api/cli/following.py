@@ -23,7 +23,9 @@ def follow(backend: Backend, experiment: Experiment, *, detach: bool, as_json: b
         present(backend, experiment, as_json=as_json)
         return
     id, total = experiment.id, experiment.progress.total
-    note(f"Experiment {id}: {experiment.kind} of {experiment.subject}{render.work(experiment)}")
+    # Where a worker has yet to read the domain, its name is not known.
+    subject = f" of {experiment.subject}" * (experiment.subject != "source")
+    note(f"Experiment {id}: {experiment.kind}{subject}{render.work(experiment)}")
     try:
         with progress(KINDS[experiment.kind].step) as advance:
             advance(experiment.progress.done, total, "starting")

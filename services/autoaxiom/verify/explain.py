@@ -202,8 +202,16 @@ def _values(failure: Failure, point: Point) -> dict[str, float]:
     return values
 
 
+def _plainly(name: str) -> str:
+    """Nobody can count the brackets of next(next(next(x)))."""
+    steps = 0
+    while name.startswith("next(", 5 * steps):
+        steps += 1
+    return f"{name[5 * steps : -steps]} after {steps} steps" if steps > 2 else name
+
+
 def _at(values: Mapping[str, float] | None) -> str:
-    shown = [f"{name} = {value:.12g}" for name, value in (values or {}).items()]
+    shown = [f"{_plainly(name)} = {value:.12g}" for name, value in (values or {}).items()]
     if len(shown) > _MOST_VALUES:
         shown[_MOST_VALUES // 2 : -_MOST_VALUES // 2] = ["..."]
     return f" where {', '.join(shown)}" if shown else ""
