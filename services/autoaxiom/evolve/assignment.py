@@ -17,6 +17,7 @@ from autoaxiom.evolve.state import Scale
 from autoaxiom.evolve.tuning.budget import Budget
 from autoaxiom.evolve.verifier import Verifier
 from autoaxiom.language.domain import Law
+from autoaxiom.language.size import flat_size
 from autoaxiom.simulate.seeds import seed_set
 from autoaxiom.system import System
 
@@ -31,6 +32,8 @@ _SLOW_SEED_SECONDS, _FEW_RUNS = 2e-3, 100
 # waiting, since a task sends none while it thinks.
 _TASKS_A_WORKER, _PIECES_A_WORKER = 8, 3
 _MOST_THREADS = 128
+# A larger domain's traces and formulas would burden this process, which may serve others too.
+_MOST_NODES = 2000
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,8 @@ class Dispatcher:
         sweeps are cut among the workers.
         """
         places, workers = list(enumerate(subjects)), workers_of(self.runner)
-        if workers == 1 or not self._is_slow or not 0 < len(places) < _TASKS_A_WORKER * workers:
+        are_few = workers > 1 and 0 < len(places) < _TASKS_A_WORKER * workers
+        if not (are_few and self._is_slow and flat_size(self.assignment.system.domain) <= _MOST_NODES):
             return self.map(function, (subject for _, subject in places))
         unfinished = {place for place, _ in places}
 
