@@ -16,7 +16,7 @@ from autoaxiom.language.domain import Domain, Law
 from autoaxiom.language.flatten import flatten
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.vector import WIDTH
-from autoaxiom.simulate.cost import FUSED_SHARE, SEED_SECONDS, law_seconds, step_seconds
+from autoaxiom.simulate.cost import SEED_SECONDS, law_seconds, step_seconds
 from autoaxiom.simulate.equations import Equations, law_equations, plant_equations
 from autoaxiom.simulate.loop import Loop, Scenario
 from autoaxiom.simulate.outcome import Outcome
@@ -25,7 +25,7 @@ from autoaxiom.simulate.probing import Probed, measured_step_seconds, probe
 from autoaxiom.simulate.program import Compiled, Program
 from autoaxiom.simulate.scoring import Scorer, Scores, end_to_end, side_by_side
 from autoaxiom.simulate.stepping import FUSED_LANES, Table, run_steps
-from autoaxiom.simulate.tiers import Tiered, can_fuse, fills_vectors
+from autoaxiom.simulate.tiers import Tiered, fills_vectors, usual_share
 from autoaxiom.simulate.windows import Windows
 from autoaxiom.simulate.world import Worlds
 
@@ -77,7 +77,7 @@ class Simulator:
         replayed = self._worlds.fit(100)
         compiled = self._worlds.rest if replayed else self._whole
         bare = compiled.link(Equations())
-        share = FUSED_SHARE if self._plant is None and can_fuse(bare) else 1.0
+        share = usual_share(bare) if self._plant is None else 1.0
         law = law_seconds(share) * len(self._equations.controls)
         if not check_law(self.domain, self.domain.law):
             # Candidates descend from the starting law, so a dear one makes them dear.

@@ -12,6 +12,8 @@ from autoaxiom.simulate.program import Program
 
 # LLVM's time grows faster than a loop's length.
 _MOST_INSTRUCTIONS = 3000
+# Seconds of compiling that even a briefly tuned candidate wins back.
+_SOON_EARNED = 0.06
 
 
 class Tiered:
@@ -37,6 +39,11 @@ class Tiered:
     @cached_property
     def _saving_of_a_run(self) -> float:
         return self._horizon.steps * (step_seconds(self.program) - step_seconds(self.program, FUSED_SHARE))
+
+
+def usual_share(plant: Program) -> float:
+    """What a search pays of a step's price. Most candidates on a large plant never earn their compiling."""
+    return FUSED_SHARE if fusing_seconds(plant) <= _SOON_EARNED else 1.0
 
 
 def can_fuse(program: Program) -> bool:
