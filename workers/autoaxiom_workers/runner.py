@@ -31,6 +31,10 @@ class RayRunner:
         self._pool, self._deadline = Pool(address or os.environ.get("RAY_ADDRESS"), workers), task_seconds
         self.close = weakref.finalize(self, self._pool.close)
 
+    @property
+    def workers(self) -> int:
+        return self._pool.workers
+
     def map(self, task: Callable[[Job], Answer], jobs: Sequence[Job]) -> list[Answer]:
         # A share of its own, so that an interrupt takes these tasks with it.
         with Share(self._pool, self._deadline) as share:

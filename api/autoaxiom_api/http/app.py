@@ -56,6 +56,7 @@ def create_app(
     for routes in (pages.router, workbench.router, workbench.parts):
         app.include_router(routes)
     app.include_router(service.health)
+    app.state.lock = lock
     app.include_router(login.router(lock))
 
     app.add_middleware(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -109,8 +109,13 @@ class Dispatcher:
         bench = SpreadBench(self.assignment.bench, self.runner, self._seconds_of_a_seed, most_pieces)
         threads = ThreadPoolExecutor(min(len(places), _MOST_THREADS))
         try:
-            return self._counted(threads.map(perform_here, places))
+            futures = [threads.submit(perform_here, placed) for placed in places]
+            for future in as_completed(futures):
+                future.result()  # the first error ends the stage
+            return self._counted(future.result() for future in futures)
         finally:
+            # Each thread ends at its next request.
+            bench.abandoned.set()
             threads.shutdown(wait=False, cancel_futures=True)
 
     @property

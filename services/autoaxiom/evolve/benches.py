@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Protocol
@@ -92,6 +94,7 @@ class SpreadBench:
     runner: Runner
     seed_seconds: float
     most_pieces: Callable[[], int]  # fewer while many tasks share the workers
+    abandoned: threading.Event = field(default_factory=threading.Event)
 
     @property
     def scorer(self) -> Scorer:
@@ -138,6 +141,8 @@ class SpreadBench:
         return max(1, min(int(runs * self.seed_seconds / PIECE_SECONDS), self.most_pieces()))
 
     def _ask(self, method: str, *requests: tuple[Any, ...]) -> list[Any]:
+        if self.abandoned.is_set():
+            raise CancelledError
         return self.runner.map(serve, [(self.bench, method, arguments) for arguments in requests])
 
 

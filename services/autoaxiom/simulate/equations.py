@@ -79,7 +79,7 @@ class Equations:
     @cached_property
     def reads(self) -> frozenset[str]:
         """The symbols that are read. The check of a symbol's own range does not count."""
-        conditions = (check.expr for check in self.checks if check.bounds is None and check.expr.args)
+        conditions = (check.expr for check in self.checks if check.expr.args or check.ahead)
         tallied = (expr for _, expr in self.tallies)
         return frozenset(
             symbols(

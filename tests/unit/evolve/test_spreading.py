@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import threading
 from collections import Counter
 
 import numpy as np
@@ -69,6 +70,25 @@ def test_a_study_gives_the_same_result_on_any_number_of_workers(cost):
     assert result(one) == result(many)
     assert many.tasks.total() > one.tasks.total()
     assert bool(many.tasks["serve"]) == (cost > 0.01)
+
+
+def test_an_error_in_one_piece_ends_the_other_tasks():
+    class Breaking(Claiming):
+        def map(self, task, jobs):
+            if self.tasks["serve"] > 60 and not broken:
+                broken.append(task)
+                raise autoaxiom.InputError("the plant broke")
+            late.extend(broken)
+            return super().map(task, jobs)
+
+    broken, late, before = [], [], set(threading.enumerate())
+    system = autoaxiom.parse(TANK).priced(0.05, robust=False)
+    with pytest.raises(autoaxiom.InputError, match="the plant broke"):
+        autoaxiom.Study(system, seeds=16, effort=16, runner=Breaking(16)).run(1, progress=False)
+    asked = len(late)
+    for thread in (threads := set(threading.enumerate()) - before):
+        thread.join()
+    assert len(late) - asked <= len(threads)
 
 
 def test_effort_widens_every_stage():

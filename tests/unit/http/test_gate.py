@@ -5,6 +5,7 @@ import pytest
 from autoaxiom.errors import InputError
 from autoaxiom_api.http import login
 from autoaxiom_api.http.gate import HEALTH_CHECKS, MAX_BODY_BYTES
+from autoaxiom_api.http.routes import events
 from tests.support.web import idle_app, refusal
 
 TOKEN = "correct-horse"
@@ -87,6 +88,20 @@ def test_logging_out_ends_that_session_on_every_controller(locked):
             assert "Max-Age=0" in locked.post("/logout", headers=mine).headers["Set-Cookie"]
         refusal(second.get("/v1/experiments", headers=mine), 401)
         assert second.get("/v1/experiments", headers=other).status_code == 200
+
+
+def test_logging_out_ends_that_sessions_open_streams(locked, monkeypatch):
+    monkeypatch.setattr(events, "KEEP_ALIVE_SECONDS", 0)
+    mine, store = log_in(locked), locked.app.state.controller.store
+    queued, news = locked.post("/v1/experiments", json=SPEC, headers=mine).json()["id"], store.news
+
+    def log_out_meanwhile(*arguments):
+        locked.post("/logout", headers=mine)
+        return news(*arguments)
+
+    monkeypatch.setattr(store, "news", log_out_meanwhile)
+    # The experiment never runs here, so only the logout can end its stream.
+    assert "queued" in locked.get(f"/v1/experiments/{queued}/events", headers=mine).text
 
 
 def test_a_cookie_expires_and_dies_with_the_token(locked, monkeypatch):

@@ -12,7 +12,7 @@ from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show
 from autoaxiom.language.template import parametrize_all, slot
 from autoaxiom.runtime.vector import WIDTH
-from autoaxiom.simulate import tiers
+from autoaxiom.simulate import cache, tiers
 from autoaxiom.simulate.simulator import Simulator
 from tests.support.expressions import BRANCHING, random_expr
 from tests.support.simulation import from_text
@@ -79,6 +79,8 @@ def random_case(rng):
         k ~ poisson({rng.choice(["3", "min(abs(x), 20)"])})
         next x = {guarded.format(formula("x", "u", "w", "p"))}
         next z = x
+        state q = 0.3 in -2..2
+        next q = 0.5 * q
         next y = {formula("x", "y", "k", "t")}
         {perhaps(f"always({formula('x', 'u', gives='bool')})")}
         {perhaps(f"monitor({formula('y', 'w', gives='bool')})")}
@@ -106,6 +108,19 @@ def test_random_loops_score_and_fail_alike(compiled, monkeypatch):
         kinds |= {failure and failure.kind for failure in scores.failures}
     assert len(compiled) == cases
     assert kinds == {None, "fault", "assumption", "red_line", "monitor", "eventually"}
+
+
+def test_random_loops_score_alike_whether_or_not_their_worlds_are_kept(monkeypatch):
+    rng = random.Random(3)
+    for _ in range(150):
+        domain, law, values = random_case(rng)
+        settings = {slot(at): [value] for at, value in enumerate(values.tolist())}
+        replayed = Simulator(domain).scores(law, settings, range(5))
+        with monkeypatch.context() as patch:
+            patch.setattr(cache, "BUDGET", 0)
+            whole = Simulator(domain).scores(law, settings, range(5))
+        np.testing.assert_array_equal(replayed.figures, whole.figures)
+        assert replayed.failures == whole.failures
 
 
 LOOPS = [path for path in sorted(ROOT.glob("benchmarks/loops/*.axiom")) if "series" not in path.read_text()]

@@ -11,7 +11,6 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
-from starlette.datastructures import State
 
 from autoaxiom_api.errors import NotFoundError, UnavailableError
 from autoaxiom_api.http.failures import documented
@@ -44,14 +43,22 @@ async def stream_events(
     """Server-sent events `status`, `round` and `progress`, until the experiment has ended."""
     await turns.read(controller.store.status, id)  # a 404 must come before the stream's 200
     return StreamingResponse(
-        _stream(request.app.state, id, max(last_event_id, after)),
+        _stream(request, id, max(last_event_id, after)),
         media_type="text/event-stream",
         headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"},
     )
 
 
-async def _stream(app: State, id: str, after: int) -> AsyncIterator[bytes]:
-    kept_alive = time.monotonic()
+async def _has_logged_out(request: Request) -> bool:
+    lock = request.app.state.lock
+    try:
+        return lock is not None and not await lock.admits(request)
+    except UnavailableError:
+        return False
+
+
+async def _stream(request: Request, id: str, after: int) -> AsyncIterator[bytes]:
+    app, kept_alive = request.app.state, time.monotonic()
     while not app.closing():
         try:
             events = await app.turns.queue("events", partial(app.controller.store.news, id, after))
@@ -65,6 +72,8 @@ async def _stream(app: State, id: str, after: int) -> AsyncIterator[bytes]:
             after = event.id
             yield format_sse_event(data_str=event.model_dump_json(), event=event.type, id=str(event.id))
         if time.monotonic() - kept_alive > KEEP_ALIVE_SECONDS:
+            if await _has_logged_out(request):
+                return
             kept_alive = time.monotonic()
             yield format_sse_event(comment="keep-alive")
         if not events:
