@@ -1,5 +1,6 @@
 """A wheel and a git URL each give a command that works away from the repository."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -61,3 +62,5 @@ def test_an_installed_copy_evolves_a_law(scratch, tmp_path, monkeypatch, origin)
             assert list((packages / package).glob("__pycache__/*.pyc"))
     finally:
         subprocess.run([python, "-m", "pip", "uninstall", "--quiet", "--yes", "autoaxiom"], check=True)
+        # pip leaves what was cached beside the bytecode, and Python would take the folder for a package.
+        shutil.rmtree(packages / "autoaxiom", ignore_errors=True)

@@ -126,7 +126,14 @@ def test_an_estimate_follows_the_work(controller):
             {"kind": "simulation", "source": hostile.long_vector(10**7) + WIDE, "seeds": 1},
             "one of its tasks would take",
         ),
-        ({"kind": "simulation", "source": TANK + METRICS, "seeds": 100_000}, "MB in the controller"),
+        (
+            {
+                "kind": "simulation",
+                "source": TANK.replace("40 steps", "400 steps") + METRICS,
+                "seeds": 100_000,
+            },
+            "MB in the controller",
+        ),
     ],
     ids=["simulation", "round", "seed", "figures"],
 )

@@ -14,7 +14,7 @@ if sys.argv[1] == "-c":
     sys.version_info, sys.version = {version!r}, str({version!r})
     platform.system, platform.machine = lambda: {system!r}, lambda: {machine!r}
     exec(sys.argv[2])
-else:
+elif sys.argv[2] == "venv":
     shutil.rmtree(".venv", ignore_errors=True)
     os.makedirs(".venv/bin")
     shutil.copy(sys.argv[0], ".venv/bin/python")
