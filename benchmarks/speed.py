@@ -27,6 +27,7 @@ import autoaxiom
 from autoaxiom.language.domain import Law
 from autoaxiom.language.ir import substitute, sym
 from autoaxiom.language.parser import parse_law
+from autoaxiom.simulate import cache
 from autoaxiom.simulate.seeds import seed_set
 from autoaxiom.simulate.simulator import Simulator
 
@@ -160,6 +161,7 @@ def _tuning_cost(seeds, steps, states):
     """The seconds and peak bytes of 100 runs of one law, from its text, with compiling and worlds."""
 
     def work():
+        cache.forget()
         domain = _chain(states, steps).domain
         simulator, law = Simulator(domain), Law(domain.law.rules)
         for _ in range(100):
@@ -175,7 +177,7 @@ def _tuning_cost(seeds, steps, states):
 
 def _after_many_domains(count):
     for number in range(count):
-        system = _chain(1 + number % 8, 200 + number, leak=0.1 + number / 1000)
+        system = _chain(2 + number % 8, 200 + number, leak=0.1 + number / 1000)
         autoaxiom.Study(system, effort=0.3).run(1, progress=False)
     return psutil.Process().memory_info().rss / 2**20
 
