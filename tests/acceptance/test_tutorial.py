@@ -1,5 +1,6 @@
 """The tutorial, command by command, with a smaller search."""
 
+import inspect
 import runpy
 import shutil
 
@@ -28,7 +29,9 @@ def test_it_leads_from_a_rule_to_an_exported_law(tmp_path, monkeypatch):
     for output in blocks(TUTORIAL, "output"):
         assert " ".join(output.split()) in " ".join(printed.split())
     law = runpy.run_path("pump.py")["tower_law"]
-    assert 0.7 < law(level=1, t=0) <= 1 and law(level=6, t=0) <= 0.1
+    # Any proved law acts so at the red lines, but a short search need not find one that reads the tariff.
+    clock = {"t": 0} if "t" in inspect.signature(law).parameters else {}
+    assert 0.7 < law(level=1, **clock) <= 1 and law(level=6, **clock) <= 0.1
 
 
 def test_a_log_leads_to_a_law_in_c(tmp_path, monkeypatch):

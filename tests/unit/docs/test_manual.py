@@ -67,6 +67,20 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
+@pages
+def test_no_placeholder_is_left(page):
+    text = page.read_text(encoding="utf-8")
+    assert re.findall(r"^[A-Z][A-Z_]{3,}$|@[A-Z_]+@|\b(?:TODO|TBD|FIXME|XXX)\b", text, re.MULTILINE) == []
+
+
+@pages
+def test_the_scripts_and_examples_that_a_page_names_exist(page):
+    text = page.read_text(encoding="utf-8")
+    paths = re.findall(r"\b(?:benchmarks|examples|tests|deploy)/[\w/.-]*\w", text)
+    paths += [f"benchmarks/{name}.py" for name in re.findall(r"-m benchmarks\.(\w+)", text)]
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
