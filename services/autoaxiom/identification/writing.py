@@ -21,8 +21,7 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 
 DIGITS = 6
-# A state's range reaches beyond the log's by this share of it on each side, so that a law has room to be
-# judged.
+# A state's range reaches this share of the log's beyond it on each side, so that a law has room to be judged.
 MARGIN = 0.5
 # A run lasts this many times the log's memory, within these bounds.
 _MEMORIES, _STEPS = 10, (200, 1000)
@@ -94,7 +93,8 @@ def written(model: Model, path: Floats, log: Log, controls: Sequence[str], name:
         )
     sensors = dict(zip(model.states, log.sensors, strict=False))
     for x, values in zip(model.states, path.T, strict=True):
-        values = np.concatenate([values, log.sensors[sensors[x]] if x in sensors else []])
+        # A sensor starts at its reading, since a long run's fitted start also makes up for disturbances.
+        values = np.concatenate([log.sensors[sensors[x]] if x in sensors else [], values])
         values = np.append(values[np.isfinite(values)], [] if np.isfinite(values).any() else [0.0])
         start = {"value": const(rounded(values[0])), "bounds": outward(values.min(), values.max(), MARGIN)}
         if x in sensors and not shown[sensors[x]].args:
@@ -140,11 +140,22 @@ def equations(domain: Domain, fitted: Sequence[str]) -> list[str]:
     parts = {"der ": domain.rates, "next ": domain.nexts, "": domain.rules}
 
     def shown(rule: Expr) -> str:
-        return show(
-            rewrite(substitute(rule, values), lambda node: -node.args[0] if node.op == "neg" else node)
-        )
+        return show(rewrite(substitute(rule, values), _with_one_sign))
 
     return [f"{word}{x} = {shown(rule)}" for word, part in parts.items() for x, rule in part.items()]
+
+
+def _negated(term: Expr) -> Expr | None:
+    """Its negative, if it begins with a negative number."""
+    if term.op in ("*", "/") and (first := _negated(term.args[0])):
+        return term.with_args((first, term.args[1]))
+    return const(-term.value) if term.op == "const" and term.value < 0 else None
+
+
+def _with_one_sign(node: Expr) -> Expr:
+    if node.op in ("+", "-") and (term := _negated(node.args[1])):
+        return call("-" if node.op == "+" else "+", node.args[0], term)
+    return -node.args[0] if node.op == "neg" else node
 
 
 def size(domain: Domain) -> int:

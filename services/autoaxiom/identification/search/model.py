@@ -8,9 +8,10 @@ to.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
+from hashlib import blake2b
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -23,8 +24,11 @@ from autoaxiom.language.printer import show
 from autoaxiom.runtime.machine import Floats
 
 ONE = const(1)
+_shown = lru_cache(maxsize=1000)(show)
 # How many older values of a driver a term may read. They stand for a dead time that is not whole.
 TAPS = 3
+# They weigh about as much as the driver itself does, and never this many times more.
+_MOST_CHANGE = 20.0
 # What a nonlinear shape costs for each variable in it, in numbers. A wave can imitate any curve within the
 # log, and none beyond it.
 _BEND, _WAVE = 0.75, 2.0
@@ -67,12 +71,16 @@ class Model:
     def reads(self) -> set[str]:
         return set(symbols(*(term.shape for term in self.terms)))
 
-    @property
-    def key(self) -> Hashable:
-        delays = tuple(delay for index, delay in enumerate(self.delays) if self.is_driven_by(index))
-        return frozenset(self.terms), frozenset(self.knots), delays, self.substeps
+    @cached_property
+    def key(self) -> bytes:
+        """Equal for models that differ only in their numbers. It is short, since sets of them travel."""
+        delays = [delay for index, delay in enumerate(self.delays) if self.is_driven_by(index)]
+        terms = sorted((term.state, _shown(term.shape), term.role) for term in self.terms)
+        return blake2b(
+            repr((terms, sorted(self.knots), delays, self.substeps)).encode(), digest_size=8
+        ).digest()
 
-    @property
+    @cached_property
     def complexity(self) -> float:
         """Numbers and states. A bend counts for more, since there are many to choose from."""
         bends = {term.shape for term in self.terms if is_bent(term.shape)}
@@ -80,6 +88,29 @@ class Model:
             _WAVE if shape.op in ("sin", "cos") else _BEND * self._variables_in(shape) for shape in bends
         )
         return len(self.params) + len(self.states) + charges + (self.substeps == 0) / 2
+
+    @property
+    def extras(self) -> int:
+        """The bends and the slow stores."""
+        return sum(is_bent(term.shape) for term in self.terms) + sum("_store" in x for x in self.states)
+
+    @property
+    def differentiates_a_driver(self) -> bool:
+        """Whether a driver's change outweighs its level by far. Such a model is the derivative of a simpler
+        one, whose disturbance it keeps in its start.
+        """
+        levels: dict[tuple[str, str], float] = {}
+        changes: dict[tuple[str, str], float] = {}
+        for term, value in self.terms.items():
+            for name in () if is_bent(term.shape) else symbols(term.shape):
+                sizes = changes if older_drivers(term) else levels
+                place = term.state, name.partition("_")[0] if sizes is changes else name
+                sizes[place] = max(sizes.get(place, 0), abs(value))
+        return any(size > _MOST_CHANGE * levels.get(place, np.inf) for place, size in changes.items())
+
+    def highest_rate(self, state: str) -> str:
+        """The state, or its speed and so on: where a force acts."""
+        return self.highest_rate(f"{state}_rate") if f"{state}_rate" in self.states else state
 
     def _variables_in(self, shape: Expr) -> int:
         return sum(name not in self.knots for name in symbols(shape))
@@ -92,6 +123,7 @@ class Model:
         terms = {**self.terms, **dict(zip(self.fitted_terms, numbers[:count], strict=True))}
         return replace(self, terms=terms, knots=dict(zip(self.knots, numbers[count:], strict=True)))
 
+    @cached_property
     def rates(self) -> dict[str, Expr]:
         names = dict(zip(self.fitted_terms, map(sym, self.params), strict=False))
         parts: dict[str, list[Expr]] = {state: [] for state in self.states}
@@ -103,12 +135,15 @@ class Model:
             for age in range(TAPS + 1)
             if lead(index) in self.knots
         }
-        return {x: substitute(reduce(Expr.__add__, own or [const(0)]), blends) for x, own in parts.items()}
+        rates = {x: reduce(Expr.__add__, own or [const(0)]) for x, own in parts.items()}
+        return {x: substitute(rate, blends) for x, rate in rates.items()} if blends else rates
 
-    def columns(self, log: Log) -> dict[str, Floats]:
+    def columns(self, log: Log, *, every_age: bool = False) -> dict[str, Floats]:
         columns = {}
         for (index, values), age in product(enumerate(log.drivers.values()), range(TAPS + 1)):
             name, steps = tap(index, age), self.delays[index] + age
+            if age and not (every_age or name in self.reads):
+                continue
             columns[name] = log.earlier(values, steps)
             if lead(index) in self.knots:
                 columns[f"change of {name}"] = log.earlier(log.following(values) - values, steps)
@@ -142,6 +177,13 @@ class Model:
 
 def tap(driver: int, age: int = 0) -> str:
     return f"u{driver}_{age}" if age else f"u{driver}"
+
+
+def older_drivers(term: Term) -> set[str]:
+    """The drivers whose older values it reads."""
+    return {
+        driver for driver, _, age in (name.partition("_") for name in symbols(term.shape)) if age.isdigit()
+    }
 
 
 def lead(driver: int) -> str:

@@ -12,8 +12,17 @@ from autoaxiom.identification.fitting.shooting import NUDGE
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.guesses import MAX_DELAY, Guess, lagged, regressed, slope
 from autoaxiom.identification.search.judge import Candidate, Judge, push
-from autoaxiom.identification.search.model import ONE, TAPS, Model, Term, is_bent, lead, tap
-from autoaxiom.identification.search.terms import Shape, along, centred, is_positive, jacobians, library, root
+from autoaxiom.identification.search.model import ONE, TAPS, Model, Term, is_bent, lead, older_drivers, tap
+from autoaxiom.identification.search.terms import (
+    Path,
+    Shape,
+    along,
+    centred,
+    is_positive,
+    jacobians,
+    library,
+    root,
+)
 from autoaxiom.language.ir import Expr, call, replaced, sym, symbols
 
 MAX_UNMEASURED = 4
@@ -38,8 +47,9 @@ def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
     Each term is evaluated along the parent's runs, and pushes a state in lanes of its own. The response is
     the slope that its coefficient would have, so hundreds are screened with one compilation.
     """
-    (model, path), log, segments = parent.guess, judge.log, judge.segments
-    shooting = judge.shooter(parent.guess, dict.fromkeys(model.states, np.zeros(log.rows)))(segments)
+    guess, log, segments = judge.guess(parent.model, parent.starts), judge.log, judge.segments
+    model, path = guess
+    shooting = judge.shooter(guess, dict.fromkeys(model.states, np.zeros(log.rows)))(segments)
     linear, shapes = shooting.linearise(parent.point), library(model, path, log)
     residuals = linear.residuals.ravel()
     least = _PROMISING * float(residuals @ residuals)
@@ -49,7 +59,7 @@ def additions(parent: Candidate, judge: Judge) -> Iterator[Guess]:
         pushes = np.nan_to_num(along(batch, model, path, log)[:, segments.rows])
         pushes /= np.abs(pushes).max(axis=(1, 2), keepdims=True) + 1e-300
         values, starts = np.tile(model.values, (len(batch), 1)), np.tile(parent.starts, (len(batch), 1, 1))
-        for state, size in zip(model.states, shooting.states.scale, strict=True):
+        for state, size in zip(model.states, shooting.states.scale, strict=False):
             feed = np.tile(shooting.feed, len(batch))
             strength = NUDGE * size / (log.memory * log.dt)
             feed[:, shooting.playback.driven.index(push(state))] = (
@@ -80,9 +90,10 @@ def _may_add(term: Term, model: Model) -> bool:
     roles = {other.role: other for other in model.terms if other.state == term.state}
     if term in model.terms:
         return False
-    if older := _older(term):
+    if older := older_drivers(term):
         return any(
-            o.state == term.state and not _older(o) and older <= {*symbols(o.shape)} for o in model.terms
+            o.state == term.state and not older_drivers(o) and older <= {*symbols(o.shape)}
+            for o in model.terms
         )
     if "exact" in roles:
         return not is_bent(term.shape) and len(reads) == 1 and reads.isdisjoint(model.states)
@@ -92,35 +103,28 @@ def _may_add(term: Term, model: Model) -> bool:
     return True
 
 
-def _older(term: Term) -> set[str]:
-    """The drivers whose older values it reads."""
-    return {
-        driver for driver, _, age in (name.partition("_") for name in symbols(term.shape)) if age.isdigit()
-    }
-
-
-def removals(parent: Candidate, log: Log) -> Iterator[tuple[float, Guess]]:
+def removals(parent: Candidate, path: Path, log: Log) -> Iterator[tuple[float, Guess]]:
     """Without each term, the least missed first, and the share that the squared error should grow by."""
     for index in np.argsort(parent.weakness, kind="stable"):
         dropped = parent.model.fitted_terms[index]
         others = [term for term in parent.model.terms if term.state == dropped.state and term != dropped]
         # An older value of a driver only refines its effect, and does not stand alone.
         is_refined = any(
-            _older(term) - {*symbols(*(o.shape for o in others if not _older(o)))} for term in others
+            older_drivers(term) - {*symbols(*(o.shape for o in others if not older_drivers(o)))}
+            for term in others
         )
-        if dropped.role == "plain" and not is_refined:
+        if dropped.role == "plain" and not is_refined and parent.weakness[index] < np.inf:
             weakness = float(parent.weakness[index])
             # The linear remedy holds only near the fit.
             model = parent.model.with_values(parent.remedies[index]) if weakness < 1 else parent.model
             terms = {term: value for term, value in model.terms.items() if term != dropped}
             model = replace(model, terms=terms, knots=parent.model.knots).tidied(len(log.sensors))
             if all(any(term.state == x for term in terms) for x in model.states[len(log.sensors) :]):
-                guess = Guess(model, {x: parent.path[x] for x in model.states})
+                guess = Guess(model, {x: path[x] for x in model.states})
                 yield weakness, guess if weakness < 1 else regressed(guess, log)[0]
 
 
-def reshapings(parent: Candidate, log: Log) -> Iterator[Guess]:
-    guess = parent.guess
+def reshapings(guess: Guess, log: Log) -> Iterator[Guess]:
     yield from _retimed(guess, log)
     yield from _rooted(guess, log)
     yield from _with_a_stop(guess, log)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement, permutations
 from typing import NamedTuple
@@ -11,7 +12,6 @@ import numpy as np
 from autoaxiom.identification.logs.log import Log
 from autoaxiom.identification.search.model import ONE, TAPS, Model, tap
 from autoaxiom.language.ir import Expr, call, const, substitute, sym
-from autoaxiom.regress.short_numbers import shortest
 from autoaxiom.runtime.machine import Floats
 from autoaxiom.runtime.tape import evaluate
 
@@ -48,8 +48,13 @@ def centred(name: str, log: Log) -> Expr:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     if max(low, -high) <= high - low:
         return sym(name)
-    middle = shortest((low + high) / 2, (high - low) / 4) or (low + high) / 2
+    middle = _round((low + high) / 2, (high - low) / 4)
     return sym(name) - middle if middle > 0 else sym(name) + -middle
+
+
+def _round(value: float, slack: float) -> float:
+    """To the coarsest decimal place that moves it by at most `slack`."""
+    return round(value, -math.floor(math.log10(2 * slack))) if slack else value
 
 
 def root(name: str) -> Expr:
@@ -89,11 +94,7 @@ def library(model: Model, path: Path, log: Log) -> list[Shape]:
         low = float(np.nanmin(columns[divisor]))
         if np.nanmax(columns[divisor]) > _WIDE_DIVISOR * low:
             # The floor keeps a ratio, such as load for each server, defined wherever a law takes the system.
-            safe = (
-                sym(divisor)
-                if divisor in drivers
-                else call("max", sym(divisor), shortest(low / 2, low / 4) or low)
-            )
+            safe = sym(divisor) if divisor in drivers else call("max", sym(divisor), _round(low / 2, low / 4))
             shapes += (Shape(sym(name) / safe) for name in (*model.states, *drivers) if name != divisor)
     sensors = model.states[: len(log.sensors)]
     shapes += (Shape(sym(a) - sym(b)) for a, b in permutations(sensors, 2))
@@ -131,14 +132,15 @@ def _bends(name: str, values: Floats, log: Log) -> Iterator[Shape]:
 
 def along(shapes: Sequence[Shape], model: Model, path: Path, log: Log) -> Floats:
     """Each shape's mean over the step that starts at each row, as [shape, row]. NaN where it is unknown."""
-    exprs = [
-        substitute(expr, {n: const(v) for n, v in {**model.knots, **knots}.items()}) for expr, knots in shapes
-    ]
-    held = model.columns(log)
-    before = evaluate(exprs, {**held, **path})
+    exprs = [substitute(e, {n: const(v) for n, v in knots.items()}) if knots else e for e, knots in shapes]
+    held = model.columns(log, every_age=True)
     if not model.substeps:
-        return before
-    return (before + evaluate(exprs, {**held, **{name: ahead(x, log) for name, x in path.items()}})) / 2
+        return evaluate(exprs, {**model.knots, **held, **path})
+    # Both ends of each step, in one evaluation.
+    ends = {name: np.tile(values, 2) for name, values in held.items()}
+    ends |= {name: np.concatenate([x, ahead(x, log)]) for name, x in path.items()}
+    values = evaluate(exprs, {**model.knots, **ends})
+    return (values[:, : log.rows] + values[:, log.rows :]) / 2
 
 
 def jacobians(model: Model, path: Path, log: Log) -> Floats:
@@ -153,7 +155,7 @@ def jacobians(model: Model, path: Path, log: Log) -> Floats:
     point |= {
         x: (path[x][rows] + shift[:, None]).ravel() for x, shift in zip(model.states, shifts.T, strict=True)
     }
-    rates = evaluate(list(model.rates().values()), point | dict(zip(model.params, model.values, strict=True)))
+    rates = evaluate(list(model.rates.values()), point | dict(zip(model.params, model.values, strict=True)))
     rates = rates.reshape(len(nudges), len(shifts), len(rows))
     return np.asarray(
         np.nan_to_num((rates[:, 1:] - rates[:, :1]) / nudges[:, None]).transpose(2, 0, 1).clip(-1e100, 1e100)

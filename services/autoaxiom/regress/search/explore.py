@@ -41,7 +41,6 @@ _REUSED_FACTORS, _WITH_FACTOR = 3, 200  # factors tried in several terms, and th
 _SURE_LEVEL = 13  # each level up to this is improved in every sweep; the chance then falls as the cube
 _LEVELS_PAST_BEST = 4  # one more term's worth
 _AGAIN_SHARE = 0.25  # of the turns go to a level's leader again, and the rest to a formula not yet tried
-_CLIMBED_LEVELS, _CLIMBED_PARENTS = 8, 4  # a full formula must shed two terms to make room for a better one
 
 # The children of each.
 _EDITS, _LEADER_EDITS, _LEADER_LEVEL = 6, 20, 18  # a short formula on the front deserves more
@@ -91,19 +90,25 @@ class Explorer:
             yield from linear.sums(library, terms, [linear.IDENTITY], base, _ONE_TERM)
         yield from linear.sums(library, terms, _TRANSFORMS[1:], self.constant, _ONE_TERM)
 
-    def sweep(self) -> None:
-        """Draw fresh terms, then work up through the levels, improving one formula of each."""
+    def sweep(self, first: int = 1, pause_at: float = math.inf) -> int:
+        """Draw fresh terms, then work up through the levels, improving one formula of each.
+
+        It pauses once the meter shows `pause_at`. Gives the level to go on at, which is 1 after the last.
+        """
         pool, library, random = self.pool, self.library, self.random
         front = pool.front()
         library.adopt(candidate.form for candidate in front[:_ADOPTED])
         drawn = library.draw(ADDENDS, _DRAWN, random, times=_TIMES_MONOMIAL)
-        self.offer(self._guesses(drawn))
+        if first == 1:
+            self.offer(self._guesses(drawn))
         screen = self._screen(drawn)
-        for level in range(1, pool.top_level + 1):
+        for level in range(first, pool.top_level + 1):
             # Long formulas are many and slow, and are mostly series that imitate a short one.
             chance = (_SURE_LEVEL / level) ** 3
             if level > pool.best.level + _LEVELS_PAST_BEST or pool.finished:
-                return
+                break
+            if level > first and pool.sample.meter.evaluations >= pause_at:
+                return level
             leads = pool.leaders.get(level) in front
             if random.random() < chance * (2 if leads else 1):
                 parent = pool.leaders[level] if leads and random.random() < _AGAIN_SHARE else pool.take(level)
@@ -112,16 +117,17 @@ class Explorer:
                         parent, screen, _LEADER_EDITS if parent in front and level < _LEADER_LEVEL else _EDITS
                     )
                     front = pool.front()
+        return 1
 
-    def climb(self) -> None:
-        """Improve only the best formula and those near its level, as suits a sample of many rows."""
-        pool, library = self.pool, self.library
+    def climb(self, parents: Sequence[Candidate]) -> None:
+        """Improve only these, and the best again if that gave a new one, as suits a sample of many rows."""
+        pool, library, best = self.pool, self.library, self.pool.best
         library.adopt(candidate.form for candidate in pool.front()[-_ADOPTED:])
         screen = self._screen(library.draw(ADDENDS, _DRAWN_FOR_ONE, self.random))
-        self.improve(pool.best, screen)
-        for below in self.random.integers(-1, _CLIMBED_LEVELS, _CLIMBED_PARENTS).tolist():
-            if parent := pool.take(pool.best.level - below):
-                self.improve(parent, screen)
+        for parent in parents:
+            self.improve(parent, screen)
+        if pool.best is not best:
+            self.improve(pool.best, screen)
 
     def improve(self, parent: Candidate, screen: Screen | None = None, edits: int = _EDITS) -> None:
         pool, random = self.pool, self.random
