@@ -19,7 +19,7 @@ OPTIONS = {"rounds": 8, "seeds": 8, "effort": 0.05}
 def test_each_leaves_no_process_and_resumes_to_the_same_result(tmp_path, monkeypatch):
     for name, value in {"HOME": tmp_path, "WORKERS": 1, "LEASE_SECONDS": 4}.items():
         monkeypatch.setenv(f"AUTOAXIOM_{name}", str(value))
-    # Ray must not put the user's folder on its workers' path.
+    # The user's folder must not be on the workers' path.
     (tmp_path / "numpy.py").write_text("raise SystemExit")
     (tmp_path / "tank.axiom").write_text(TANK)
     run = [PROGRAM, "run", "tank.axiom", *(f"--{name}={value}" for name, value in OPTIONS.items())]

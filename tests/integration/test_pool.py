@@ -1,8 +1,9 @@
-"""Tasks on a real local Ray with one worker."""
+"""Tasks on one worker, of a real local Ray and of a nursery."""
 
 import math
 import operator
 import time
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from autoaxiom.errors import SourceError
 from autoaxiom_workers import pool as pool_module
 from autoaxiom_workers.calls import File
 from autoaxiom_workers.errors import DeadlineError, MemoryLimitError, StoppedError, TaskError
+from autoaxiom_workers.nursery import Nursery
 from autoaxiom_workers.pool import ATTEMPTS, Pool
 from autoaxiom_workers.processes import has_ended
 from autoaxiom_workers.share import Share
@@ -22,25 +24,31 @@ from tests.support.cluster import wait_until
 SECRETS = ("OPENAI_API_KEY", "AUTOAXIOM_API_TOKEN", "AUTOAXIOM_DATABASE_URL", "PGPASSWORD", "ANY_OTHER_NAME")
 
 
-def ray_processes():
-    (driver,) = (p for p in psutil.Process().children() if "autoaxiom_workers.driver" in p.cmdline())
-    return [driver, *driver.children(recursive=True)]
+def processes(program):
+    (head,) = (p for p in psutil.Process().children() if f"autoaxiom_workers.{program}" in p.cmdline())
+    return [head, *head.children(recursive=True)]
+
+
+@pytest.fixture(scope="module", params=["driver", "nursery"])
+def program(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def pool():
+def pool(program):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
         patch.setenv("OPENBLAS_NUM_THREADS", "8")
         for name in SECRETS:
             patch.setenv(name, "hunter2")
-        with Pool(workers=1, megabytes=1000) as pool:
+        forks = closing(Nursery()) if program == "nursery" else nullcontext()
+        with forks as nursery, Pool(workers=1, megabytes=1000, nursery=nursery) as pool:
             wait_until(lambda: pool.workers)
             yield pool
-            started = ray_processes()
+            started = processes(program)
             folder = Path(started[0].cwd())
     assert all(map(has_ended, started))
-    assert not folder.exists()
+    assert nursery or not folder.exists()
 
 
 @pytest.fixture
@@ -61,9 +69,10 @@ def test_workers_have_no_secret_and_one_thread(share):
     assert set(threads) == {1}
 
 
-def test_ray_listens_on_loopback_only(pool):
-    listening = [c.laddr.ip for p in ray_processes() for c in p.net_connections() if c.status == "LISTEN"]
-    assert {address.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+def test_ray_listens_on_loopback_only_and_a_nursery_nowhere(pool, program):
+    listening = [c.laddr.ip for p in processes(program) for c in p.net_connections() if c.status == "LISTEN"]
+    addresses = {address.removeprefix("::ffff:") for address in listening}
+    assert addresses == {"driver": {"127.0.0.1"}, "nursery": set()}[program]
 
 
 def test_peak_memory_is_of_one_task(share):
@@ -151,12 +160,12 @@ def test_a_large_job_does_not_starve_a_small_one(pool, share):
     assert sum(future.done() for future in large) < 100
 
 
-@pytest.mark.parametrize("victim", ["raylet", "driver"])
-def test_a_local_ray_that_is_killed_starts_again(share, tmp_path, victim):
-    future = share.submit(tasks.wait_for, tmp_path / "gate")
-    wait_until((tmp_path / "gate.reached").exists)
-    before = ray_processes()
-    (before[0] if victim == "driver" else next(p for p in before if p.name() == victim)).kill()
-    wait_until(lambda: all(map(has_ended, before)))
-    (tmp_path / "gate").touch()
-    assert share.collect(future) == "through"
+def test_whichever_of_its_parts_is_killed_it_starts_again(share, tmp_path, program):
+    for victim in {"driver": ["head", "raylet"], "nursery": ["head"]}[program]:
+        future = share.submit(tasks.wait_for, gate := tmp_path / victim)
+        wait_until(gate.with_suffix(".reached").exists)
+        before = processes(program)
+        (before[0] if victim == "head" else next(p for p in before if p.name() == victim)).kill()
+        wait_until(lambda before=before: all(map(has_ended, before)))
+        gate.touch()
+        assert share.collect(future) == "through"

@@ -19,7 +19,7 @@ from tests.support.cluster import family, wait_until
 
 
 def processes():
-    (supervisor,) = (p for p in psutil.Process().children() if "autoaxiom_workers.sandbox" in p.cmdline())
+    (supervisor,) = (p for p in psutil.Process().children() if "autoaxiom_workers.nursery" in p.cmdline())
     return family(supervisor.pid)
 
 

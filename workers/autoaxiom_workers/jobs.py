@@ -53,7 +53,7 @@ class Comparison:
     seed: int
 
 
-def warm_up(_: None) -> None:
+def warm_up(_: None = None) -> None:
     """Load what an evolution's tasks will need."""
     from autoaxiom.evolve.presets import study_for  # noqa: F401
     from autoaxiom.system import parse

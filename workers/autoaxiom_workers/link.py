@@ -13,11 +13,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from autoaxiom_workers.cluster import scratch_folder, scrubbed
 from autoaxiom_workers.driver import FAREWELL_SECONDS, Message
-from autoaxiom_workers.processes import end_all
+from autoaxiom_workers.processes import end_session
 
 
 class Link:
@@ -62,7 +60,7 @@ class Link:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(FAREWELL_SECONDS + 2)
         # A driver that was killed has not ended its descendants. They are still in its session.
-        end_all([process for process in psutil.process_iter() if self._owns(process.pid)])
+        end_session(self._process.pid)
         self._process.wait()
         self._log.seek(0)
         last_line = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
@@ -71,9 +69,3 @@ class Link:
                 resource.close()
         self._folder.cleanup()
         return last_line
-
-    def _owns(self, pid: int) -> bool:
-        try:
-            return os.getsid(pid) == self._process.pid
-        except OSError:
-            return False

@@ -1,4 +1,4 @@
-"""Running tasks on Ray's workers, shared fairly, with retries and deadlines."""
+"""Running tasks on workers, shared fairly, with retries and deadlines."""
 
 from __future__ import annotations
 
@@ -10,13 +10,16 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from autoaxiom_workers.calls import Call
+from autoaxiom_workers.crew import Crew
 from autoaxiom_workers.driver import Message
 from autoaxiom_workers.errors import ClusterError, DeadlineError, StoppedError, TaskError
 from autoaxiom_workers.fairness import PAUSE_SECONDS, Account, FairQueue
 from autoaxiom_workers.link import Link
+from autoaxiom_workers.nursery import Nursery
 from autoaxiom_workers.tasks import Limits, Receipt
 
 # A task that kills its worker is given up sooner than one that was only there when a node died.
@@ -54,13 +57,22 @@ class Pool:
     """A local Ray with `workers` workers, or else the cluster whose head is at `address`.
 
     Ray starts in the background, and is started or joined again whenever it is lost. Tasks wait meanwhile.
-    Each may take `megabytes` of memory.
+    Each may take `megabytes` of memory. With a `nursery`, the workers are forked, and Ray is not used.
     """
 
-    def __init__(self, address: str | None = None, workers: int | None = None, megabytes: int = 4096) -> None:
+    def __init__(
+        self,
+        address: str | None = None,
+        workers: int | None = None,
+        megabytes: int = 4096,
+        nursery: Nursery | None = None,
+    ) -> None:
         self.workers = 0
         self.error: ClusterError | None = None  # why Ray has never answered yet
-        self._target, self._megabytes = (address, workers), megabytes
+        self._new_link: Callable[[], Link | Crew] = (
+            partial(Crew, nursery, workers) if nursery else partial(Link, address, workers)
+        )
+        self._megabytes = megabytes
         self._lock = threading.Condition()
         self._queue: FairQueue[_Task] = FairQueue()
         self._sent: dict[int, _Task] = {}
@@ -69,8 +81,8 @@ class Pool:
         self._shared = address is not None
         self._crowded = False  # whether other controllers hold the workers that we do not
         # A task to send, or None to cancel the one of that number.
-        self._outbox: queue.SimpleQueue[tuple[Link, int, _Task | None] | None] = queue.SimpleQueue()
-        self._link: Link | None = None
+        self._outbox: queue.SimpleQueue[tuple[Link | Crew, int, _Task | None] | None] = queue.SimpleQueue()
+        self._link: Link | Crew | None = None
         self._connected_once = False
         self._reported = ""
         self._closed = threading.Event()
@@ -142,7 +154,7 @@ class Pool:
         self.close()
 
     def _dispatch(self) -> None:
-        """Ray is sent no more tasks than it has workers, so that the order stays ours."""
+        """No more tasks are sent than there are workers, so that the order stays ours."""
         with self._lock:
             while not self._closed.is_set():
                 if self._link and self.workers and (task := self._next(time.monotonic())):
@@ -184,7 +196,7 @@ class Pool:
             with self._lock:
                 if self._closed.is_set():
                     return
-                link = self._link = Link(*self._target)
+                link = self._link = self._new_link()
             refusal = ""
             for message in link.messages():
                 if message[0] == "refused":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -25,3 +26,20 @@ def end_all(processes: Sequence[psutil.Process]) -> None:
     deadline = time.monotonic() + 5
     while not all(map(has_ended, processes)) and time.monotonic() < deadline:
         time.sleep(0.01)
+
+
+def end_family(head: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        end_all([head, *head.children(recursive=True)])
+
+
+def end_session(leader: int) -> None:
+    """All that began in the session of this process id, whether or not their parents live."""
+    end_all([process for process in psutil.process_iter() if _session_of(process.pid) == leader])
+
+
+def _session_of(pid: int) -> int | None:
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return None

@@ -14,16 +14,19 @@ if TYPE_CHECKING:
     from autoaxiom_api.controller.controller import Controller
     from autoaxiom_api.store.store import Store
     from autoaxiom_api.views import Dataset, Event, Experiment, Page, Round, Run, Upload
+    from autoaxiom_workers.calls import Named
+    from autoaxiom_workers.nursery import Nursery
 
 Backend: TypeAlias = "Client | Embedded"
 
 
 class Embedded:
-    """The client's methods without a server. Nothing is opened until it is needed; only `wait` starts Ray."""
+    """The client's methods without a server. Nothing is opened until it is needed."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._opened = ExitStack()
+        self._nursery: Nursery | None = None
 
     @cached_property
     def store(self) -> Store:
@@ -37,6 +40,13 @@ class Embedded:
 
         return self._opened.enter_context(Controller(self.settings))
 
+    def warm_up(self, function: Named) -> None:
+        """Have the workers of the next `wait` load their modules now, while this process loads its own."""
+        from autoaxiom_workers.nursery import Nursery
+
+        if self.settings.ray_address is None:
+            self._nursery = self._opened.enter_context(closing(Nursery(function)))
+
     def close(self) -> None:
         self._opened.close()
 
@@ -47,7 +57,8 @@ class Embedded:
         return self.controller.submit(checked)
 
     def wait(self, id: str, on_event: Callable[[Event], None]) -> Experiment:
-        return self.controller.run(id, on_event)
+        nursery, self._nursery = self._nursery, None
+        return self.controller.run(id, on_event, nursery)
 
     def upload(self, content: bytes, filename: str) -> Dataset:
         return self.controller.add_dataset(content, filename)

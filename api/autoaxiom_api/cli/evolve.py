@@ -8,10 +8,11 @@ import typer
 
 from autoaxiom.evolve.options import MAX_USD, EvolutionOptions
 from autoaxiom_api.cli.arguments import checked, options_of
-from autoaxiom_api.cli.backend import connect
+from autoaxiom_api.cli.backend import Embedded, connect
 from autoaxiom_api.cli.following import DetachFlag, follow
 from autoaxiom_api.cli.output import JsonFlag, note
 from autoaxiom_api.cli.sources import FromOption, OptionalDomain, SetOption, request_fields
+from autoaxiom_workers.calls import Named
 
 
 @options_of(EvolutionOptions, without=("max_usd",))
@@ -35,6 +36,8 @@ def run(
     with checked():
         options = EvolutionOptions(**given, **cap)
     with connect() as backend:
+        if isinstance(backend, Embedded) and not detach:
+            backend.warm_up(Named("autoaxiom_workers.jobs", "warm_up"))
         fields = request_fields(backend, domain, origin, assignments) if domain or not replay else {}
         chosen = options.model_dump(exclude_defaults=True) | cap
         experiment = backend.submit({"kind": "evolution", "replay": replay, **fields, **chosen})

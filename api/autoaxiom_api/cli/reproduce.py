@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Collection
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 
 from autoaxiom.errors import InputError
 from autoaxiom.evolve.proposers.llm.settings import ModelSettings
+from autoaxiom.processes import usable_cores
 from autoaxiom_api.cli.arguments import checked, options_of
 from autoaxiom_api.cli.backend import Backend, Embedded, connect
 from autoaxiom_api.cli.output import JsonFlag, note, print_json, progress, say, table
@@ -84,7 +84,7 @@ def _announce(backend: Backend, jobs: Collection[Job], estimate: bool) -> dict[s
         return outlook
     message = f"To run: {counted([len(jobs)], 'experiment')}, about {duration(seconds)} of one 2 GHz core"
     if isinstance(backend, Embedded) and not backend.controller.settings.ray_address:
-        workers = backend.controller.settings.workers or os.cpu_count() or 1
+        workers = backend.controller.settings.workers or usable_cores()
         message += f", or {duration(seconds / workers)} on {workers} workers" * (workers > 1)
     note(f"{message}.")
     if any(job.spec.get("proposer") == "llm" for job in jobs):

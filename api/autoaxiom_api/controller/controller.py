@@ -33,6 +33,7 @@ from autoaxiom_api.views import FINISHED, Dataset, Event, Experiment, Preview
 from autoaxiom_workers import examination, jobs, previews
 from autoaxiom_workers.errors import DeadlineError
 from autoaxiom_workers.inputs import TableInput
+from autoaxiom_workers.nursery import Nursery
 from autoaxiom_workers.pool import Pool
 from autoaxiom_workers.sandbox import Sandbox
 from autoaxiom_workers.share import Share
@@ -114,15 +115,21 @@ class Controller:
         return self.store.add_dataset(content, filename)
 
     @contextmanager
-    def running(self, only: Collection[str] | None = None) -> Iterator[Self]:
-        """Start or join Ray, and run the experiments in `only` in the background. Without it, serve all.
+    def running(self, only: Collection[str] | None = None, nursery: Nursery | None = None) -> Iterator[Self]:
+        """Run the experiments in `only` in the background. Without it, serve all.
 
+        A cluster is joined if there is one. If not, a server starts a local Ray, and a command forks its
+        workers, from the `nursery` if it has started one.
         On the way out, unfinished ones go back to the queue, and every process that was started is ended.
         """
         settings = self.settings
         with ExitStack() as stack:
             stack.callback(self._forget_processes)
-            self._pool = stack.enter_context(Pool(settings.ray_address, settings.workers, settings.task_mb))
+            forks = only is not None and settings.ray_address is None
+            nursery = stack.enter_context(closing(nursery or Nursery())) if forks else None
+            self._pool = stack.enter_context(
+                Pool(settings.ray_address, settings.workers, settings.task_mb, nursery)
+            )
             if only is None:
                 self._sandbox = stack.enter_context(closing(Sandbox()))
                 if settings.retention_days is not None:
@@ -136,7 +143,12 @@ class Controller:
         if self._sandbox:
             self._sandbox.wait()
 
-    def run(self, experiment_id: str, on_event: Callable[[Event], None] | None = None) -> Experiment:
+    def run(
+        self,
+        experiment_id: str,
+        on_event: Callable[[Event], None] | None = None,
+        nursery: Nursery | None = None,
+    ) -> Experiment:
         """Run one experiment to its end. If another controller has it, follow it there.
 
         SIGTERM is taken as Ctrl-C. After either, the experiment can be resumed.
@@ -146,7 +158,7 @@ class Controller:
                 if threading.current_thread() is threading.main_thread():
                     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
                     stack.callback(signal.signal, signal.SIGTERM, previous)
-                stack.enter_context(self.running(only=[experiment_id]))
+                stack.enter_context(self.running([experiment_id], nursery))
             for event in self.follow(experiment_id):
                 if on_event:
                     on_event(event)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -13,6 +12,7 @@ from pydantic import Field
 from autoaxiom.errors import InputError
 from autoaxiom.evolve.options import EvolutionOptions
 from autoaxiom.language.domain import Domain
+from autoaxiom.processes import usable_cores
 from autoaxiom_api.cli.render import evolution
 from autoaxiom_api.controller.admission import Admitted, Door, continued, describe, with_domain
 from autoaxiom_api.controller.execution import Execution
@@ -81,7 +81,7 @@ def _execute(execution: Execution, spec: EvolutionSpec) -> None:
 
 def _warm_up(execution: Execution) -> None:
     """While Ray is still starting, so that this process and the workers load their modules side by side."""
-    for _ in range(min(execution.settings.workers or os.cpu_count() or 1, _MOST_WARMED)):
+    for _ in range(min(execution.settings.workers or usable_cores(), _MOST_WARMED)):
         execution.share.submit(jobs.warm_up, None)
     import_module("autoaxiom.evolve.presets")
 
