@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, reduce
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
@@ -83,16 +83,16 @@ class PreviewSpec(BaseModel):
     sheet: Name | None = None
 
 
-def any_spec() -> Any:
+def any_spec(kinds: Iterable[str] = KINDS) -> Any:
     """The type of a request's body: the spec of any kind."""
     return Annotated[
-        reduce(operator.or_, (handler(kind).spec for kind in KINDS)), Field(discriminator="kind")
+        reduce(operator.or_, (handler(kind).spec for kind in kinds)), Field(discriminator="kind")
     ]
 
 
 @cache
-def _adapter() -> TypeAdapter[Spec]:
-    return TypeAdapter(any_spec())
+def _adapter(kinds: tuple[str, ...]) -> TypeAdapter[Spec]:
+    return TypeAdapter(any_spec(kinds))
 
 
 def options_of(spec: BaseModel, options: type[Options]) -> Options:
@@ -102,8 +102,10 @@ def options_of(spec: BaseModel, options: type[Options]) -> Options:
 
 def parse_spec(document: Mapping[str, Any]) -> Spec:
     """The spec that a JSON object describes, such as an experiment's `spec`."""
+    # Each kind imports its own science, so the others are loaded only to say that it is none of them.
+    kinds = tuple(kind for kind in KINDS if kind == document.get("kind")) or tuple(KINDS)
     try:
-        return _adapter().validate_python(document)
+        return _adapter(kinds).validate_python(document)
     except ValidationError as error:
         faults = (
             ": ".join([*map(str, fault["loc"][1:]), fault["msg"].removeprefix("Value error, ")])

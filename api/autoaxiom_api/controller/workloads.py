@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import threading
+from typing import TYPE_CHECKING
 
 from autoaxiom.errors import InputError
-from autoaxiom.papers.recovery import RecoveryOptions
-from autoaxiom.papers.studies import StudyOptions
-from autoaxiom.regress.fit import FitOptions
 from autoaxiom_api.settings import Settings
 from autoaxiom_api.text import duration
 from autoaxiom_workers.examination import Workload
+
+if TYPE_CHECKING:
+    from autoaxiom.papers.recovery import RecoveryOptions
+    from autoaxiom.papers.studies import StudyOptions
+    from autoaxiom.regress.fit import FitOptions
 
 # An experiment that is estimated at less than this goes ahead of larger ones. It is also about the longest
 # that one small experiment holds up the next, so a search of the usual length must not count.

@@ -5,8 +5,12 @@ from __future__ import annotations
 import builtins
 import keyword
 import operator
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from autoaxiom.errors import InputError
@@ -55,14 +59,21 @@ FORMS = {
 
 
 @cache
-def _taken() -> frozenset[str]:
-    import sympy
+def _words_of_sympy() -> frozenset[str]:
+    """Those of the file that lists its names. Importing it takes half a second, which most laws can spare."""
+    found = find_spec("sympy")
+    assert found and found.origin
+    return frozenset(re.findall(r"\w+", Path(found.origin).read_text(encoding="utf-8")))
 
-    return frozenset((*sympy.__all__, *dir(builtins), *keyword.kwlist))
+
+def _is_taken(name: str) -> bool:
+    if keyword.iskeyword(name) or hasattr(builtins, name):
+        return True
+    return name in _words_of_sympy() and name in import_module("sympy").__all__
 
 
 def sympy_name(name: str) -> str:
-    plain = name.isascii() and name.isidentifier() and name not in _taken()
+    plain = name.isascii() and name.isidentifier() and not _is_taken(name)
     return name if plain else f"Symbol({name!r})"
 
 

@@ -1,30 +1,17 @@
-"""Compiling kernels with Numba, and keeping them between processes."""
+"""Marking functions as kernels. Numba takes a quarter of a second to import, so that waits for a call."""
 
 from __future__ import annotations
 
-import hashlib
-import os
-import re
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(r"^from (autoaxiom[\w.]*) import", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, with IEEE arithmetic: no exceptions, and no `fastmath`."""
-    return _compiled(function, counting=True)
+    return cast(Function, _Kernel(function, counting=True))
 
 
 def borrowing_kernel(function: Function) -> Function:
@@ -32,57 +19,24 @@ def borrowing_kernel(function: Function) -> Function:
 
     The counts are atomic, and cost a simulation step as much as its arithmetic does.
     """
-    return _compiled(function, counting=False)
+    return cast(Function, _Kernel(function, counting=False))
 
 
-def _compiled(function: Function, *, counting: bool) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=counting)(function)
-    if not numba.config.DISABLE_JIT and (kept := _cache_for(function)):
-        # Numba's own stamp covers one file, so it would miss an edit to a callee in another.
-        kept._cache_file._source_stamp = source_key(Path(function.__code__.co_filename))
-        dispatcher._cache = kept
-    return cast(Function, dispatcher)
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], *, counting: bool) -> None:
+        update_wrapper(self, function)
+        self._function, self._counting = function, counting
 
+    @cached_property
+    def dispatcher(self) -> Any:
+        from autoaxiom.runtime.dispatching import dispatcher_of
 
-class _KernelCache(FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba would first load its whole compiler and SciPy, which takes half a second. Code that is
-        already compiled needs only the runtime that counts references."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        return dispatcher_of(self._function, counting=self._counting)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        """On a full disk the kernel still runs, and the next process compiles it again."""
-        with suppress(OSError):
-            super().save_overload(signature, compiled)
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks of a global that another kernel calls."""
+        return self.dispatcher._numba_type_
 
-
-def _cache_for(function: Function) -> _KernelCache | None:
-    """Numba tries NUMBA_CACHE_DIR, the package and the home. Where all are read-only, a temporary folder
-    serves. With None, each process compiles its own kernels."""
-    with suppress(RuntimeError):
-        return _KernelCache(function)
-    with suppress(RuntimeError, OSError):
-        numba.config.CACHE_DIR = _private_folder()
-        return _KernelCache(function)
-    return None
-
-
-def _private_folder() -> str:
-    """Loading a kernel runs it, so no other user may be able to put one there."""
-    folder = Path(tempfile.gettempdir(), f"autoaxiom-kernels-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    status = folder.lstat()
-    if status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{folder} is not private")
-    return str(folder)
-
-
-@cache
-def source_key(file: Path) -> str:
-    """A hash of a file and of every module of ours that it imports names from."""
-    source = file.read_text(encoding="utf-8")
-    imported = (_ROOT / f"{module.replace('.', '/')}.py" for module in _IMPORT.findall(source))
-    keys = [source_key(path) for path in imported if path.exists()]
-    return hashlib.sha256("".join([source, *keys]).encode()).hexdigest()
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return self.dispatcher(*arguments, **named)

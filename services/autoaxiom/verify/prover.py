@@ -100,9 +100,12 @@ def unproved(domain: Domain, law: Law) -> Induction:
 def _could_be_proved(
     domain: Domain, law: Law, monitor: Expr, proved: Verdict, baseline: bool, effort: int
 ) -> bool:
-    verdict = examine(
-        replace(domain, always=(*domain.always, monitor)), law, baseline=baseline, effort=effort
-    ).verdict
+    stricter = replace(domain, always=(*domain.always, monitor))
+    dynamics = Dynamics(flatten(stricter, law), open_loop(stricter).lines, law)
+    # Seeking an invariant takes far longer than finding a run that sits on the line, as at a clamp's end.
+    if effort and Attack(dynamics, [o for o in dynamics.obligations if o.kind == "invariant"]).at_a_tie():
+        return False
+    verdict = examine(stricter, law, baseline=baseline, effort=effort).verdict
     return verdict.proved and set(verdict.rests_on) <= set(proved.rests_on)
 
 

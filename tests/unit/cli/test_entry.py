@@ -18,6 +18,15 @@ def test_help_lists_every_command_and_imports_nothing_heavy():
     assert not {"numpy", "ray", "sqlalchemy", "fastapi", "rich", "z3"} & set(modules.split())
 
 
+def test_a_proof_that_needs_no_run_does_not_wait_for_numba():
+    cart = str(AUTOSCALER.with_name("cart.axiom"))
+    script = (
+        f"import sys; from autoaxiom_api.cli import main; main(['verify', {cart!r}]); print(*sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.startswith("proved") and "numba" not in printed.split()
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help(name):
     assert f"Usage: autoaxiom {name}" in command(name, "--help").text()

@@ -5,6 +5,7 @@ import pytest
 import sympy
 
 from autoaxiom.export import export_law, latex, symbolic, sympy_law, sympy_text, tex, to_sympy
+from autoaxiom.export.symbolic import sympy_name
 from autoaxiom.language.ir import distinct
 from autoaxiom.language.operators import OPERATORS
 from autoaxiom.language.parser import parse_expr, parse_law
@@ -43,6 +44,10 @@ def test_sympy_rounds_halves_to_even(text):
 )
 def test_sympy_misreads_no_name(name):
     assert sympy.sympify(sympy_text(parse_expr(f"2 * {name}"))) == 2 * sympy.Symbol(name)
+
+
+def test_every_name_that_sympy_exports_is_spelt_out():
+    assert [name for name in sympy.__all__ if sympy_name(name) == name] == []
 
 
 def test_constants_are_written_in_full():

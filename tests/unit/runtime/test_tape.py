@@ -8,7 +8,7 @@ import pytest
 from autoaxiom.language.ir import call, const, substitute, sym
 from autoaxiom.language.operators import OPERATORS, apply, constant_value
 from autoaxiom.language.parser import parse_expr
-from autoaxiom.runtime import jit
+from autoaxiom.runtime import dispatching
 from autoaxiom.runtime.machine import OPCODES, execute
 from autoaxiom.runtime.tape import Tape, evaluate
 from tests.support.expressions import random_expr
@@ -87,13 +87,13 @@ def test_shared_parts_run_once_and_on_the_lanes_asked_for():
 
 
 def test_a_kernels_cache_key_follows_its_callees(tmp_path, monkeypatch):
-    monkeypatch.setattr(jit, "_ROOT", tmp_path)
+    monkeypatch.setattr(dispatching, "_ROOT", tmp_path)
     (tmp_path / "autoaxiom").mkdir()
     caller = tmp_path / "caller.py"
     caller.write_text("from autoaxiom.callee import f\n")
     keys = set()
     for body in ("f = 1", "f = 2"):
         (tmp_path / "autoaxiom" / "callee.py").write_text(body)
-        jit.source_key.cache_clear()
-        keys.add(jit.source_key(caller))
+        dispatching.source_key.cache_clear()
+        keys.add(dispatching.source_key(caller))
     assert len(keys) == 2

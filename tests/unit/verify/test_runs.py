@@ -156,6 +156,11 @@ def test_a_monitor_says_when_it_could_be_proved():
     assert verdict_of(plant, "u = 0", monitors=True).provable == ("monitor(x <= 2)",)
 
 
+def test_a_monitor_that_a_run_touches_is_not_called_provable():
+    plant = ONE + "state x = 0; w ~ uniform(0, 1); next x = min(x + w, 9); monitor(x < 9); monitor(x <= 9)"
+    assert verdict_of(plant, "u = 0", monitors=True).provable == ("monitor(x <= 9)",)
+
+
 SENSED = "aux e in -12..12; control u in -3..3"
 
 
