@@ -2,31 +2,44 @@
 
 from __future__ import annotations
 
-import weakref
-from functools import cache
+from functools import cache, lru_cache
 
 import llvmlite.binding as llvm
+
+# A third of a search's programs are ones that it has compiled before. Each holds about 50 KB.
+_KEPT = 128
 
 
 class Native:
     """One function. Its `address` can be called for as long as this object lives."""
 
     def __init__(self, source: str, name: str) -> None:
-        target, processor, features = _host()
-        # The text is already in its final form. Optimising doubles the wait, for code a tenth faster.
-        machine = target.create_target_machine(cpu=processor, features=features, opt=0, jit=True)
-        # A context keeps every constant that it has seen, so each function has its own.
-        context = llvm.create_context()
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(source, context=context), machine)
-        weakref.finalize(self, _dispose, engine, context).atexit = False
-        engine.finalize_object()
-        self.address: int = engine.get_function_address(name)
+        # An engine owns its machine. This one only loads, so it never builds the tables that compiling needs.
+        loader = _host()[0].create_target_machine(jit=True)
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), loader)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(source)))
+        self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address(name)
 
 
-def _dispose(engine: llvm.ExecutionEngine, context: llvm.ContextRef) -> None:
-    """In this order, which the garbage collector does not keep: the engine's module lives in the context."""
-    engine.close()
-    context.close()
+compiled = lru_cache(_KEPT)(Native)
+
+
+def _object_code(source: str) -> bytes:
+    machine = _compiler()
+    # A context keeps every constant that it has seen, so each function has its own.
+    with llvm.create_context() as context, llvm.parse_assembly(source, context=context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        code: bytes = machine.emit_object(module)
+    return code
+
+
+@cache
+def _compiler() -> llvm.TargetMachine:
+    """Its tables take half as long to build as a function does to compile, so all functions share it."""
+    target, processor, features = _host()
+    # The text is already in its final form. Optimising doubles the wait, for code a tenth faster.
+    return target.create_target_machine(cpu=processor, features=features, opt=0, jit=True)
 
 
 def has_feature(name: str) -> bool:

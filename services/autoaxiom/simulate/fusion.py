@@ -15,7 +15,7 @@ from itertools import groupby
 import numpy as np
 
 from autoaxiom.runtime.machine import COPY, Code, execute
-from autoaxiom.runtime.native import Native
+from autoaxiom.runtime.native import compiled
 from autoaxiom.runtime.vector import (
     ANYWHERE,
     DECLARATIONS,
@@ -64,7 +64,7 @@ def fused(program: Program, dt: float) -> Program:
             needed.update(sources_of(row))
     cases = " ".join(f"i64 {part}, label %loop{part}" for op, part, *_ in code if op == FUSED and part)
     lines = [f"define {SIGNATURE} nounwind {{", "start:", f"switch i64 %part, label %loop0 [{cases}]"]
-    native = Native("\n".join([*DECLARATIONS, *lines, *loops, "}"]), "step")
+    native = compiled("\n".join([*DECLARATIONS, *lines, *loops, "}"]), "step")
     return replace(
         program,
         code=np.array(code, dtype=np.int32),
