@@ -10,14 +10,17 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from autoaxiom.evolve.benches import Bench, OwnBench, SpreadBench
+from autoaxiom.evolve.conventions import FIXED, TIME
 from autoaxiom.evolve.examiner import Examiner, Work
 from autoaxiom.evolve.options import LoopOptions
 from autoaxiom.evolve.runner import Runner, workers_of
 from autoaxiom.evolve.state import Scale
-from autoaxiom.evolve.tuning.budget import Budget
+from autoaxiom.evolve.tuning.budget import Budget, Stage
 from autoaxiom.evolve.verifier import Verifier
 from autoaxiom.language.domain import Law
+from autoaxiom.language.ir import distinct, symbols
 from autoaxiom.language.size import flat_size
+from autoaxiom.simulate.cost import call_seconds
 from autoaxiom.simulate.seeds import seed_set
 from autoaxiom.system import System
 
@@ -54,6 +57,14 @@ class Assignment:
     @property
     def bench(self) -> OwnBench:
         return OwnBench(self.system, self.options.robust, self.verifier)
+
+    def afforded(self, stage: Stage, law: Law) -> Stage:
+        """One power in a law can cost ten times a small plant. A wave of the time is shared by all seeds."""
+        domain = self.system.domain
+        shared = {TIME.name, *FIXED, *domain.stated_values}
+        varying = (node for node in distinct(*law.formulas) if not shared.issuperset(symbols(node)))
+        assert domain.horizon is not None
+        return self.budget.for_a_dear_law(stage, domain.horizon.steps * call_seconds(varying))
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,8 @@ class _Finishing:
             self._keep(self._score(secured))
 
     def _improved(self, secured: Candidate, sample: Sample) -> Candidate:
-        examiner, stage, scale = self._examiner, self._stage, self._assignment.scale
+        examiner, scale = self._examiner, self._assignment.scale
+        stage = self._assignment.afforded(self._stage, secured.core)
         # The tuner may take a control out of its range, unless no proof would object.
         in_guard = within_guard(examiner.domain, secured, self._assignment.guard)
         candidate = in_guard if self._steps[-1].verdict else secured

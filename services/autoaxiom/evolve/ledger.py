@@ -19,7 +19,7 @@ from autoaxiom.language.domain import Law
 from autoaxiom.language.printer import show_law
 from autoaxiom.system.estimates import estimate, metric_estimates
 
-_NOTABLE_GAIN = 0.002  # of the difference that matters
+_NOTABLE_GAIN = 0.005  # of the difference that matters. By default, less would not change the result.
 _AGENTS = ("radical", "guardian", "consensus")
 _LARGEST_LOSS = 1e150  # whose square is still finite
 
@@ -71,10 +71,14 @@ class Ledger:
 
     def admit(self, finished: Finished) -> None:
         state = self.state
-        bar = state.best.rank.plus(-_NOTABLE_GAIN * state.scale.difference)
+        # Small gains add up.
+        bar = state.best.rank.plus(state.small_gains - _NOTABLE_GAIN * state.scale.difference)
+        before = state.best.rank.loss
         lineage, members = self._admit(finished, self.number)
         if state.best.rank < bar:
-            state.last_gain = self.number
+            state.last_gain, state.small_gains = self.number, 0.0
+        elif state.best.rank.loss < before:
+            state.small_gains += before - state.best.rank.loss
         if finished.proposal.steps[0].role == "tuner":
             return  # a member that was tuned again is no proposal
         self._learn(finished.proposal, lineage, members)

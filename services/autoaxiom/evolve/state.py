@@ -107,6 +107,7 @@ class State(BaseModel):
     # measure again.
     cost: float | None = None
     last_gain: int = 0  # the last round that improved the best score by much
+    small_gains: float = 0.0  # in the loss, since then
     members: list[Member] = []
     guard: StoredLaw = Law({})  # the domain's, found once
     # The starting law and the given one, or their repairs.

@@ -164,7 +164,11 @@ class Study:
         scale = state.scale
         noise = state.best.variance**0.5 / scale.difference if state.members else 0.0
         budget = plan(
-            state.cost or self._cost, self._options, noise=noise, stalled=state.round - state.last_gain
+            state.cost or self._cost,
+            self._options,
+            noise=noise,
+            rounds=state.round,
+            last_gain=state.last_gain,
         )
         assignment = Assignment(
             self._system, self._options, self._verifier, state.round + 1, budget, scale, fallback, state.guard

@@ -39,7 +39,7 @@ class Tape:
             if node.op == "const":
                 self._constants[target] = node.value
             elif node.op != "sym":
-                self.instruct(_instruction(node), target, *(self.register_of[arg] for arg in node.args))
+                self.instruct(instruction_of(node), target, *(self.register_of[arg] for arg in node.args))
         return self.register_of[expr]
 
     def bind(self, name: str, expr: Expr) -> int:
@@ -62,7 +62,7 @@ class Tape:
         return registers
 
 
-def _instruction(node: Expr) -> str:
+def instruction_of(node: Expr) -> str:
     if node.op != "^":
         return node.op
     if node.args[1] == _TWO:

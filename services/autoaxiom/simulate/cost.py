@@ -5,7 +5,11 @@ Prices are CPU seconds for one lane of a full block. `benchmarks/simulation.py -
 
 from __future__ import annotations
 
-from autoaxiom.runtime.machine import EXP, POWER
+from collections.abc import Iterable
+
+from autoaxiom.language.ir import Expr
+from autoaxiom.runtime.machine import EXP, OPCODES, POWER
+from autoaxiom.runtime.tape import instruction_of
 from autoaxiom.simulate.program import Program
 
 # A vectorised pass over a register; a call to the maths library or a draw, which are not vectorised;
@@ -31,6 +35,12 @@ def step_seconds(program: Program, share: float = 1.0, feeds: int = 0) -> float:
     passes = len(opcodes) + len(program.checks) + len(program.moves) + len(program.tallies)
     arithmetic = _TICK + passes * _PASS + feeds * _FEED
     return share * arithmetic + calls * _CALL
+
+
+def call_seconds(nodes: Iterable[Expr]) -> float:
+    """What those of the nodes that call the maths library add to a step."""
+    opcodes = [OPCODES.get(instruction_of(node), 0) for node in nodes]
+    return _CALL * sum((opcode >= EXP) + (opcode >= POWER) for opcode in opcodes)
 
 
 def fusing_seconds(program: Program) -> float:

@@ -5,6 +5,7 @@ import random
 import pytest
 
 import autoaxiom
+from autoaxiom.evolve.assignment import Assignment
 from autoaxiom.evolve.benches import OwnBench
 from autoaxiom.evolve.candidate import Candidate
 from autoaxiom.evolve.conventions import conventions_of
@@ -13,8 +14,14 @@ from autoaxiom.evolve.guards import apart, saturated, split, thinner_guards
 from autoaxiom.evolve.options import LoopOptions
 from autoaxiom.evolve.proposers.search import memory
 from autoaxiom.evolve.proposers.search.draft import Draft
-from autoaxiom.evolve.proposers.search.forms import PLAIN_FORMS, REMEMBERING_FORMS
-from autoaxiom.evolve.proposers.search.mutations import PLAIN_MUTATIONS, REMEMBERING_MUTATIONS, notch, reweigh
+from autoaxiom.evolve.proposers.search.forms import PLAIN_FORMS, REMEMBERING_FORMS, swing_and_catch
+from autoaxiom.evolve.proposers.search.mutations import (
+    PLAIN_MUTATIONS,
+    REMEMBERING_MUTATIONS,
+    end_game,
+    notch,
+    reweigh,
+)
 from autoaxiom.evolve.proposers.search.shapes import Shapes
 from autoaxiom.evolve.proposers.search.signals import Signals
 from autoaxiom.evolve.sample import observe
@@ -27,7 +34,8 @@ from autoaxiom.evolve.tuning.template import filled, template_of
 from autoaxiom.evolve.tuning.tidying import tidied
 from autoaxiom.evolve.tuning.tuner import tune
 from autoaxiom.evolve.verifier import Verifier
-from autoaxiom.language.ir import sym
+from autoaxiom.language.domain import Law
+from autoaxiom.language.ir import sym, symbols
 from autoaxiom.language.parser import parse_law
 from autoaxiom.language.printer import show, show_law
 from tests.support.evolving import TANK, tank
@@ -103,13 +111,34 @@ def drawn():
 
 @pytest.mark.parametrize(
     "mutation",
-    [mutation for mutation in PLAIN_MUTATIONS + REMEMBERING_MUTATIONS if mutation.rewrite not in OF_VECTORS],
+    [
+        mutation
+        for mutation in PLAIN_MUTATIONS + REMEMBERING_MUTATIONS
+        if mutation.rewrite not in (*OF_VECTORS, end_game)
+    ],
     ids=lambda m: m.rewrite.__name__,
 )
 def test_each_mutation_gives_new_laws_that_pass_tier_one(drawn, mutation):
     _, laws = drawn(mutation.rewrite)
     assert None not in laws
     assert len({candidate.law for candidate in laws}) >= 2
+
+
+def test_a_long_run_gets_no_end_game(drawn):
+    assert drawn(end_game)[1] == []
+
+
+def test_a_swing_is_caught_where_its_angle_is_about_to_be():
+    examiner = examiner_of(ARM.replace("(target - angle)", "-angle").replace("angle - target", "angle"))
+    domain = examiner.domain
+    parent, sample = candidate_of(examiner, line(domain.law))
+    draft = Draft(domain, parent.core, rng := random.Random(1))
+    formula = swing_and_catch(
+        Shapes(sample, Signals(sample, None, []), domain.symbols["torque"], None, draft, rng)
+    )
+    condition, _, push = formula.args
+    assert {"angle", "speed"} <= set(symbols(condition))
+    assert {"angle", "speed"} <= set(symbols(push))
 
 
 @pytest.mark.parametrize("rewrite", OF_VECTORS)
@@ -227,6 +256,12 @@ def test_a_cut_is_refitted_to_do_the_work_of_what_it_drops():
     assert any(show_law(cut) == "u = 0.75 * level + 1" for cut in cuts(candidate.core, sample)[:4])
 
 
+def test_no_cut_leaves_a_divisor_without_its_floor():
+    candidate, sample = candidate_of(examiner_of(TANK), "u = level + 2 / max(41 - t, 1)")
+    divided = [show_law(cut) for cut in cuts(candidate.core, sample) if "/" in show_law(cut)]
+    assert divided and all("/ max(" in text for text in divided)
+
+
 def test_a_law_on_the_edge_of_a_collapse_is_charged_and_steps_back():
     examiner = examiner_of(
         "control u in 0..20; u = 0; simulate 1 steps of 1\n"
@@ -243,3 +278,30 @@ def test_a_noisy_domain_is_tuned_on_more_seeds_in_a_round_twice_as_long():
     quiet, noisy = (plan(1e-3, LoopOptions(), noise=noise).polishing for noise in (0, 0.5))
     assert noisy.seeds >= 2 * quiet.seeds
     assert noisy.seeds * noisy.settings == pytest.approx(2 * quiet.seeds * quiet.settings, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "last_gain", "counts"),
+    [(3, 1, [32, 7, 3]), (4, 1, [16, 7, 3]), (6, 1, [8, 4, 3]), (12, 6, [16, 7, 3]), (18, 6, [8, 4, 3])],
+)
+def test_a_search_narrows_as_it_stalls_and_later_if_it_gained_for_long(rounds, last_gain, counts):
+    budget = plan(1e-5, LoopOptions(), noise=0, rounds=rounds, last_gain=last_gain)
+    assert [stage.candidates for stage in (budget.screening, budget.deepening, budget.polishing)] == counts
+    assert budget.screening.settings == plan(1e-5, LoopOptions(), noise=0).screening.settings
+
+
+@pytest.mark.parametrize(
+    ("formula", "seeds"),
+    [
+        ("sqrt(level) + level^2", 32),
+        ("sin(t / 7)", 32),
+        ("tanh(level)", 16),
+        ("level^0.7", 8),
+        ("level^0.7 * exp(level^0.3)", 4),
+    ],
+)
+def test_a_law_that_costs_far_more_than_its_plant_is_tuned_on_fewer_seeds(formula, seeds):
+    system, options, blank = autoaxiom.parse(TANK), LoopOptions(), Law({})
+    budget = plan(4e-7, options, noise=0)
+    assignment = Assignment(system, options, Verifier(), 1, budget, Scale(), None, blank)
+    assert assignment.afforded(Stage(1, 100, 32, 64), parse_law(f"u = {formula}")) == Stage(1, 100, seeds, 64)

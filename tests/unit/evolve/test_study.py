@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+import autoaxiom
 from autoaxiom import Study
 from autoaxiom.domains import load_domain, parse_source
 from autoaxiom.errors import AutoAxiomError, InputError
@@ -220,6 +221,23 @@ def test_a_law_that_reads_the_clock_comes_with_a_warning():
         parse_source(TANK.replace("miss + effort / 2", "gap") + "metric gap = average((u - t / 4)^2)", "t")
     )
     assert "scored only up to t = 40" in result.notes[-1]
+
+
+def test_in_a_short_season_a_law_stops_buying_what_would_come_too_late():
+    season = autoaxiom.parse("""
+        state stock = 0 in 0..100
+        state coming[3] = 0 in 0..10
+        control buy in 0..10
+        buy = 5
+        demand ~ uniform(4, 6)
+        next coming = [coming[1], coming[2], buy]
+        next stock = clamp(stock + coming[0] - demand, 0, 100)
+        simulate 20 steps of 1
+        metric profit = total(2 * min(stock + coming[0], demand) - buy - 0.1 * stock)
+        maximize profit""")
+    best = autoaxiom.Study(season, seeds=16, effort=0.5).run(5, progress=False).best
+    # Three wasted orders of 5 are 15.
+    assert best.objective.mean > best.start.mean + 13
 
 
 def test_a_proof_that_the_clock_ended_marks_the_run_as_not_repeatable(monkeypatch):

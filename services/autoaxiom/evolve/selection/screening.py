@@ -38,12 +38,15 @@ class Entrant:
 
 def screen(task: Task, proposal: Proposal) -> Entrant | None:
     """Try the proposer's guesses, and tune briefly from the best."""
-    stage, candidate = task.assignment.budget.screening, proposal.candidate
+    candidate = proposal.candidate
     assert candidate is not None
+    stage = task.assignment.afforded(task.assignment.budget.screening, candidate.core)
     steps = _INHERITED_STEPS if proposal.family else _NEW_SHAPE_STEPS
     if proposal.guesses is not None:
         settings = proposal.guesses.settings[: max(1, round(_GUESSING_SHARE * stage.settings))]
-        guessed = _best_guess(task, Template(candidate.around(proposal.guesses.core), settings[0]), settings)
+        guessed = _best_guess(
+            task, Template(candidate.around(proposal.guesses.core), settings[0]), settings, stage
+        )
         stage = replace(stage, settings=stage.settings - len(settings))
         if proposal.family and task.rng.random() < _NEW_CONSTANTS_ONLY:
             return _tuned(task, proposal, guessed, stage, _NEW_CONSTANT_STEPS)
@@ -55,11 +58,12 @@ def deepen(task: Task, proposal: Proposal) -> Entrant | None:
     """Tune every constant, for longer."""
     assert proposal.candidate is not None
     template = template_of(proposal.candidate, task.examiner.conventions)
-    return _tuned(task, proposal, template, task.assignment.budget.deepening, _INHERITED_STEPS)
+    stage = task.assignment.afforded(task.assignment.budget.deepening, proposal.candidate.core)
+    return _tuned(task, proposal, template, stage, _INHERITED_STEPS)
 
 
-def _best_guess(task: Task, template: Template, settings: Floats) -> Template:
-    seeds = batch(task.assignment.seeds, task.assignment.budget.screening.seeds, task.rng.getrandbits(16))
+def _best_guess(task: Task, template: Template, settings: Floats, stage: Stage) -> Template:
+    seeds = batch(task.assignment.seeds, stage.seeds, task.rng.getrandbits(16))
     ranks = task.examiner.ranks(template.candidate.law, template.columns(settings), seeds)
     return replace(template, values=settings[ranks.index(min(ranks))])
 

@@ -17,7 +17,7 @@ from autoaxiom.evolve.sample import Sample
 from autoaxiom.evolve.tuning.template import is_anti_windup, parts, rounded, template_of
 from autoaxiom.evolve.tuning.tidying import short, tidied
 from autoaxiom.language.domain import Law
-from autoaxiom.language.ir import Expr, const, replace_at, replaced, sym, symbols
+from autoaxiom.language.ir import Expr, const, node_at, replace_at, replaced, sym, symbols
 from autoaxiom.language.operators import is_scalar
 from autoaxiom.runtime.machine import Floats
 
@@ -149,7 +149,9 @@ def _cuts(expr: Expr, sample: Sample, conventions: Conventions) -> Iterator[Expr
             continue
         # A refit would put a number in the place of a set point that was cut away.
         is_aimed = any(map(conventions.reads_only_set_points, node.args))
-        inner = parts(node, conventions) if is_scalar(node) and not is_aimed else ()
+        # Without its floor a divisor has a pole, whose repair is longer than the floor was.
+        is_floor = node.op == "max" and path[-1:] == (1,) and node_at(expr, path[:-1]).op == "/"
+        inner = parts(node, conventions) if is_scalar(node) and not (is_aimed or is_floor) else ()
         options = [arg for place, arg in inner if len(place) == 1]
         if node.op == "clamp" and options:
             x, low, high = node.args

@@ -12,7 +12,7 @@ from autoaxiom.evolve.conventions import WAVES
 from autoaxiom.evolve.proposers.search import memory
 from autoaxiom.evolve.proposers.search.shapes import Shapes
 from autoaxiom.evolve.sample import correlation, spread_of
-from autoaxiom.language.ir import Expr, call, const, rewrite, symbols
+from autoaxiom.language.ir import Expr, call, const, replaced, rewrite, symbols
 
 Form = Callable[[Shapes], Expr | None]
 
@@ -20,6 +20,8 @@ Form = Callable[[Shapes], Expr | None]
 _GENTLEST, _HARDEST = 0.1, 20
 _MOST_FACTORS = 5
 _UNCAUGHT = 0.3  # the share of the energy laws that have no catch
+_CATCHING_DEPTHS = (0.02, 0.33)  # below the top of a sine, between which a catch is guessed to begin
+_LEAST_LEAD = 0.05  # of a push over the motion, as a share of the usual speed
 
 
 def state_feedback(shapes: Shapes) -> Expr:
@@ -108,8 +110,7 @@ def energy_shaping(shapes: Shapes) -> Expr | None:
         return None
     sample, draft = shapes.sample, shapes.draft
     x, rate = shapes.rng.choice(shapes.signals.rates)
-    waves = [f for f in shapes.signals.features if f.op in WAVES and symbols(f) == symbols(x)]
-    waves = [call(wave, x) for wave in WAVES] if x in shapes.signals.angles else waves
+    waves = _waves_of(shapes, x)
     kinetic = sample.changes(rate**2)
     potential = max(waves or [x**2], key=lambda p: abs(correlation(sample.changes(p), kinetic)))
     # As much of the one is lost as is gained of the other, apart from what the control adds.
@@ -128,9 +129,34 @@ def energy_shaping(shapes: Shapes) -> Expr | None:
     pump = draft.signed(usual, _HARDEST * usual) * rate * (draft.around(top, depth / 40) - energy)
     if not waves or shapes.rng.random() < _UNCAUGHT:
         return _as_sensed(_about_centre(shapes, pump))
-    near_top = call(">", potential, const(top) - draft.positive(depth / 100, depth / 6))
+    near_top = call(">", potential, const(top) - draft.positive(*_CATCHING_DEPTHS))
     catch = _pd(shapes, x, rate, _past_the_top(potential, x))
     return _as_sensed(call("if", near_top, catch, _about_centre(shapes, pump)))
+
+
+def swing_and_catch(shapes: Shapes) -> Expr | None:
+    """Push a little ahead of the motion, and turn to linear feedback once the top is about to be reached."""
+    signals, draft = shapes.signals, shapes.draft
+    if not (swings := [(x, rate, wave) for x, rate in signals.rates for wave in _waves_of(shapes, x)]):
+        return None
+    x, rate, wave = shapes.rng.choice(swings)
+    # Height is what is gained as speed is lost.
+    rises = correlation(shapes.sample.changes(wave), shapes.sample.changes(rate**2)) < 0
+    height, speed = wave if rises else -wave, shapes.sample.spread(rate)
+    pull = call(WAVES[1 - WAVES.index(wave.op)], *wave.args)
+    usual = shapes.scale / speed
+    push = draft.signed(usual, _HARDEST * usual) * (rate + draft.signed(_LEAST_LEAD * speed, speed) * pull)
+    ahead = memory.lead(shapes) * _step(shapes, x, rate) * rate
+    near_top = call(">", replaced(height, x, x + ahead), const(1) - draft.positive(*_CATCHING_DEPTHS))
+    catch = _pd(shapes, x, rate, _past_the_top(height, x))
+    return _as_sensed(call("if", near_top, catch, _about_centre(shapes, push)))
+
+
+def _waves_of(shapes: Shapes, x: Expr) -> list[Expr]:
+    """The sines and cosines of an angle that the law can read."""
+    if x in shapes.signals.angles:
+        return [call(wave, x) for wave in WAVES]
+    return [f for f in shapes.signals.features if f.op in WAVES and symbols(f) == symbols(x)]
 
 
 def _as_sensed(formula: Expr) -> Expr:
@@ -191,6 +217,7 @@ PLAIN_FORMS: dict[Form, float] = {
     switched: 1.5,
     pd: 1,
     energy_shaping: 2.5,
+    swing_and_catch: 1.5,
 }
 REMEMBERING_FORMS: dict[Form, float] = {
     pi: 1.5,

@@ -24,6 +24,8 @@ _ALIKE = 0.5
 _TERM_SIZE, _FACTOR_SIZE = 0.3, 0.15
 # A notch's half-width, as a share of its signal's spread.
 _NARROWEST_NOTCH, _WIDEST_NOTCH = 0.1, 0.7
+# An end game takes at most this share of a run, or else sets in as one of these powers of the time.
+_LONGEST_END_GAME, _END_GAME_POWERS = 0.3, (1, 2, 4)
 
 
 class Mutation(NamedTuple):
@@ -211,6 +213,24 @@ def add_signal(expr: Expr, shapes: Shapes) -> Expr:
     return _add(expr, shapes, term)
 
 
+def end_game(expr: Expr, shapes: Shapes) -> Expr | None:
+    """Where a run's end matters, act otherwise as it nears, since a move has ever less time to pay."""
+    horizon = shapes.sample.domain.horizon
+    if horizon is None or not shapes.signals.clocked:
+        return None
+    end = horizon.steps * horizon.dt
+
+    def last_steps() -> Expr:
+        left = shapes.draft.positive(horizon.dt, max(_LONGEST_END_GAME * end, horizon.dt))
+        return call("if", call(">", TIME, const(end) - left), shapes.extreme(), expr)
+
+    return shapes.one_of(
+        (1, last_steps),
+        (1, lambda: _add(expr, shapes, shapes.ratio(const(1), TIME))),
+        (1, lambda: _add(expr, shapes, TIME ** shapes.rng.choice(_END_GAME_POWERS))),
+    )
+
+
 def add_every_signal(expr: Expr, shapes: Shapes) -> Expr:
     return expr + shapes.full_feedback(_TERM_SIZE * shapes.scale)
 
@@ -252,6 +272,7 @@ PLAIN_MUTATIONS = (
     Mutation("OP_BOUNDARY", notch, 2.0),
     Mutation("OP_BOUNDARY", narrow_condition, 0.4),
     Mutation("OP_DYNAMICS", add_signal, 1.2),
+    Mutation("OP_DYNAMICS", end_game, 2.0),
     Mutation("OP_DYNAMICS", add_every_signal, 0.4),
     Mutation("OP_DYNAMICS", memory.feed_state, 1.2),
     Mutation("OP_STATISTICAL", soften, 0.4),
