@@ -12,11 +12,11 @@ import pytest
 
 from autoaxiom.errors import SourceError
 from autoaxiom_workers import pool as pool_module
-from autoaxiom_workers.calls import File
+from autoaxiom_workers.calls import File, Named
 from autoaxiom_workers.errors import DeadlineError, MemoryLimitError, StoppedError, TaskError
 from autoaxiom_workers.nursery import Nursery
 from autoaxiom_workers.pool import ATTEMPTS, Pool
-from autoaxiom_workers.processes import has_ended
+from autoaxiom_workers.processes import end_all, has_ended
 from autoaxiom_workers.share import Share
 from tests.support import tasks
 from tests.support.cluster import wait_until
@@ -48,7 +48,7 @@ def pool(program):
             started = processes(program)
             folder = Path(started[0].cwd())
     assert all(map(has_ended, started))
-    assert nursery or not folder.exists()
+    assert not folder.exists()
 
 
 @pytest.fixture
@@ -169,3 +169,24 @@ def test_whichever_of_its_parts_is_killed_it_starts_again(share, tmp_path, progr
         wait_until(lambda before=before: all(map(has_ended, before)))
         gate.touch()
         assert share.collect(future) == "through"
+
+
+def test_a_failed_warm_up_and_workers_that_die_idle_cost_no_task():
+    with (
+        closing(Nursery(Named("os", "getcwd_"))) as nursery,
+        Pool(workers=5, nursery=nursery) as pool,
+        Share(pool, 60) as share,
+    ):
+        share.map(time.sleep, [0.5] * 5)
+        (head,) = (p for p in psutil.Process().children() if "getcwd_" in p.cmdline())
+        assert len(head.children()) > ATTEMPTS["crashed"]
+        end_all(head.children())
+        assert share.map(math.isqrt, [9]) == [3]
+
+
+def test_a_helper_of_a_worker_may_remove_its_files_first(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    with closing(Nursery()) as nursery, Pool(workers=1, nursery=nursery) as pool, Share(pool, 60) as share:
+        share.map(tasks.keep_a_helper, [scratch := tmp_path / "scratch"])
+        assert scratch.exists()
+    assert not scratch.exists()

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -46,3 +47,13 @@ def wait_for(gate):
     while not os.path.exists(gate):
         time.sleep(0.01)
     return "through"
+
+
+_helpers = []
+
+
+def keep_a_helper(scratch):
+    """It removes its file once its input closes, as a plant's host does."""
+    Path(scratch).touch()
+    words = ["sh", "-c", 'read -r _; rm "$0"', scratch]
+    _helpers.append(subprocess.Popen(words, stdin=subprocess.PIPE, start_new_session=True))

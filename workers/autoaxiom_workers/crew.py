@@ -53,8 +53,16 @@ class Crew:
     def _receiver(self, number: int) -> Worker:
         with self._lock:
             if number not in self._receiving:
-                self._receiving[number] = self._idle.pop() if self._idle else self._nursery.fork()
+                self._receiving[number] = self._idle_worker() or self._nursery.fork()
             return self._receiving[number]
+
+    def _idle_worker(self) -> Worker | None:
+        """The death of one that had no task is not held against the next task."""
+        while self._idle:
+            if not (worker := self._idle.pop()).has_died:
+                return worker
+            worker.end()
+        return None
 
     def _await(self, number: int, worker: Worker) -> None:
         kind, detail = worker.outcome()

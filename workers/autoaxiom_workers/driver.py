@@ -27,7 +27,7 @@ import psutil
 from autoaxiom.errors import AutoAxiomError
 from autoaxiom_workers import cluster
 from autoaxiom_workers.calls import Delivery
-from autoaxiom_workers.processes import end_all, has_ended
+from autoaxiom_workers.processes import end_family, has_ended
 from autoaxiom_workers.tasks import Limits, perform
 
 Message = tuple[Any, ...]
@@ -129,7 +129,7 @@ class Driver:
             self._pool.send(message)
 
     def _leave(self) -> NoReturn:
-        end_all(psutil.Process().children(recursive=True))
+        end_family(psutil.Process())
         shutil.rmtree(self._folder, ignore_errors=True)
         os._exit(0)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import gc
 import itertools
 import os
+import shutil
 import signal
 import socket
 import struct
@@ -22,8 +23,8 @@ from typing import Any, NoReturn
 import psutil
 
 from autoaxiom_workers.calls import Delivery, Named
-from autoaxiom_workers.cluster import scrubbed
-from autoaxiom_workers.processes import end_all, end_family, end_session
+from autoaxiom_workers.cluster import scratch_folder, scrubbed
+from autoaxiom_workers.processes import end_family, end_session
 from autoaxiom_workers.tasks import Limits, perform
 
 # An order is a worker's number. With a socket it asks for that worker, and without one for its end.
@@ -51,12 +52,21 @@ class Worker:
         try:
             kind, detail = self._lane.recv()
         except (EOFError, OSError):
+            is_own_fault = self._parent.is_alive()
             self.end()
-            return ("crashed", "its process died") if self._parent.is_alive() else ("lost", "it was killed")
+            return ("crashed", "its process died") if is_own_fault else ("lost", "it was killed")
         return kind, detail
 
+    @property
+    def has_died(self) -> bool:
+        """Asked of an idle worker, which has nothing else to say."""
+        return self._lane.poll()
+
     def end(self) -> None:
-        self._parent.order(self._number)
+        if self._parent.is_alive():
+            self._parent.order(self._number)
+        else:
+            self._parent.end()
 
     def _send(self, *message: Any) -> None:
         with suppress(OSError):  # a dead worker shows in `outcome`
@@ -83,23 +93,25 @@ class Nursery:
     def close(self) -> None:
         """Return once none of its processes is left."""
         with self._lock:
-            if not self._closed:
-                self._closed = True
-                self._parent.end()
+            self._closed = True
+            self._parent.end()
 
 
 class _Parent:
     """The controller's end of one life of the nursery's process."""
 
     def __init__(self, warm_up: Named | None) -> None:
+        self._folder = scratch_folder()
         self._orders, theirs = socket.socketpair()
         self._ordering = threading.Lock()  # or an order could go to whatever took the closed descriptor
+        self._ending = threading.Lock()
         names = [warm_up.module, warm_up.name] if warm_up else []
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *names],
                 pass_fds=[theirs.fileno()],
                 env=scrubbed(os.environ),
+                cwd=self._folder.name,  # as on Ray, so that a plant finds the same files on both
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 # Ctrl-C goes to the controller alone, which then stops things in order.
@@ -118,17 +130,22 @@ class _Parent:
                 self._orders.sendall(_ORDER.pack(number))
 
     def end(self) -> None:
-        end_family(self._handle)
-        # One that was killed has not ended its workers. They are still in its session.
-        end_session(self._process.pid)
-        self._process.wait()
-        with self._ordering:
-            self._orders.close()
+        with self._ending:
+            if self._orders.fileno() < 0:  # it was ended before, and its id may be another's by now
+                return
+            end_family(self._handle)
+            # One that was killed has not ended its workers. They are still in its session.
+            end_session(self._process.pid)
+            self._process.wait()
+            self._folder.cleanup()
+            with self._ordering:
+                self._orders.close()
 
 
 def _work(lane: Connection) -> NoReturn:
     # What a task prints, and the watchdog's traceback at a deadline, are not for the user's terminal.
-    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    os.dup2(1, 2)
+    os.register_at_fork(after_in_child=lane.close)  # or a task's own fork would hide this worker's death
     delivery = Delivery()
     try:
         while True:
@@ -154,22 +171,21 @@ def _attempt(call: bytes, delivery: Delivery, limits: Limits, cpu_seconds: float
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
-def _obey(orders: socket.socket) -> NoReturn:
+def _obey(orders: socket.socket) -> None:
     """A worker is collected only when its end is ordered, so its process id cannot have passed to another."""
     workers: dict[int, int] = {}
-    with suppress(OSError):
-        while True:
-            order, lanes, *_ = socket.recv_fds(orders, _ORDER.size, 1)
-            if not order:
-                break
-            (number,) = _ORDER.unpack(order)
-            if lanes:
+    while True:
+        order, lanes, *_ = socket.recv_fds(orders, _ORDER.size, 1)
+        if not order:
+            return
+        (number,) = _ORDER.unpack(order)
+        if lanes:
+            with suppress(OSError):  # with no room for a process, the worker shows as dead
                 workers[number] = _forked(lanes[0], orders)
-            elif pid := workers.pop(number, None):
-                end_family(psutil.Process(pid))
-                os.waitpid(pid, 0)
-    end_all(psutil.Process().children(recursive=True))
-    os._exit(0)
+            os.close(lanes[0])
+        elif pid := workers.pop(number, None):
+            end_family(psutil.Process(pid))
+            os.waitpid(pid, 0)
 
 
 def _forked(lane: int, orders: socket.socket) -> int:
@@ -177,14 +193,23 @@ def _forked(lane: int, orders: socket.socket) -> int:
         orders.close()
         os.set_inheritable(lane, False)
         _work(Connection(lane))
-    os.close(lane)
     return pid
 
 
-if __name__ == "__main__":
+def _main(descriptor: str, *warm_up: str) -> NoReturn:
+    folder = os.getcwd()
     gc.disable()  # the imports make no garbage worth the looking
-    if names := sys.argv[2:]:
-        Named(*names)()
+    if warm_up:
+        with suppress(Exception):  # the first task meets the same error, and reports it
+            Named(*warm_up)()
     gc.freeze()  # a collection would copy every page that the forks share
     gc.enable()
-    _obey(socket.socket(fileno=int(sys.argv[1])))
+    with suppress(ConnectionError):
+        _obey(socket.socket(fileno=int(descriptor)))
+    end_family(psutil.Process())
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
