@@ -282,7 +282,14 @@ def test_a_noisy_domain_is_tuned_on_more_seeds_in_a_round_twice_as_long():
 
 @pytest.mark.parametrize(
     ("rounds", "last_gain", "counts"),
-    [(3, 1, [32, 7, 3]), (4, 1, [16, 7, 3]), (6, 1, [8, 4, 3]), (12, 6, [16, 7, 3]), (18, 6, [8, 4, 3])],
+    [
+        (3, 1, [32, 7, 3]),
+        (14, 0, [16, 7, 3]),
+        (4, 1, [16, 7, 3]),
+        (6, 1, [8, 4, 3]),
+        (12, 6, [16, 7, 3]),
+        (18, 6, [8, 4, 3]),
+    ],
 )
 def test_a_search_narrows_as_it_stalls_and_later_if_it_gained_for_long(rounds, last_gain, counts):
     budget = plan(1e-5, LoopOptions(), noise=0, rounds=rounds, last_gain=last_gain)

@@ -25,7 +25,7 @@ _JUDGING_SHARE = 0.06
 # After this many rounds without a notable gain, only this share of the candidates is screened.
 _PATIENCE, _STALLED_SHARE = 3, 0.5
 # Once a search has stalled that long and also this many times as long as it gained, it is likely over, and
-# both screening and deepening take that share again.
+# both screening and deepening take that share again. One that has yet to gain at all is never over.
 _SETTLED = 1.5
 _FEWEST_SETTINGS, _FEWEST_JUDGING_SEEDS = 16, 4
 # The noise of a mean, as a share of the difference that matters, below which more seeds buy nothing.
@@ -68,8 +68,8 @@ def plan(cost: float, options: LoopOptions, *, noise: float, rounds: int = 0, la
     full = _counts(field, (widening, widening, max(widening, 1)))
     times = [share * seconds / count for share, count in zip(_SHARES, full, strict=True)]
     overdue = rounds - last_gain - _PATIENCE
-    stalled, settled = (_STALLED_SHARE if overdue >= wait else 1 for wait in (0, _SETTLED * last_gain))
-    counts = _counts(full, (stalled * settled, settled, 1))
+    is_stalled, is_settled = overdue >= 0, 0 < _SETTLED * last_gain <= overdue
+    counts = _counts(full, (_STALLED_SHARE ** (is_stalled + is_settled), _STALLED_SHARE**is_settled, 1))
     screening, deepening, polishing = (
         _stage(count, time, wanted, cost, noise, options.seeds)
         for count, time, wanted in zip(counts, times, _SETTINGS_WANTED, strict=True)

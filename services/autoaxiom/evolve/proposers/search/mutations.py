@@ -216,7 +216,7 @@ def add_signal(expr: Expr, shapes: Shapes) -> Expr:
 def end_game(expr: Expr, shapes: Shapes) -> Expr | None:
     """Where a run's end matters, act otherwise as it nears, since a move has ever less time to pay."""
     horizon = shapes.sample.domain.horizon
-    if horizon is None or not shapes.signals.clocked:
+    if horizon is None or not shapes.signals.conventions.clock_matters:
         return None
     end = horizon.steps * horizon.dt
 
