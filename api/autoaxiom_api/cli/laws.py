@@ -1,4 +1,4 @@
-"""`verify`, `repair` and `simulate`: questions about one law. They start no Ray and store nothing."""
+"""`verify`, `repair` and `simulate`: questions about one law. They start no workers and store nothing."""
 
 from __future__ import annotations
 
