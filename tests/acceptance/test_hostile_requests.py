@@ -37,6 +37,8 @@ def lab():
         controller = psutil.Process(server.process.pid)
         controller.rlimit(resource.RLIMIT_DATA, (controller.memory_info().data + 2**31,) * 2)
         client = stack.enter_context(Client(server.url))
+        # A new installation compiles its kernels first, which on a slow machine outlasts the spare worker.
+        client.wait(client.submit(SMALL).id)
         yield SimpleNamespace(**locals())
 
 
