@@ -62,9 +62,9 @@ def test_a_law_that_never_fails_is_not_given_up_for_a_shorter_one_that_seldom_do
 def test_the_headline_is_the_smallest_law_within_the_tolerance_and_the_best_stays_on_the_front(oven):
     lowest = oven.front[-1].objective.mean
     assert oven.best.law == next(p.law for p in oven.front if p.objective.mean <= 1.005 * lowest)
-    loose = studied(TANK, tolerance=0.4)
+    loose = studied(TANK, tolerance=0.2, seed=2)
     assert loose.best.size < loose.front[-1].size
-    assert loose.best.objective.mean < 1.45 * loose.front[-1].objective.mean
+    assert loose.best.objective.mean < 1.25 * loose.front[-1].objective.mean
 
 
 def test_no_constant_is_long_and_each_has_its_sensitivity(oven):
