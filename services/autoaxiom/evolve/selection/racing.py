@@ -33,6 +33,9 @@ _RETUNED_ROUNDS = 3
 # law is expected to gain from more tuning.
 _LEAST_GAIN, _HOPEFUL_ALLOWANCE = 3e-4, 0.01
 _HOPEFUL_OUTSIDERS, _SHORTER_PLACES = 2, 2
+# The share of the score that memory must gain, as a state has to be kept and reset wherever the law runs. The
+# headline may give up one tolerance, so twice the default leaves it a gain of at least that.
+_MEMORY_MUST_GAIN = 0.01
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,9 @@ class Racing:
     def preferred(
         self, contenders: Sequence[Contender], state: State, options: LoopOptions
     ) -> list[Contender]:
-        def loss(contender: Contender) -> float:
-            return contender[1].loss + contender[0].fragility
-
-        by_loss = sorted(contenders, key=loss)
-        near = _near_best(by_loss, loss, options.tolerance)
+        worth = min(_MEMORY_MUST_GAIN, 2 * options.tolerance)
+        by_loss = sorted(_without_idle_memory(contenders, worth), key=_charged_loss)
+        near = _near_best(by_loss, _charged_loss, options.tolerance)
         if near and _is_flawless(near[0]):
             near = [contender for contender in near if _is_flawless(contender)]
         # Among laws that score alike, a proof for every run counts for more than a few nodes.
@@ -95,6 +96,29 @@ class Racing:
 def _near_best(items: Sequence[Item], loss: Callable[[Item], float], tolerance: float) -> list[Item]:
     lowest = min(map(loss, items), default=0.0)
     return [item for item in items if loss(item) <= lowest + tolerance * abs(lowest)]
+
+
+def _charged_loss(contender: Contender) -> float:
+    return contender[1].loss + contender[0].fragility
+
+
+def _without_idle_memory(contenders: Sequence[Contender], worth: float) -> list[Contender]:
+    """Where a law without states is within `worth` of the best, the longer laws with states do not pay.
+
+    A law that the study began with stays, as does one that is better in a way that its score does not show.
+    """
+    plain = [c for c in _near_best(contenders, _charged_loss, worth) if not c[0].law.states]
+
+    def is_idle(contender: Contender) -> bool:
+        member = contender[0]
+        return bool(member.round and member.law.states) and any(
+            other[0].size < member.size
+            and set(other[0].rests_on) <= set(member.rests_on)
+            and _is_flawless(other) >= _is_flawless(contender)
+            for other in plain
+        )
+
+    return [contender for contender in contenders if not is_idle(contender)]
 
 
 def _is_flawless(contender: Contender) -> bool:

@@ -15,15 +15,15 @@ from typing import ClassVar, NamedTuple
 
 from autoaxiom.evolve.assignment import Assignment, Task
 from autoaxiom.evolve.candidate import Candidate, Proposal, Step
-from autoaxiom.evolve.conventions import conventions_of, reads_clock
+from autoaxiom.evolve.conventions import COMPARISONS, conventions_of, reads_clock
 from autoaxiom.evolve.guards import counted_size, within_guard
 from autoaxiom.evolve.proposers.base import Brief, Proposals
 from autoaxiom.evolve.proposers.search.mutations import REDUCE
 from autoaxiom.evolve.proposers.search.radical import Change, Order, Radical
-from autoaxiom.evolve.tuning.template import filled, rounded, template_of
+from autoaxiom.evolve.tuning.template import filled, is_anti_windup, rounded, template_of
 from autoaxiom.evolve.tuning.tidying import tidied
 from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.ir import distinct
+from autoaxiom.language.ir import distinct, symbols
 from autoaxiom.language.normal import fingerprint
 
 _ATTEMPTS = 12  # for each proposal wanted
@@ -99,6 +99,10 @@ def _review(assignment: Assignment, change: Change, *, debate: bool) -> Proposal
         return None
     if _misuses_clock(domain, settled.core, parent.core):
         return None
+    if assignment.options.robust and _switches_on_integrator(settled.core) > _switches_on_integrator(
+        parent.core
+    ):
+        return None
     steps = [Step("radical", change.operator, core if debate else settled.law)]
     if debate:
         steps += [Step("guardian", "OP_BOUNDARY", guarded.law), Step("consensus", REDUCE, settled.law)]
@@ -115,3 +119,14 @@ def _misuses_clock(domain: Domain, core: Law, parent: Law) -> bool:
     # Where the file's author wrote waves of a law's own, any wave may be tried.
     phases = None if reads_clock(*written, phases=conventions.phases) else conventions.phases
     return reads_clock(*core.formulas, phases=phases) and not reads_clock(*parent.formulas)
+
+
+def _switches_on_integrator(core: Law) -> bool:
+    """An integrator settles at whatever the real plant needs, so a threshold on it suits only the model."""
+    integrators = {
+        name for name, update in core.nexts.items() if is_anti_windup(update) and name in symbols(update)
+    }
+    return any(
+        node.op in COMPARISONS and not integrators.isdisjoint(symbols(node))
+        for node in distinct(*core.formulas)
+    )
