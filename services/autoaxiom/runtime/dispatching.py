@@ -24,7 +24,9 @@ def dispatcher_of(function: Callable[..., Any], *, counting: bool) -> Any:
     dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=counting)(function)
     if not numba.config.DISABLE_JIT and (kept := _cache_for(function)):
         # Numba's own stamp covers one file, so it would miss an edit to a callee in another.
-        kept._cache_file._source_stamp = source_key(Path(function.__code__.co_filename))
+        # This file holds the compiler's options.
+        files = Path(function.__code__.co_filename), Path(__file__)
+        kept._cache_file._source_stamp = "".join(map(source_key, files))
         dispatcher._cache = kept
     return dispatcher
 
