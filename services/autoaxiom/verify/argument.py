@@ -19,7 +19,7 @@ from autoaxiom.verify.falsify.record import record
 from autoaxiom.verify.invariants.growth import may_explode
 from autoaxiom.verify.invariants.guard import guard_facts, stopping_sets
 from autoaxiom.verify.invariants.induction import Induction
-from autoaxiom.verify.invariants.search import bound, by_invariant, by_ranges, is_small
+from autoaxiom.verify.invariants.search import bound, bound_on_ranges, by_invariant, by_ranges, is_small
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.probe import Witness, finite
 
@@ -79,7 +79,10 @@ class Argument:
         about_runs = dict.fromkeys(filter(dynamics.is_about_runs, proof.open))
         pointwise = [obligation for obligation in proof.open if obligation not in about_runs]
         failure = self._on_ranges(pointwise)
-        if failure and (failure := self._in_earnest(failure, pointwise)) and not self._is_unbounded(failure):
+        if failure and not self._effort and (lasting := self._at_a_glance(failure, pointwise)):
+            return Outcome(failure=lasting)
+        failure = failure and self._in_earnest(failure, pointwise)
+        if failure and not self._is_unbounded(failure, proof):
             return self._at_a_point(failure)
         if failure := failure or self._on_ranges(list(about_runs)):
             return self._beyond_one_step(failure)
@@ -98,7 +101,19 @@ class Argument:
         if not (unranged := self._unranged(failure)):
             return failure
         bound(self._domain, self._proof, unranged)
-        ranges = self._proof.ranges()
+        return self._within(self._proof, obligations)
+
+    def _at_a_glance(self, failure: Failure, obligations: Sequence[Obligation]) -> Failure | None:
+        """A failure that lasts when the states without a range are bounded by those that have one."""
+        if not (unranged := self._unranged(failure)):
+            return None
+        trusting = bound_on_ranges(self._domain, self._proof, unranged)
+        lasting = self._within(trusting, obligations)
+        return lasting if lasting and not self._is_unbounded(lasting, trusting) else None
+
+    def _within(self, proof: Induction, obligations: Sequence[Obligation]) -> Failure | None:
+        """The first failure on the declared ranges, and on the proof's bounds for states that have none."""
+        ranges = proof.ranges()
         narrowed = {
             name: finite(ranges[name])
             for name in self._dynamics.changing
@@ -110,13 +125,13 @@ class Argument:
         flat, read = self._dynamics.flat, symbols(failure.obligation.claim)
         return [name for name in read if name in self._dynamics.changing and not flat.symbols[name].bounds]
 
-    def _is_unbounded(self, failure: Failure) -> bool:
+    def _is_unbounded(self, failure: Failure, proof: Induction) -> bool:
         """Whether the failure may only show that a state without a range has no bound yet, or too loose a
         one.
         """
         if failure.obligation.kind == "defined":
             return bool(self._unranged(failure))
-        ranges = self._proof.ranges()
+        ranges = proof.ranges()
         widths = (ranges[name].high - ranges[name].low for name in self._unranged(failure))
         return any(map(math.isinf, widths))
 

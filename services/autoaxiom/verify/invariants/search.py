@@ -67,6 +67,15 @@ def bound(domain: Domain, proof: Induction, states: Sequence[str]) -> None:
     _bound(proof, cone)
 
 
+def bound_on_ranges(domain: Domain, proof: Induction, states: Sequence[str]) -> Induction:
+    """As `bound`, in a fork that takes the declared ranges on trust. To prove them can take seconds."""
+    cone, symbols_of = proof.dynamics.cone(states), proof.dynamics.flat.symbols
+    _adopt_common(domain, proof, cone)
+    trusting = proof.fork(proof.uncovered(name for name in cone if symbols_of[name].bounds))
+    _bound(trusting, [name for name in cone if not symbols_of[name].bounds])
+    return trusting
+
+
 def _adopt_common(domain: Domain, proof: Induction, states: Sequence[str]) -> None:
     for name in dict.fromkeys(map(base_name, proof.uncovered(states))):
         proof.adopt(common_facts(domain, name))
