@@ -65,7 +65,9 @@ def fit_legs(options: FitOptions) -> int:
 
 
 def recovery_seconds(options: RecoveryOptions, runs: int) -> float:
-    typical = min(_RECOVERY_SECONDS[options.method], options.time_limit or float("inf"))
+    """With noise no formula is exact, so a run seldom ends early."""
+    usual = (_SEARCH_SECONDS if options.noise else _RECOVERY_SECONDS)[options.method]
+    typical = min(usual, options.time_limit or float("inf"))
     return runs * _budgeted(typical, options.evaluations)
 
 

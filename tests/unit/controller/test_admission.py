@@ -114,6 +114,12 @@ def test_an_estimate_follows_the_work(controller):
     )
 
 
+def test_a_noisy_recovery_is_expected_to_use_its_time(controller):
+    runs = {"suite": "nguyen", "runs": 1, "time_limit": 10}
+    assert submit(controller, "recovery", **runs).estimated_seconds < 12
+    assert submit(controller, "recovery", **runs, noise=0.01).estimated_seconds == 12 * 10
+
+
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [

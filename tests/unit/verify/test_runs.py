@@ -222,3 +222,18 @@ def test_a_trace_replays_under_another_law():
 def test_a_line_never_follows_from_the_range_of_its_own_state():
     plant = ONE + "state x = 0 in 0..1; next x = x + 1e-9; always(x <= 1)"
     assert verdict_of(plant, "u = 0", effort=0).status == "unknown"
+
+
+def test_a_quick_verdict_bounds_a_filter_by_the_declared_range_of_what_it_follows():
+    plant = """
+    state level = 1 in 0..5
+    control u in 0..9
+    u = 0
+    next level = level + 0.1 * (u - 1)
+    always(level < 4 or u <= 2)
+    """
+    law = "state f = 0; next f = f + 0.3 * (level - f); u = clamp(3 - f, 0, 9)"
+    verdict = verdict_of(plant, law, effort=0)
+    assert verdict.status == "refuted"
+    assert verdict.trace is None
+    assert 0 <= verdict.counterexample["f"] < 1
