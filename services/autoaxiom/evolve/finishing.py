@@ -198,7 +198,7 @@ class _Finishing:
         if (verdict := self._steps[-1].verdict) is None:
             return candidate
         controls = sample.outputs(candidate.law, limited=False)
-        for thinner in dict.fromkeys((*simplest, *thinner_guards(candidate))):
+        for thinner in dict.fromkeys((*simplest, *thinner_guards(self._examiner.domain, candidate))):
             # A piece that acts in some run is needed, and costs no proof to find so.
             is_idle = np.array_equal(sample.outputs(thinner.law, limited=False), controls, equal_nan=True)
             if is_idle and self._examiner.proves(thinner.law, verdict.rests_on):

@@ -80,11 +80,18 @@ def thicker_guards(domain: Domain, candidate: Candidate) -> Iterator[Candidate]:
         yield _around(law, cores)
 
 
-def thinner_guards(candidate: Candidate) -> Iterator[Candidate]:
-    """The same core under each guard that has one piece fewer, the shortest first."""
+def thinner_guards(domain: Domain, candidate: Candidate) -> Iterator[Candidate]:
+    """The same core under each guard that has one piece fewer, the shortest first.
+
+    A law with states keeps the ends of its controls' ranges. To do without one would save it a node, and
+    cost each of its children a proof about whole runs.
+    """
     for name, guard in candidate.guard.rules.items():
+        ends = (domain.symbols[name].bounds or ()) if candidate.core.states else ()
+        kept = set(map(const, ends)).intersection(distinct(guard))
         for thinner in sorted(_thinner(guard), key=lambda expr: expr.size):
-            yield replace(candidate, guard=Law({**candidate.guard.rules, name: thinner}))
+            if kept.issubset(distinct(thinner)):
+                yield replace(candidate, guard=Law({**candidate.guard.rules, name: thinner}))
 
 
 def _around(law: Law, cores: dict[str, Expr]) -> Candidate:

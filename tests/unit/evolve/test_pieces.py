@@ -223,8 +223,15 @@ def test_a_child_inherits_the_guard_that_repair_added():
     guarded = split(tank(), parse_law("u = clamp(2 * level, if(level > 9, 3, 0), 20)"), core)
     child = saturated(tank(), guarded.around(parse_law("u = sqrt(level)")))
     assert show_law(child.law) == "u = clamp(sqrt(level), if(level > 9, 3, 0), 20)"
-    thinner = {show_law(candidate.law) for candidate in thinner_guards(child)}
+    thinner = {show_law(candidate.law) for candidate in thinner_guards(tank(), child)}
     assert {"u = min(sqrt(level), 20)", "u = clamp(sqrt(level), 0, 20)"} <= thinner
+
+
+def test_a_law_with_states_sheds_only_what_lies_inside_its_controls_range():
+    core = parse_law("state f = 0; next f = level; u = 2 * f")
+    law = parse_law("state f = 0; next f = level; u = clamp(2 * f, if(level > 9, 3, 0), 20)")
+    thinner = {show(each.law.rules["u"]) for each in thinner_guards(tank(), split(tank(), law, core))}
+    assert thinner == {"clamp(2 * f, 0, 20)"}
 
 
 def test_the_tuner_finds_the_optimum_and_leaves_the_guard_alone():
