@@ -63,6 +63,8 @@ class Study:
     ) -> None:
         if not isinstance(domain, System):
             raise InputError("a Study takes what autoaxiom.load or autoaxiom.parse gives")
+        if proposer is not None and not hasattr(proposer, "propose"):
+            raise InputError(f"a proposer is an object such as autoaxiom.Search(), not {proposer!r}")
         self._system = domain
         self._options = _checked(
             law=law,

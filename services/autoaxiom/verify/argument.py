@@ -11,7 +11,7 @@ from typing import NamedTuple
 from autoaxiom.language.domain import UNBOUNDED, Domain
 from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.runtime.trace import Trace
-from autoaxiom.verify.closed_loop import declared
+from autoaxiom.verify.closed_loop import declared, has_rates
 from autoaxiom.verify.decision import Failure, Scopes, first_failure
 from autoaxiom.verify.dynamics import Dynamics
 from autoaxiom.verify.falsify.attack import Attack, Crossing
@@ -79,8 +79,8 @@ class Argument:
         about_runs = dict.fromkeys(filter(dynamics.is_about_runs, proof.open))
         pointwise = [obligation for obligation in proof.open if obligation not in about_runs]
         failure = self._on_ranges(pointwise)
-        if failure and not self._effort and (lasting := self._at_a_glance(failure, pointwise)):
-            return Outcome(failure=lasting)
+        if failure and (lasting := self._at_a_glance(failure, pointwise)):
+            return Outcome(failure=lasting, unreached=True)
         failure = failure and self._in_earnest(failure, pointwise)
         if failure and not self._is_unbounded(failure, proof):
             return self._at_a_point(failure)
@@ -104,8 +104,11 @@ class Argument:
         return self._within(self._proof, obligations)
 
     def _at_a_glance(self, failure: Failure, obligations: Sequence[Obligation]) -> Failure | None:
-        """A failure that lasts when the states without a range are bounded by those that have one."""
-        if not (unranged := self._unranged(failure)):
+        """A failure that lasts when the states without a range are bounded by those that have one.
+
+        Tighter bounds might remove it. But under a `der` they take seconds, which no effort of 0 should.
+        """
+        if self._effort or not has_rates(self._dynamics.flat) or not (unranged := self._unranged(failure)):
             return None
         trusting = bound_on_ranges(self._domain, self._proof, unranged)
         lasting = self._within(trusting, obligations)

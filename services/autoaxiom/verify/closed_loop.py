@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from autoaxiom.language.domain import DISTRIBUTIONS, UNBOUNDED, Domain, Symbol
 from autoaxiom.language.flatten import stepped
+from autoaxiom.language.integrate import INTERNAL
 from autoaxiom.language.ir import Expr, call, const, sym, symbols
 from autoaxiom.language.operators import constant_value
 from autoaxiom.verify.arithmetic import REALS
@@ -42,6 +43,11 @@ def is_supplied(flat: Domain, name: str) -> bool:
     return flat.plant is not None and name not in flat.nexts
 
 
+def has_rates(flat: Domain) -> bool:
+    """Whether some state follows a `der`."""
+    return any(name.startswith(INTERNAL) for name in flat.rules)
+
+
 class ClosedLoop:
     """Makes each different node once, so that nodes can be compared by identity."""
 
@@ -69,7 +75,12 @@ class ClosedLoop:
         return Scope(box, REALS).enclose(expr)
 
     def _any_state(self, symbol: Symbol) -> Expr:
-        return self.open(symbol.name, declared(symbol))
+        name, first = symbol.name, symbol.value
+        stays = self.flat.nexts.get(name, sym(name)) == sym(name) and not is_supplied(self.flat, name)
+        # A range is a claim to cover all of it. Without one, a state that never changes is its first value.
+        if stays and not symbol.bounds and first is not None and first.op == "const":
+            return self.open(name, Input(first.value, first.value))
+        return self.open(name, declared(symbol))
 
     def _initial_state(self, symbol: Symbol) -> Expr:
         # A plant may write its state before the first step.

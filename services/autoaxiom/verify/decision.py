@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from autoaxiom.language.integrate import INTERNAL
 from autoaxiom.language.ir import Expr, distinct, sym
 from autoaxiom.verify.arithmetic import DOUBLES, REALS, Arithmetic
 from autoaxiom.verify.bisection import Bisection, doubt
-from autoaxiom.verify.closed_loop import ClosedLoop, Input
+from autoaxiom.verify.closed_loop import ClosedLoop, Input, has_rates
 from autoaxiom.verify.exact.inequalities import Inequalities
 from autoaxiom.verify.obligations import Obligation
 from autoaxiom.verify.outline import outline
@@ -94,7 +93,7 @@ class Scopes:
                 hard.remove(obligation)
                 unsettled |= {obligation: outcome.point} if isinstance(outcome, Witness) else {}
         # Z3 spends its whole clock on such a claim, and settles none.
-        unsettled |= {o: None for o in hard if self._has_rates() and _degree(o.claim) > _MOST_DEGREE}
+        unsettled |= {o: None for o in hard if has_rates(self.flat) and _degree(o.claim) > _MOST_DEGREE}
         if hard := [obligation for obligation in hard if obligation not in unsettled]:
             answers = ask_plainly(hard, self.whole(hard[0], REALS), self.inputs, self.effort)
             for obligation, (status, point) in zip(hard, answers, strict=True):
@@ -106,10 +105,7 @@ class Scopes:
         """The stages of a `der` nest its rate many times over, which intervals bear far better than Z3
         does.
         """
-        return obligation.claim.depth > _NESTED_DEPTH and self._has_rates()
-
-    def _has_rates(self) -> bool:
-        return any(name.startswith(INTERNAL) for name in self.flat.rules)
+        return obligation.claim.depth > _NESTED_DEPTH and has_rates(self.flat)
 
 
 def _degree(claim: Expr) -> float:

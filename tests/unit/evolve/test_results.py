@@ -200,6 +200,8 @@ def test_progress_goes_to_standard_error(capsys):
 def test_bad_arguments_are_named():
     with pytest.raises(autoaxiom.InputError, match="tolerance"):
         autoaxiom.Study(autoaxiom.parse(TANK), tolerance=-1)
+    with pytest.raises(autoaxiom.InputError, match="not 'llm'"):
+        autoaxiom.Study(autoaxiom.parse(TANK), proposer="llm")
     with pytest.raises(autoaxiom.InputError, match=r"autoaxiom\.load"):
         autoaxiom.Study("tank.axiom")
 

@@ -24,11 +24,7 @@ simulate 60 steps of 1
 metric miss = average(abs(temp - 100))
 minimize miss
 """
-PI = """
-state integral = 40
-power = clamp(integral + 2 * (100 - temp), 0, 100)
-next integral = clamp(integral + 0.3 * (100 - temp), 0, 100)
-"""
+PI = "state integral = 40; power = clamp(integral + 2 * (100 - temp), 0, 100); next integral = "
 
 
 def contender(key, law, size, loss, *, spread=0.1, **fields):
@@ -71,12 +67,34 @@ def test_memory_may_pay_otherwise_than_by_its_score(plain, filtered):
     assert preferred(*laws)[0] == "filtered"
 
 
+def test_memory_comes_back_when_the_law_without_it_fails_on_the_test_seeds():
+    lag = """
+    state y = 0 in -9..9
+    hidden z = 0 in -9..9
+    control u in -9..9
+    u = -3
+    w ~ normal(0, 0.9)
+    next y = clamp(w, -9, 9)
+    next z = y
+    monitor(u - z < 2.8)
+    simulate 50 steps of 1
+    metric cost = average(100 + 0.1 * y + (u - z)^2)
+    minimize cost
+    """
+    best = autoaxiom.Study(autoaxiom.parse(lag), seeds=20, effort=0.3).run(3).best
+    assert any("failed on the test seeds" in note for note in best.notes)
+    assert best.objective.mean < 100.1
+
+
 def test_the_autoscaler_gets_a_short_law():
     assert autoaxiom.Study(autoaxiom.load(AUTOSCALER)).run(progress=False).best.size <= 18
 
 
 @pytest.mark.parametrize("robust", [False, True])
-def test_a_robust_search_sets_no_threshold_on_an_integrator(robust):
+@pytest.mark.parametrize(
+    "update", ["clamp(integral + 0.3 * (100 - temp), 0, 100)", "integral + 0.15 * (power - integral)"]
+)
+def test_a_robust_search_sets_no_threshold_on_an_integrator(robust, update):
     drafts = []
 
     class Watched:
@@ -87,7 +105,7 @@ def test_a_robust_search_sets_no_threshold_on_an_integrator(robust):
             return Search(1).propose(brief)
 
     system = autoaxiom.parse(OVEN)
-    autoaxiom.Study(system, law=PI, robust=robust, proposer=Watched(), seeds=8, effort=0.05).run(1)
+    autoaxiom.Study(system, law=PI + update, robust=robust, proposer=Watched(), seeds=8, effort=0.05).run(1)
     compared = {
         name
         for core in drafts

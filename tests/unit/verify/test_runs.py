@@ -224,16 +224,18 @@ def test_a_line_never_follows_from_the_range_of_its_own_state():
     assert verdict_of(plant, "u = 0", effort=0).status == "unknown"
 
 
-def test_a_quick_verdict_bounds_a_filter_by_the_declared_range_of_what_it_follows():
-    plant = """
-    state level = 1 in 0..5
-    control u in 0..9
-    u = 0
-    next level = level + 0.1 * (u - 1)
-    always(level < 4 or u <= 2)
-    """
-    law = "state f = 0; next f = f + 0.3 * (level - f); u = clamp(3 - f, 0, 9)"
-    verdict = verdict_of(plant, law, effort=0)
-    assert verdict.status == "refuted"
-    assert verdict.trace is None
-    assert 0 <= verdict.counterexample["f"] < 1
+@pytest.mark.parametrize(
+    ("step", "quick"), [("next x = 0.5 * x + feed", "proved"), ("der x = feed - 0.5 * x", "unknown")]
+)
+def test_a_quick_verdict_never_refutes_a_filter_that_only_the_law_keeps_small(step, quick):
+    plant = "state x = 0.5 in 0..100; control feed in 0..50; control u in 0..2;"
+    plant += f"{step}; simulate 50 steps of 0.5"
+    law = "state f = 0; next f = 0.7 * f + 0.3 * x; u = f; feed = 0.5"
+    assert verdict_of(plant, law, effort=0).status == quick
+    assert verdict_of(plant, law).proved
+
+
+@pytest.mark.parametrize("update", ["", "next k = k"])
+@pytest.mark.parametrize(("first", "status"), [("1", "proved"), ("3", "refuted"), ("1 in 0..3", "refuted")])
+def test_a_state_that_never_changes_and_has_no_range_is_its_first_value(update, first, status):
+    assert verdict_of("control u in 0..2", f"state k = {first}\nu = k\n{update}").status == status

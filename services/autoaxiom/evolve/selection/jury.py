@@ -64,6 +64,7 @@ class Jury:
         assert domain.objective is not None
         contenders = self._contenders()
         member, trial, proof = self._winner(contenders)
+        contenders = self._selection.preferred(contenders, state, self._options)
         rivals = [(domain.law, False), *((baseline, True) for baseline in domain.baselines.values())]
         verdicts = self._dispatcher.map(_rival_verdict, rivals)
         judged = [(law, verdict) for (law, _), verdict in zip(rivals, verdicts, strict=True)]
@@ -122,21 +123,25 @@ class Jury:
         return show_law(core) if core else None
 
     def _contenders(self) -> list[Contender]:
-        """The laws that can win, in the selection's order."""
+        """The laws that can win."""
         state = self._state
         members = {m.key: m for m in (*state.members, state.start, state.given) if m and not m.failure}
         trials = self._dispatcher.spread(_on_choice_seeds, [member.law for member in members.values()])
-        passed = [pair for pair in zip(members.values(), trials, strict=True) if pair[1].eligible]
-        return self._selection.preferred(passed, state, self._options)
+        return [pair for pair in zip(members.values(), trials, strict=True) if pair[1].eligible]
 
     def _winner(self, contenders: list[Contender]) -> tuple[Member, Trial, Verdict | None]:
-        """The first contender that passes on the test seeds. One that does not is struck off."""
+        """The selection's first contender that passes on the test seeds.
+
+        One that does not is struck off, and the selection chooses anew, as it may have stood in others' way.
+        """
         running = {member.key for member, _ in contenders}
         floor = [member for member in self._selection.floor(self._state) if member.key in running]
         marks = self._dispatcher.spread(_mark, [member.law for member in floor])
         bar = min((mark.trial.loss for mark in marks if mark.trial and mark.trial.eligible), default=math.inf)
-        for contender in list(contenders):
+        tried: set[str] = set()
+        while contender := self._next_preferred(contenders, tried):
             member = contender[0]
+            tried.add(member.key)
             (mark,) = self._dispatcher.spread(_mark, [member.law])
             trial, proof = mark.trial, mark.verdict
             if proof is not None and not proof.proved:
@@ -151,6 +156,10 @@ class Jury:
             contenders[:] = [other for other in contenders if other is not contender]
         reason = self._state.best.failure or "each finalist failed on seeds that the search had not seen"
         raise AutoAxiomError(f"no proved law passed the simulations: {reason}")
+
+    def _next_preferred(self, contenders: list[Contender], tried: set[str]) -> Contender | None:
+        preferred = self._selection.preferred(contenders, self._state, self._options)
+        return next((contender for contender in preferred if contender[0].key not in tried), None)
 
     def _proved_front(self, contenders: list[Contender]) -> list[Contender]:
         """A draft got a quick proof, so each law of the front is put to the prover in earnest."""
@@ -168,7 +177,9 @@ class Jury:
         horizon, state, notes = self._system.domain.horizon, self._state, self._notes
         assert horizon is not None
         if not improved:
-            notes.append("Nothing was found that beats the starting law on the test seeds.")
+            notes.append(
+                "Nothing was found that beats the starting law on the test seeds by more than their noise."
+            )
         if member.fragility:
             notes.append(
                 "The score collapses when one of the law's constants changes by 1%: copy them exactly."

@@ -23,7 +23,7 @@ from autoaxiom.evolve.proposers.search.radical import Change, Order, Radical
 from autoaxiom.evolve.tuning.template import filled, is_anti_windup, rounded, template_of
 from autoaxiom.evolve.tuning.tidying import tidied
 from autoaxiom.language.domain import Domain, Law
-from autoaxiom.language.ir import distinct, symbols
+from autoaxiom.language.ir import Expr, distinct, symbols
 from autoaxiom.language.normal import fingerprint
 
 _ATTEMPTS = 12  # for each proposal wanted
@@ -99,8 +99,10 @@ def _review(assignment: Assignment, change: Change, *, debate: bool) -> Proposal
         return None
     if _misuses_clock(domain, settled.core, parent.core):
         return None
-    if assignment.options.robust and _switches_on_integrator(settled.core) > _switches_on_integrator(
-        parent.core
+    if (
+        assignment.options.robust
+        and _switches_on_integrator(domain, settled.core)
+        and not _switches_on_integrator(domain, parent.core)
     ):
         return None
     steps = [Step("radical", change.operator, core if debate else settled.law)]
@@ -121,11 +123,15 @@ def _misuses_clock(domain: Domain, core: Law, parent: Law) -> bool:
     return reads_clock(*core.formulas, phases=phases) and not reads_clock(*parent.formulas)
 
 
-def _switches_on_integrator(core: Law) -> bool:
+def _switches_on_integrator(domain: Domain, core: Law) -> bool:
     """An integrator settles at whatever the real plant needs, so a threshold on it suits only the model."""
-    integrators = {
-        name for name, update in core.nexts.items() if is_anti_windup(update) and name in symbols(update)
-    }
+
+    def integrates(name: str, update: Expr) -> bool:
+        read = set(symbols(update))
+        follows_control = update.op != "if" and not read.isdisjoint(domain.controls)
+        return name in read and (is_anti_windup(update) or follows_control)
+
+    integrators = {name for name, update in core.nexts.items() if integrates(name, update)}
     return any(
         node.op in COMPARISONS and not integrators.isdisjoint(symbols(node))
         for node in distinct(*core.formulas)
