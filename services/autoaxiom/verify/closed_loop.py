@@ -75,12 +75,7 @@ class ClosedLoop:
         return Scope(box, REALS).enclose(expr)
 
     def _any_state(self, symbol: Symbol) -> Expr:
-        name, first = symbol.name, symbol.value
-        stays = self.flat.nexts.get(name, sym(name)) == sym(name) and not is_supplied(self.flat, name)
-        # A range is a claim to cover all of it. Without one, a state that never changes is its first value.
-        if stays and not symbol.bounds and first is not None and first.op == "const":
-            return self.open(name, Input(first.value, first.value))
-        return self.open(name, declared(symbol))
+        return self.open(symbol.name, declared(symbol))
 
     def _initial_state(self, symbol: Symbol) -> Expr:
         # A plant may write its state before the first step.

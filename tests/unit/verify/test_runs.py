@@ -233,9 +233,3 @@ def test_a_quick_verdict_never_refutes_a_filter_that_only_the_law_keeps_small(st
     law = "state f = 0; next f = 0.7 * f + 0.3 * x; u = f; feed = 0.5"
     assert verdict_of(plant, law, effort=0).status == quick
     assert verdict_of(plant, law).proved
-
-
-@pytest.mark.parametrize("update", ["", "next k = k"])
-@pytest.mark.parametrize(("first", "status"), [("1", "proved"), ("3", "refuted"), ("1 in 0..3", "refuted")])
-def test_a_state_that_never_changes_and_has_no_range_is_its_first_value(update, first, status):
-    assert verdict_of("control u in 0..2", f"state k = {first}\nu = k\n{update}").status == status
