@@ -91,6 +91,14 @@ def sample_of(formula):
         ("log(x/7.389056098930650 + 1/7.389056098930650)", "log(x + 1) - 2"),
         ("sqrt(x)/sqrt(y + 2)", "sqrt(x / (y + 2))"),
         ("sqrt((x^2 - 14*x + 49)*y)", "(7 - x) * sqrt(y)"),
+        ("-log(y/x)", "log(x / y)"),
+        ("1.5707963267948966 - atan(y/x)", "atan(x / y)"),
+        ("atan(y/(3*x)) - 1.5707963267948966", "-atan(3 * x / y)"),
+        ("1 - cos(x)^2", "sin(x)^2"),
+        ("y - y*sin(x)^2", "y * cos(x)^2"),
+        ("(cos(2*x*y) + 1)/2", "cos(x * y)^2"),
+        ("(1 - cos(2*x))/2", "sin(x)^2"),
+        ("1 - cos(x)", "1 - cos(x)"),
     ],
 )
 def test_a_formula_is_spelled_plainly(found, plain):

@@ -127,7 +127,7 @@ def _rewrites(form: Sum) -> Iterator[Sum]:
     yield from equivalents(form)
     for place, part in places(form):
         if len(part) <= _MOST_TERMS:
-            for rule in (_pivots, _divisions, _common_denominators, _factorings, _roots, _pairs):
+            for rule in (_pivots, _divisions, _common_denominators, _factorings, _roots, _pairs, _twins):
                 yield from (put(form, place, new) for new in rule(part))
 
 
@@ -146,6 +146,29 @@ def _pivots(part: Sum) -> Iterator[Sum]:
                 elif op == "log" and size > 0:
                     split = (Term(math.log(size)), alone(Factor(op, unit)))
                     yield with_factor(part, i, j, Factor(GROUP, split, power))
+
+
+def _twins(part: Sum) -> Iterator[Sum]:
+    """Functions that differ by a scale and an offset fit alike, so rounding decided which one was found."""
+    for i, term in enumerate(part):
+        for j, factor in enumerate(term.factors):
+            for twin in _twins_of(factor):
+                others = term.factors[:j] + term.factors[j + 1 :]
+                yield with_term(part, i, *(Term(term.coefficient * c, others + own) for c, own in twin))
+
+
+def _twins_of(factor: Factor) -> Iterator[Sum]:
+    op, inner, power, _ = factor
+    is_ratio = len(inner) == 1 and any(each.power < 0 for each in inner[0].factors)
+    if op in ("log", "atan") and power == 1 and is_ratio:
+        inverted = Factor(op, divided((Term(1 / inner[0].coefficient),), inner[0].factors))
+        # An angle's complement has the sign of the ratio.
+        for offset in (0.0,) if op == "log" else (math.pi / 2, -math.pi / 2):
+            yield Term(offset), alone(inverted, -1.0)
+    elif op in ("sin", "cos") and power == 2:
+        yield Term(1.0), alone(Factor("cos" if op == "sin" else "sin", inner, 2.0), -1.0)
+    elif op == "cos" and power == 1:
+        yield Term(-1.0), alone(Factor("cos", scaled(inner, 0.5), 2.0), 2.0)
 
 
 def _fractions(part: Sum) -> Iterator[tuple[int, Term, Sum]]:
