@@ -186,7 +186,11 @@ def test_a_failed_warm_up_and_workers_that_die_idle_cost_no_task():
 
 def test_a_helper_of_a_worker_may_remove_its_files_first(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    with closing(Nursery()) as nursery, Pool(workers=1, nursery=nursery) as pool, Share(pool, 60) as share:
-        share.map(tasks.keep_a_helper, [scratch := tmp_path / "scratch"])
+    with closing(Nursery()) as nursery:
+        with Pool(workers=1, nursery=nursery) as pool, Share(pool, 60) as share:
+            share.map(tasks.keep_a_helper, [scratch := tmp_path / "scratch"])
+        # A worker that left with its pool would have let the helper go unwatched by now.
+        with Pool(workers=1, nursery=nursery) as pool, Share(pool, 60) as share:
+            assert share.map(math.isqrt, [9]) == [3]
         assert scratch.exists()
     assert not scratch.exists()

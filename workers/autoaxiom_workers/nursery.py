@@ -36,6 +36,7 @@ class Worker:
 
     def __init__(self, lane: Connection, parent: _Parent, number: int) -> None:
         self._lane, self._parent, self._number = lane, parent, number
+        parent.lanes.add(lane)
 
     def deliver(self, file: str, part: bytes) -> None:
         self._send("part", file, part)
@@ -65,6 +66,7 @@ class Worker:
     def end(self) -> None:
         if self._parent.is_alive():
             self._parent.order(self._number)
+            self._parent.lanes.discard(self._lane)
         else:
             self._parent.end()
 
@@ -105,6 +107,8 @@ class _Parent:
         self._orders, theirs = socket.socketpair()
         self._ordering = threading.Lock()  # or an order could go to whatever took the closed descriptor
         self._ending = threading.Lock()
+        # Held open, since a worker whose lane closes leaves at once, and its helpers can then not be found.
+        self.lanes: set[Connection] = set()
         names = [warm_up.module, warm_up.name] if warm_up else []
         with theirs:
             self._process = subprocess.Popen(
@@ -138,6 +142,7 @@ class _Parent:
             end_session(self._process.pid)
             self._process.wait()
             self._folder.cleanup()
+            self.lanes.clear()
             with self._ordering:
                 self._orders.close()
 
